@@ -1,0 +1,1 @@
+//! Moves a replica toward the snapshots of its owner.

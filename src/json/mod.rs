@@ -1,0 +1,1 @@
+//! The short-key JSON format.

@@ -1,0 +1,17 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+pub mod correct;
+pub mod json;
+pub mod link;
+#[cfg(any(feature = "rapier2d", feature = "rapier3d"))]
+pub mod rapier;
+pub mod recording;
+pub mod room;
+mod state;
+
+pub use state::{
+    Attributes, AxisLocks, CorrectionTuning, D2, D3, Dim, EntityId, Field, MoverNetState, NetState,
+    NetworkApplyContext, Payload, PayloadError, PeerId, Problem, Profile, RigidBodyNetState, SettingError,
+    StateError, Timestamp, VelocityPrecision, limits,
+};

@@ -1,0 +1,1 @@
+//! The body and mover traits, implemented for Rapier.

@@ -1,0 +1,1 @@
+//! Who owns what among several peers.

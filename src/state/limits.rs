@@ -1,0 +1,16 @@
+//! Fixed limits. Input beyond one is refused with an error that names it.
+
+/// The longest entity or peer name, in bytes of UTF-8.
+pub const MAX_NAME_BYTES: usize = 255;
+
+/// The largest [`Payload`](crate::Payload), in bytes. An entity must also fit one packet as a whole.
+pub const MAX_PAYLOAD_BYTES: usize = 16_384;
+
+/// The deepest nesting of arrays and objects in a JSON payload.
+pub const MAX_JSON_DEPTH: usize = 32;
+
+/// The largest packet that is read or written, in bytes.
+pub const MAX_PACKET_BYTES: usize = 65_535;
+
+/// The highest ownership epoch: the largest integer that JavaScript reads exactly.
+pub const MAX_EPOCH: i64 = (1 << 53) - 1;

@@ -1,0 +1,31 @@
+//! The plain data that every other module speaks: states, attributes, ids and time.
+
+mod attributes;
+mod body;
+mod context;
+mod dim;
+mod error;
+mod feedback;
+mod id;
+pub mod limits;
+pub(crate) mod math;
+mod mover;
+mod net_state;
+mod payload;
+mod profile;
+mod time;
+
+pub use attributes::Attributes;
+pub(crate) use attributes::InputTrail;
+pub use body::{AxisLocks, RigidBodyNetState};
+pub use context::{CorrectionTuning, NetworkApplyContext};
+pub use dim::{D2, D3, Dim};
+pub use error::{Field, Problem, SettingError, StateError};
+pub(crate) use feedback::{Ack, Feedback, Reset};
+pub use id::{EntityId, PeerId};
+pub use mover::MoverNetState;
+pub(crate) use net_state::Motion;
+pub use net_state::NetState;
+pub use payload::{Payload, PayloadError};
+pub use profile::{Profile, VelocityPrecision};
+pub use time::Timestamp;

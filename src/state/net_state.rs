@@ -1,0 +1,142 @@
+use glam::{Quat, Vec3};
+
+use super::math::{lift_angular, lift_rotation, lift_vector};
+use super::{D2, D3, Dim, Field, MoverNetState, Problem, RigidBodyNetState};
+
+/// The state of an entity of any kind. One stream can carry all kinds at once.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum NetState {
+    /// No motion: the entity only carries attributes, such as a score.
+    #[default]
+    Empty,
+    /// A rigid body in 2D.
+    Body2(RigidBodyNetState<D2>),
+    /// A rigid body in 3D.
+    Body3(RigidBodyNetState<D3>),
+    /// A character in 2D.
+    Mover2(MoverNetState<D2>),
+    /// A character in 3D.
+    Mover3(MoverNetState<D3>),
+}
+
+/// What straight-line extrapolation needs of any state, in 3D.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Motion {
+    pub position: Vec3,
+    pub rotation: Quat,
+    pub linear_velocity: Vec3,
+    pub angular_velocity: Vec3,
+}
+
+impl NetState {
+    /// The rigid body, if this is one of dimension `D`.
+    pub fn body<D: Dim>(&self) -> Option<RigidBodyNetState<D>> {
+        (D::BRIDGE.body)(self)
+    }
+
+    /// The character, if this is one of dimension `D`.
+    pub fn mover<D: Dim>(&self) -> Option<MoverNetState<D>> {
+        (D::BRIDGE.mover)(self)
+    }
+
+    /// Finds the first field that no format can carry.
+    pub(crate) fn check(&self) -> Result<(), (Field, Problem)> {
+        match self {
+            Self::Empty => Ok(()),
+            Self::Body2(body) => check_body(body),
+            Self::Body3(body) => check_body(body),
+            Self::Mover2(mover) => check_mover(mover),
+            Self::Mover3(mover) => check_mover(mover),
+        }
+    }
+
+    pub(crate) fn motion(&self) -> Motion {
+        match self {
+            Self::Empty => Motion::default(),
+            Self::Body2(body) => body_motion(body),
+            Self::Body3(body) => body_motion(body),
+            Self::Mover2(mover) => mover_motion(mover),
+            Self::Mover3(mover) => mover_motion(mover),
+        }
+    }
+
+    /// Whether extrapolation leaves the state where it is, however old it gets.
+    pub(crate) fn is_at_rest(&self) -> bool {
+        let motion = self.motion();
+        motion.linear_velocity == Vec3::ZERO && motion.angular_velocity == Vec3::ZERO
+    }
+
+    /// The kind and the switches of the state, which extrapolation cannot foresee.
+    pub(crate) fn switches(&self) -> [u8; 4] {
+        match self {
+            Self::Empty => [0; 4],
+            Self::Body2(body) => [1, body.asleep.into(), body.kinematic.into(), body.locks.to_bits()],
+            Self::Body3(body) => [2, body.asleep.into(), body.kinematic.into(), body.locks.to_bits()],
+            Self::Mover2(mover) => [3, mover.crouching.into(), 0, 0],
+            Self::Mover3(mover) => [4, mover.crouching.into(), 0, 0],
+        }
+    }
+}
+
+impl<D: Dim> From<RigidBodyNetState<D>> for NetState {
+    fn from(body: RigidBodyNetState<D>) -> Self {
+        (D::BRIDGE.wrap_body)(body)
+    }
+}
+
+impl<D: Dim> From<MoverNetState<D>> for NetState {
+    fn from(mover: MoverNetState<D>) -> Self {
+        (D::BRIDGE.wrap_mover)(mover)
+    }
+}
+
+fn body_motion<D: Dim>(body: &RigidBodyNetState<D>) -> Motion {
+    let awake = |velocity| if body.asleep { Vec3::ZERO } else { velocity };
+    Motion {
+        position: lift_vector::<D>(body.position),
+        rotation: lift_rotation::<D>(body.rotation),
+        linear_velocity: awake(lift_vector::<D>(body.linear_velocity)),
+        angular_velocity: awake(lift_angular::<D>(body.angular_velocity)),
+    }
+}
+
+fn mover_motion<D: Dim>(mover: &MoverNetState<D>) -> Motion {
+    let sum = || lift_vector::<D>(mover.fall_velocity) + lift_vector::<D>(mover.air_velocity);
+    Motion {
+        position: lift_vector::<D>(mover.position),
+        rotation: lift_rotation::<D>(mover.rotation),
+        linear_velocity: mover.velocity.map_or_else(sum, lift_vector::<D>),
+        angular_velocity: Vec3::ZERO,
+    }
+}
+
+fn check_body<D: Dim>(body: &RigidBodyNetState<D>) -> Result<(), (Field, Problem)> {
+    check_pose::<D>(body.position, body.rotation)?;
+    finite(Field::LinearVelocity, lift_vector::<D>(body.linear_velocity))?;
+    finite(Field::AngularVelocity, lift_angular::<D>(body.angular_velocity))
+}
+
+fn check_mover<D: Dim>(mover: &MoverNetState<D>) -> Result<(), (Field, Problem)> {
+    check_pose::<D>(mover.position, mover.rotation)?;
+    finite(Field::FallVelocity, lift_vector::<D>(mover.fall_velocity))?;
+    finite(Field::AirVelocity, lift_vector::<D>(mover.air_velocity))?;
+    finite(Field::Velocity, lift_vector::<D>(mover.velocity.unwrap_or_default()))
+}
+
+fn check_pose<D: Dim>(position: D::Vector, rotation: D::Rotation) -> Result<(), (Field, Problem)> {
+    finite(Field::Position, lift_vector::<D>(position))?;
+    let rotation = lift_rotation::<D>(rotation);
+    if !rotation.is_finite() {
+        return Err((Field::Rotation, Problem::NotFinite));
+    }
+    // Drift and rounding are forgiven; a length this far from 1 means that the value is no rotation.
+    if !(0.25..=4.0).contains(&rotation.length_squared()) {
+        return Err((Field::Rotation, Problem::NotARotation));
+    }
+    Ok(())
+}
+
+fn finite(field: Field, vector: Vec3) -> Result<(), (Field, Problem)> {
+    if vector.is_finite() { Ok(()) } else { Err((field, Problem::NotFinite)) }
+}
