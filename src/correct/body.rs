@@ -1,0 +1,83 @@
+use super::{Angular, Rotation, Vector};
+use crate::{AxisLocks, Dim};
+
+/// What moves a body.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BodyKind {
+    /// Nothing. Correctors leave it alone.
+    Static,
+    /// Forces and contacts.
+    Dynamic,
+    /// The application, by setting its pose.
+    KinematicPosition,
+    /// The application, by setting its velocities.
+    KinematicVelocity,
+}
+
+/// A rigid body of some physics engine.
+///
+/// Within one call a corrector reads nothing after it has written, so an engine may defer writes to
+/// its next step. Setters should not wake the body: correctors call [`wake`](Self::wake) for that.
+/// `docs/correctors.md` shows a whole implementation.
+pub trait Body {
+    /// [`D2`](crate::D2) or [`D3`](crate::D3).
+    type Dim: Dim;
+
+    /// What moves the body.
+    fn kind(&self) -> BodyKind;
+    /// Its position in the world.
+    fn position(&self) -> Vector<Self::Dim>;
+    /// Its rotation in the world.
+    fn rotation(&self) -> Rotation<Self::Dim>;
+    /// Its velocity.
+    fn linear_velocity(&self) -> Vector<Self::Dim>;
+    /// Its spin in world space.
+    fn angular_velocity(&self) -> Angular<Self::Dim>;
+    /// Whether it sleeps.
+    fn is_asleep(&self) -> bool;
+
+    /// Puts it at this position, pushing nothing on the way.
+    fn set_position(&mut self, position: Vector<Self::Dim>);
+    /// Gives it this rotation, pushing nothing on the way.
+    fn set_rotation(&mut self, rotation: Rotation<Self::Dim>);
+    /// Sets its velocity.
+    fn set_linear_velocity(&mut self, velocity: Vector<Self::Dim>);
+    /// Sets its spin in world space.
+    fn set_angular_velocity(&mut self, velocity: Angular<Self::Dim>);
+    /// Puts it to sleep.
+    fn sleep(&mut self);
+    /// Wakes it.
+    fn wake(&mut self);
+
+    /// Has a [`KinematicPosition`](BodyKind::KinematicPosition) body travel to this position during
+    /// the next step, pushing what it meets. The default sets the position.
+    fn move_to(&mut self, position: Vector<Self::Dim>) {
+        self.set_position(position);
+    }
+
+    /// The same as [`move_to`](Self::move_to), for the rotation.
+    fn turn_to(&mut self, rotation: Rotation<Self::Dim>) {
+        self.set_rotation(rotation);
+    }
+
+    /// Makes a dynamic body kinematic, or a kinematic one dynamic. The default does nothing.
+    fn set_kinematic(&mut self, kinematic: bool) {
+        let _ = kinematic;
+    }
+
+    /// Its locked axes. The default is none.
+    fn locks(&self) -> AxisLocks {
+        AxisLocks::default()
+    }
+
+    /// Locks these axes and frees the others. The default does nothing.
+    fn set_locks(&mut self, locks: AxisLocks) {
+        let _ = locks;
+    }
+
+    /// The share of the world's gravity that acts on it. The default is 1.
+    fn gravity_scale(&self) -> f32 {
+        1.0
+    }
+}

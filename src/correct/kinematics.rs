@@ -1,0 +1,97 @@
+//! The maths that the correctors share, in 3D.
+
+use std::time::Duration;
+
+use glam::{Quat, Vec3};
+
+use crate::state::math::{lift_angular, lift_rotation, lift_vector};
+use crate::{CorrectionTuning, Dim, NetworkApplyContext, RigidBodyNetState};
+
+/// A pose and its velocities.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Kinematics {
+    pub position: Vec3,
+    pub rotation: Quat,
+    pub linear: Vec3,
+    pub angular: Vec3,
+}
+
+impl Kinematics {
+    pub fn of<D: Dim>(state: &RigidBodyNetState<D>) -> Self {
+        Self {
+            position: lift_vector::<D>(state.position),
+            rotation: unit_rotation::<D>(state.rotation),
+            linear: lift_vector::<D>(state.linear_velocity),
+            angular: lift_angular::<D>(state.angular_velocity),
+        }
+    }
+
+    pub fn is_finite(&self) -> bool {
+        self.position.is_finite()
+            && self.rotation.is_finite()
+            && self.linear.is_finite()
+            && self.angular.is_finite()
+    }
+
+    /// The same pose, standing still.
+    pub fn stopped(self) -> Self {
+        Self { linear: Vec3::ZERO, angular: Vec3::ZERO, ..self }
+    }
+
+    /// The state after `seconds` of constant spin and acceleration.
+    pub fn advanced(self, seconds: f32, acceleration: Vec3) -> Self {
+        Self {
+            position: self.position + (self.linear + acceleration * (0.5 * seconds)) * seconds,
+            rotation: rotated(self.rotation, self.angular * seconds),
+            linear: self.linear + acceleration * seconds,
+            angular: self.angular,
+        }
+    }
+}
+
+/// Not finite if the value is no rotation at all, such as a zero quaternion.
+pub(super) fn unit_rotation<D: Dim>(rotation: D::Rotation) -> Quat {
+    let rotation = lift_rotation::<D>(rotation);
+    if rotation.length_squared().is_normal() { rotation / rotation.length() } else { Quat::NAN }
+}
+
+/// The shorter turn from one rotation to another, as a world axis times an angle.
+pub(super) fn rotation_between(from: Quat, to: Quat) -> Vec3 {
+    let delta = to * from.conjugate();
+    let sine = delta.xyz().length();
+    if sine == 0.0 {
+        return Vec3::ZERO;
+    }
+    // Unlike the arc cosine, this keeps its precision for small angles.
+    delta.xyz() * (2.0 * sine.atan2(delta.w.abs()) / sine).copysign(delta.w)
+}
+
+/// Applies a turn given as a world axis times an angle.
+pub(super) fn rotated(rotation: Quat, by: Vec3) -> Quat {
+    if by == Vec3::ZERO {
+        return rotation;
+    }
+    let angle = by.length();
+    let (sine, cosine) = (0.5 * angle).sin_cos();
+    let axis = by * if angle < 1e-6 { 0.5 } else { sine / angle };
+    let turned = Quat::from_vec4(axis.extend(cosine)) * rotation;
+    turned / turned.length()
+}
+
+pub(super) fn turn(from: Quat, to: Quat, fraction: f32) -> Quat {
+    rotated(from, rotation_between(from, to) * fraction)
+}
+
+/// The share of an error that a gain per second removes in `dt` seconds.
+pub(super) fn factor(gain: f32, dt: f32) -> f32 {
+    -(-gain * dt).exp_m1()
+}
+
+pub(super) fn extrapolation_time(age: Duration, tuning: &CorrectionTuning) -> f32 {
+    age.min(tuning.extrapolate_max()).as_secs_f32()
+}
+
+pub(super) fn is_stalled(ctx: &NetworkApplyContext) -> bool {
+    ctx.since_received
+        .is_some_and(|silence| ctx.tuning.extrapolate_max() < silence && silence <= ctx.tuning.coast_max())
+}

@@ -1,0 +1,96 @@
+use super::engine::dynamics::{LockedAxes, RigidBody, RigidBodyType};
+use super::{Space, rotation_from_engine, rotation_to_engine};
+use crate::correct::{Body, BodyKind};
+use crate::{AxisLocks, Dim};
+
+type Vector = <Space as Dim>::Vector;
+type Rotation = <Space as Dim>::Rotation;
+type Angular = <Space as Dim>::Angular;
+
+/// A soft body's frame counts as static, because Rapier ignores writes to it.
+#[allow(clippy::useless_conversion, reason = "a spin is a plain number in 2D only")]
+impl Body for RigidBody {
+    type Dim = Space;
+
+    fn kind(&self) -> BodyKind {
+        match self.body_type() {
+            RigidBodyType::Dynamic => BodyKind::Dynamic,
+            RigidBodyType::KinematicPositionBased => BodyKind::KinematicPosition,
+            RigidBodyType::KinematicVelocityBased => BodyKind::KinematicVelocity,
+            RigidBodyType::Fixed | RigidBodyType::SoftFrame => BodyKind::Static,
+        }
+    }
+
+    fn position(&self) -> Vector {
+        self.translation().into()
+    }
+
+    fn rotation(&self) -> Rotation {
+        rotation_from_engine(RigidBody::rotation(self))
+    }
+
+    fn linear_velocity(&self) -> Vector {
+        self.linvel().into()
+    }
+
+    fn angular_velocity(&self) -> Angular {
+        self.angvel().into()
+    }
+
+    fn is_asleep(&self) -> bool {
+        self.is_sleeping()
+    }
+
+    fn set_position(&mut self, position: Vector) {
+        self.set_translation(position.into(), false);
+    }
+
+    fn set_rotation(&mut self, rotation: Rotation) {
+        RigidBody::set_rotation(self, rotation_to_engine(rotation), false);
+    }
+
+    fn set_linear_velocity(&mut self, velocity: Vector) {
+        self.set_linvel(velocity.into(), false);
+    }
+
+    fn set_angular_velocity(&mut self, velocity: Angular) {
+        self.set_angvel(velocity.into(), false);
+    }
+
+    fn sleep(&mut self) {
+        RigidBody::sleep(self);
+    }
+
+    fn wake(&mut self) {
+        self.wake_up(true);
+    }
+
+    fn move_to(&mut self, position: Vector) {
+        self.set_next_kinematic_translation(position.into());
+    }
+
+    fn turn_to(&mut self, rotation: Rotation) {
+        self.set_next_kinematic_rotation(rotation_to_engine(rotation));
+    }
+
+    fn set_kinematic(&mut self, kinematic: bool) {
+        if kinematic && self.is_dynamic() {
+            self.set_body_type(RigidBodyType::KinematicPositionBased, true);
+        } else if !kinematic && self.is_kinematic() {
+            self.set_body_type(RigidBodyType::Dynamic, true);
+        }
+    }
+
+    // Rapier orders its six flags as `AxisLocks` does.
+    fn locks(&self) -> AxisLocks {
+        AxisLocks::from_bits(self.locked_axes().bits())
+    }
+
+    fn set_locks(&mut self, locks: AxisLocks) {
+        self.set_locked_axes(LockedAxes::from_bits_truncate(locks.to_bits()), false);
+    }
+
+    fn gravity_scale(&self) -> f32 {
+        RigidBody::gravity_scale(self)
+    }
+}

@@ -1,0 +1,20 @@
+//! The parts for `rapier2d`.
+
+#[path = "body.rs"]
+mod body;
+#[path = "character.rs"]
+mod character;
+
+pub use character::Character;
+use engine::math::Rotation;
+use rapier2d as engine;
+
+type Space = crate::D2;
+
+fn rotation_from_engine(rotation: &Rotation) -> f32 {
+    rotation.angle()
+}
+
+fn rotation_to_engine(angle: f32) -> Rotation {
+    Rotation::new(angle)
+}

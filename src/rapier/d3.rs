@@ -1,0 +1,20 @@
+//! The parts for `rapier3d`.
+
+#[path = "body.rs"]
+mod body;
+#[path = "character.rs"]
+mod character;
+
+pub use character::Character;
+use engine::math::Rotation;
+use rapier3d as engine;
+
+type Space = crate::D3;
+
+fn rotation_from_engine(rotation: &Rotation) -> [f32; 4] {
+    rotation.to_array()
+}
+
+fn rotation_to_engine(rotation: [f32; 4]) -> Rotation {
+    Rotation::from_array(rotation)
+}
