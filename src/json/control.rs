@@ -1,0 +1,150 @@
+//! A message's kind, and the small kinds: pings, pongs and feedback.
+
+use super::error::{Error, Fault, at};
+use super::payloads::from_base64;
+use super::scan::{Malformed, Scan, Scanner};
+use super::sink::Sink;
+use crate::state::limits::MAX_PACKET_BYTES;
+use crate::state::{Ack, Feedback, Reset};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    State,
+    Ping,
+    Pong,
+    Feedback,
+    Other,
+}
+
+/// The kind of a packet, read no further than its `t`. What isn't a message at all is `Other`.
+pub(crate) fn kind(packet: &[u8]) -> Kind {
+    if packet.starts_with(br#"{"t":"state""#) {
+        return Kind::State;
+    }
+    open(packet, MAX_PACKET_BYTES).and_then(find_kind).unwrap_or(Kind::Other)
+}
+
+pub(super) fn open(packet: &[u8], limit: usize) -> Result<Scanner<'_>, Error> {
+    if packet.len() > limit {
+        return Err(Error::TooLong { bytes: packet.len(), limit });
+    }
+    Ok(Scanner::new(packet)?)
+}
+
+pub(super) fn find_kind(scanner: Scanner) -> Result<Kind, Error> {
+    find_tag(scanner, |tag| match tag {
+        "state" => Kind::State,
+        "ping" => Kind::Ping,
+        "pong" => Kind::Pong,
+        "ack" | "reset" => Kind::Feedback,
+        _ => Kind::Other,
+    })
+}
+
+/// Looks ahead for `t`, which says what the other keys mean but need not come first.
+fn find_tag<T>(mut scanner: Scanner, classify: impl Fn(&str) -> T) -> Result<T, Error> {
+    /// Ends the walk over the keys.
+    struct Stop<T>(Result<T, Error>);
+
+    impl<T> From<Malformed> for Stop<T> {
+        fn from(malformed: Malformed) -> Self {
+            Self(Err(malformed.into()))
+        }
+    }
+
+    let walk = scanner.object(|scanner, key| {
+        if key.name != b"t" {
+            return Ok(scanner.skip().map(drop)?);
+        }
+        let tag = scanner.string()?.and_then(|text| text.unescaped(&mut String::new()).map(&classify));
+        Err(Stop(at("t", tag).map_err(Error::from)))
+    });
+    walk.err().map_or(Err(("t", Fault::Missing).into()), |Stop(found)| found)
+}
+
+/// Reads an object that must have a number under each of `keys`.
+pub(super) fn read_doubles<const N: usize>(
+    scanner: &mut Scanner,
+    keys: [&'static str; N],
+) -> Result<[f64; N], Error> {
+    let mut values = [None; N];
+    scanner.object(|scanner, key| {
+        match keys.iter().position(|wanted| wanted.as_bytes() == key.name) {
+            Some(index) => values[index] = Some(at(keys[index], scanner.double()?)?),
+            None => drop(scanner.skip()?),
+        }
+        Ok::<_, Error>(())
+    })?;
+    match values.iter().position(Option::is_none) {
+        Some(index) => Err((keys[index], Fault::Missing).into()),
+        None => Ok(values.map(Option::unwrap_or_default)),
+    }
+}
+
+/// Reads an ack or a reset; `None` for any other kind.
+pub(crate) fn read_feedback(packet: &[u8]) -> Result<Option<Feedback>, Error> {
+    let mut scanner = open(packet, MAX_PACKET_BYTES)?;
+    let (is_ack, is_reset) = find_tag(scanner, |tag| (tag == "ack", tag == "reset"))?;
+    if !is_ack && !is_reset {
+        return Ok(None);
+    }
+    let (mut stream, mut receiver, mut number) =
+        (Err(Fault::Missing), Err(Fault::Missing), Err(Fault::Missing));
+    let (mut tag, mut earlier) = (Ok(0), Ok(Vec::new()));
+    scanner.object(|scanner, key| {
+        match key.name {
+            b"stream" => stream = scanner.integer(0..=u32::MAX)?,
+            b"receiver" => receiver = scanner.integer(0..=u32::MAX)?,
+            b"n" => number = scanner.integer(0..=u64::MAX)?,
+            b"tag" => tag = scanner.integer(0..=7)?,
+            b"earlier" => {
+                earlier = scanner.string()?.and_then(|text| from_base64(text.unescaped(&mut String::new())?));
+            }
+            _ => drop(scanner.skip()?),
+        }
+        Scan::Ok(())
+    })?;
+    scanner.end()?;
+    let (stream, number) = (at("stream", stream)?, at("n", number)?);
+    if is_reset {
+        return Ok(Some(Feedback::Reset(Reset { stream, sequence: number })));
+    }
+    let (receiver, tag, earlier) = (at("receiver", receiver)?, at("tag", tag)?, at("earlier", earlier)?);
+    Ok(Some(Feedback::Ack(Ack { stream, receiver, tag, highest: number, earlier })))
+}
+
+/// Appends an ack or a reset.
+pub(crate) fn write_feedback(out: &mut Vec<u8>, feedback: &Feedback) {
+    match feedback {
+        Feedback::Ack(ack) => {
+            out.raw(r#"{"t":"ack","stream":"#)
+                .integer(ack.stream)
+                .raw(r#","receiver":"#)
+                .integer(ack.receiver);
+            out.raw(r#","n":"#).integer(ack.highest);
+            if ack.tag != 0 {
+                out.raw(r#","tag":"#).integer(ack.tag);
+            }
+            if !ack.earlier.is_empty() {
+                out.raw(r#","earlier":"#).base64(&ack.earlier);
+            }
+        }
+        Feedback::Reset(reset) => {
+            out.raw(r#"{"t":"reset","stream":"#)
+                .integer(reset.stream)
+                .raw(r#","n":"#)
+                .integer(reset.sequence);
+        }
+    }
+    out.raw("}");
+}
+
+/// Appends a ping. The time must be finite.
+pub(crate) fn write_ping(out: &mut Vec<u8>, t0: f64) {
+    out.raw(r#"{"t":"ping","t0":"#).float(t0).raw("}");
+}
+
+/// Appends a pong. The times must be finite.
+pub(crate) fn write_pong(out: &mut Vec<u8>, t0: f64, t1: f64, t2: f64) {
+    out.raw(r#"{"t":"pong","t0":"#).float(t0).raw(r#","t1":"#).float(t1).raw(r#","t2":"#).float(t2).raw("}");
+}

@@ -1,0 +1,148 @@
+//! Writes state messages.
+
+use super::item::{Item, ItemRef, StreamHeader};
+use super::sink::{Length, Sink};
+use super::write_item::write_item;
+use crate::state::{Attributes, InputTrail, NetState, Profile, StateError, Timestamp};
+
+const OPENING: &str = r#"{"t":"state","items":["#;
+/// Each of these closes the array before it and opens its own.
+const BARE: &str = r#"],"bare":["#;
+const GONE: &str = r#"],"gone":["#;
+
+/// The longest that an `f32` is written: `-0.00000123456789`.
+const FLOAT_BYTES: usize = 17;
+/// The longest `s`, which is a 3D mover's. A body's is shorter even with `kin` and `locks`.
+const MOTION_BYTES: usize = 16 * FLOAT_BYTES
+    + r#","s":{"p":{"x":,"y":,"z":},"r":{"x":,"y":,"z":,"w":},"fv":{"x":,"y":,"z":}"#.len()
+    + r#","ahv":{"x":,"y":,"z":},"crouch":false,"v":{"x":,"y":,"z":}}"#.len();
+
+/// Appends one state message to `out`, with `number` as its `n`.
+///
+/// Numbers get the shortest digits that read back the same, after rounding to a profile if one is given.
+/// If any value cannot be written, the error names it and `out` is left as it was. Items without motion
+/// are read back after the others.
+pub fn write_state(
+    out: &mut Vec<u8>,
+    items: &[Item],
+    number: Option<u64>,
+    rounding: Option<&Profile>,
+) -> Result<(), StateError> {
+    items.iter().try_for_each(Item::check)?;
+    out.raw(OPENING);
+    for (bare, first) in [(false, ""), (true, BARE)] {
+        let listed = items.iter().filter(|item| matches!(item.state, NetState::Empty) == bare);
+        for (index, item) in listed.enumerate() {
+            write_item(out.raw(if index == 0 { first } else { "," }), &item.borrowed(), rounding);
+        }
+    }
+    out.raw("]");
+    if let Some(number) = number {
+        out.raw(r#","n":"#).integer(number);
+    }
+    out.raw("}");
+    Ok(())
+}
+
+/// Fills one state message up to a limit, then the next in the same buffers.
+#[derive(Debug, Default)]
+pub(crate) struct PacketWriter {
+    /// The message up to the last of its `items`.
+    packet: Vec<u8>,
+    bare: Vec<u8>,
+    gone: Vec<u8>,
+    closing: Vec<u8>,
+    limit: usize,
+    rounding: Option<Profile>,
+}
+
+impl PacketWriter {
+    pub fn begin(&mut self, header: &StreamHeader, number: u64, limit: usize, rounding: Option<&Profile>) {
+        for buffer in [&mut self.packet, &mut self.bare, &mut self.gone, &mut self.closing] {
+            buffer.clear();
+        }
+        self.packet.raw(OPENING);
+        write_closing(&mut self.closing, header, header.sender.as_deref(), number);
+        (self.limit, self.rounding) = (limit, rounding.copied());
+    }
+
+    /// Adds an item whose values have been checked. If it doesn't fit, nothing is written.
+    pub fn push(&mut self, item: &ItemRef) -> bool {
+        let room = self.room();
+        let (list, separator) = match item.state {
+            NetState::Empty if self.bare.is_empty() => (&mut self.bare, BARE),
+            NetState::Empty => (&mut self.bare, ","),
+            _ if self.packet.len() == OPENING.len() => (&mut self.packet, ""),
+            _ => (&mut self.packet, ","),
+        };
+        append_within(list, room, |list| write_item(list.raw(separator), item, self.rounding.as_ref()))
+    }
+
+    /// Adds the name of an entity that is gone. If it doesn't fit, nothing is written.
+    pub fn push_removal(&mut self, id: &str) -> bool {
+        let (room, separator) = (self.room(), if self.gone.is_empty() { GONE } else { "," });
+        append_within(&mut self.gone, room, |list| {
+            list.raw(separator).string(id);
+        })
+    }
+
+    /// The length of the message if it were finished now.
+    pub fn len(&self) -> usize {
+        self.packet.len() + self.bare.len() + self.gone.len() + self.closing.len()
+    }
+
+    pub fn finish(&mut self) -> &[u8] {
+        for part in [&mut self.bare, &mut self.gone, &mut self.closing] {
+            self.packet.append(part);
+        }
+        &self.packet
+    }
+
+    fn room(&self) -> usize {
+        self.limit.saturating_sub(self.len())
+    }
+}
+
+/// An upper bound on a message with only this item, whatever its state, times and counters.
+pub(crate) fn largest_packet(sender: &str, id: &str, attributes: &Attributes, inputs: &InputTrail) -> usize {
+    let time = Timestamp::from_micros(1 - Timestamp::WIRE_LIMIT);
+    // Without motion, data takes its longer form.
+    let state = &NetState::Empty;
+    let item = ItemRef {
+        id,
+        sequence: u64::MAX,
+        captured_at: time,
+        state,
+        attributes,
+        incarnation: u8::MAX,
+        inputs,
+    };
+    let header = StreamHeader { nonce: u32::MAX, opening: true, time, sender: None };
+    let mut length = Length::default();
+    write_item(length.raw(OPENING), &item, None);
+    write_closing(&mut length, &header, Some(sender), u64::MAX);
+    let longest_count = r#","ic":65535"#.len();
+    length.0 + MOTION_BYTES + longest_count
+}
+
+fn write_closing(out: &mut impl Sink, header: &StreamHeader, sender: Option<&str>, number: u64) {
+    out.raw(r#"],"n":"#).integer(number);
+    out.raw(r#","sw":{"id":"#).integer(header.nonce).raw(r#","ts":"#).time(header.time);
+    if header.opening {
+        out.raw(r#","open":true"#);
+    }
+    if let Some(sender) = sender {
+        out.raw(r#","from":"#).string(sender);
+    }
+    out.raw("}}");
+}
+
+fn append_within(list: &mut Vec<u8>, room: usize, write: impl FnOnce(&mut Vec<u8>)) -> bool {
+    let before = list.len();
+    write(list);
+    let fits = list.len() - before <= room;
+    if !fits {
+        list.truncate(before);
+    }
+    fits
+}
