@@ -1,10 +1,32 @@
-//! The sim commands.
+//! The commands that run physics scenes.
+
+mod layout;
+mod motion;
+mod numbers;
+mod record;
+mod scene;
+mod time;
+mod world;
+
+pub use record::record_scene;
+
+/// The name of the peer that simulates a scene.
+const OWNER: &str = "host";
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Record(record::Record),
+}
 
 impl Command {
     pub fn run(self) -> anyhow::Result<()> {
-        match self {}
+        match self {
+            Self::Record(record) => record.run(),
+        }
     }
+}
+
+/// A choice as it is spelt on the command line.
+fn name_of(choice: &impl clap::ValueEnum) -> String {
+    choice.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
 }

@@ -1,0 +1,27 @@
+//! Parsers for numeric flags. clap adds the flag's name to their errors.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+/// An hour, in seconds.
+pub const LONGEST_RUN: f64 = 3600.0;
+
+pub fn within(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone {
+    move |text| {
+        let number = text.parse().ok().filter(|number| range.contains(number));
+        number.ok_or_else(|| format!("must be a number from {} to {}", range.start(), range.end()))
+    }
+}
+
+pub fn run_length(text: &str) -> Result<f64, String> {
+    within(0.01..=LONGEST_RUN)(text)
+}
+
+/// In hertz, up to one for every tick.
+pub fn rate(text: &str) -> Result<f64, String> {
+    within(0.1..=super::time::TICK_RATE.into())(text)
+}
+
+pub fn millis(text: &str) -> Result<Duration, String> {
+    within(0.0..=60_000.0)(text).map(|millis| Duration::from_micros((millis * 1000.0).round() as u64))
+}

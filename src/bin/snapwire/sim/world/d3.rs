@@ -1,0 +1,28 @@
+//! What sets `rapier3d` apart.
+
+#[path = "physics.rs"]
+mod physics;
+
+use engine::prelude::{SharedShape, Vector};
+use glam::{Quat, Vec3};
+pub use physics::Physics;
+use rapier3d as engine;
+use snapwire::rapier::d3::Character;
+
+type Space = snapwire::D3;
+
+fn vector(vector: Vec3) -> Vector {
+    vector.to_array().into()
+}
+
+fn angular(axis_times_angle: Vec3) -> Vector {
+    vector(axis_times_angle)
+}
+
+fn facing(heading: Vec3) -> [f32; 4] {
+    Quat::from_rotation_z(heading.y.atan2(heading.x)).to_array()
+}
+
+fn cuboid(half_size: Vec3) -> SharedShape {
+    SharedShape::cuboid(half_size.x, half_size.y, half_size.z)
+}

@@ -1,0 +1,173 @@
+//! A layout in Rapier. This file is compiled once for each dimension.
+
+use glam::Vec3;
+use snapwire::NetState;
+use snapwire::correct::{Mover, capture_mover, capture_rigid_body};
+
+use super::engine::control::{CharacterAutostep, CharacterLength, KinematicCharacterController};
+use super::engine::prelude::{
+    CoefficientCombineRule, ColliderBuilder, PhysicsWorld, RigidBody, RigidBodyBuilder, RigidBodyHandle,
+    SharedShape,
+};
+use super::{Character, angular, cuboid, facing, vector};
+use crate::sim::layout::{BodySpec, Layout, Shape};
+use crate::sim::time::{DT, TICK};
+use crate::sim::world::{Input, World};
+
+const WALKING_SPEED: f32 = 4.0;
+const CROUCHING_SPEED: f32 = 2.0;
+const JUMPING_SPEED: f32 = 5.0;
+
+pub struct Physics {
+    pub engine: PhysicsWorld,
+    actors: Vec<Actor>,
+}
+
+enum Actor {
+    Rigid(RigidBodyHandle),
+    Walker(Box<Walker>),
+}
+
+struct Walker {
+    character: Character,
+    input: Input,
+}
+
+impl Physics {
+    pub fn new(layout: &Layout) -> Self {
+        let mut engine = PhysicsWorld::new();
+        engine.gravity = vector(layout.up() * -Layout::GRAVITY);
+        engine.integration_parameters.dt = DT;
+        for block in &layout.scenery {
+            let collider = ColliderBuilder::new(cuboid(block.half_size))
+                .translation(vector(block.centre))
+                .rotation(angular(block.rotation.to_scaled_axis()));
+            engine.insert_collider(collider, None);
+        }
+        let mut physics = Self { engine, actors: Vec::new() };
+        for spec in &layout.bodies {
+            let actor = match spec.shape {
+                Shape::Ball { radius } => physics.add_rigid(spec, SharedShape::ball(radius)),
+                Shape::Cuboid { half_size } => physics.add_rigid(spec, cuboid(half_size.into())),
+                Shape::Walker { radius, half_height } => {
+                    Actor::Walker(Box::new(Walker::new(spec.position, layout.up() * half_height, radius)))
+                }
+            };
+            physics.actors.push(actor);
+        }
+        // Rapier wakes a body when it first finds its contacts, so those have to be found before it sleeps.
+        physics.engine.detect_collisions(&(), &());
+        for body in (0..layout.bodies.len()).filter(|&body| layout.bodies[body].asleep) {
+            physics.rigid(body).map(RigidBody::sleep);
+        }
+        physics
+    }
+
+    /// The handle of a rigid body; `None` for a character.
+    pub fn handle(&self, body: usize) -> Option<RigidBodyHandle> {
+        if let Actor::Rigid(handle) = self.actors[body] { Some(handle) } else { None }
+    }
+
+    fn rigid(&mut self, body: usize) -> Option<&mut RigidBody> {
+        self.handle(body).map(|handle| &mut self.engine.bodies[handle])
+    }
+
+    fn add_rigid(&mut self, spec: &BodySpec, shape: SharedShape) -> Actor {
+        let material = spec.material;
+        let body = RigidBodyBuilder::dynamic()
+            .translation(vector(spec.position))
+            .linear_damping(material.linear_damping)
+            .angular_damping(material.angular_damping);
+        let mut collider = ColliderBuilder::new(shape)
+            .density(material.density)
+            .friction(material.friction)
+            .restitution(material.restitution);
+        if material.bounciest_wins {
+            collider = collider.restitution_combine_rule(CoefficientCombineRule::Max);
+        }
+        Actor::Rigid(self.engine.insert(body, collider).0)
+    }
+}
+
+impl World for Physics {
+    fn body_count(&self) -> usize {
+        self.actors.len()
+    }
+
+    fn step(&mut self) {
+        self.engine.step();
+        for actor in &mut self.actors {
+            if let Actor::Walker(walker) = actor {
+                walker.step(&self.engine);
+            }
+        }
+    }
+
+    fn capture(&self, body: usize) -> NetState {
+        match &self.actors[body] {
+            Actor::Rigid(handle) => capture_rigid_body(&self.engine.bodies[*handle]).into(),
+            Actor::Walker(walker) => capture_mover(&walker.character).into(),
+        }
+    }
+
+    fn add_velocities(&mut self, body: usize, linear: Vec3, spin: Vec3) {
+        if let Some(body) = self.rigid(body) {
+            body.set_linvel(body.linvel() + vector(linear), true);
+            body.set_angvel(body.angvel() + angular(spin), true);
+        }
+    }
+
+    fn twist(&mut self, body: usize, impulse_per_mass: Vec3) {
+        if let Some(body) = self.rigid(body) {
+            body.apply_torque_impulse(angular(impulse_per_mass) * body.mass(), true);
+        }
+    }
+
+    fn add_drag(&mut self) {
+        for (_, body) in self.engine.bodies.iter_mut() {
+            body.set_linear_damping(1.0);
+            body.set_angular_damping(2.0);
+        }
+    }
+
+    fn input(&self, body: usize) -> Option<Input> {
+        if let Actor::Walker(walker) = &self.actors[body] { Some(walker.input) } else { None }
+    }
+
+    fn set_input(&mut self, body: usize, input: Input) {
+        if let Actor::Walker(walker) = &mut self.actors[body] {
+            walker.input = input;
+        }
+    }
+}
+
+impl Walker {
+    /// `spine` leads from the capsule's centre to the centre of its upper end.
+    fn new(position: Vec3, spine: Vec3, radius: f32) -> Self {
+        let autostep = CharacterAutostep {
+            max_height: CharacterLength::Absolute(0.3),
+            min_width: CharacterLength::Absolute(0.2),
+            include_dynamic_bodies: false,
+        };
+        let up = vector(spine.normalize());
+        let controller = KinematicCharacterController { up, autostep: Some(autostep), ..Default::default() };
+        let capsule_up_to = |top| SharedShape::capsule(vector(-spine), vector(top), radius);
+        let character = Character::new(controller, capsule_up_to(spine), vector(position))
+            .with_crouched_shape(capsule_up_to(Vec3::ZERO));
+        Self { character, input: Input::default() }
+    }
+
+    fn step(&mut self, engine: &PhysicsWorld) {
+        let Input { stick: [x, y], jump, crouch } = self.input;
+        let heading = Vec3::new(x.into(), y.into(), 0.0) / f32::from(Input::FULL_TILT);
+        if heading != Vec3::ZERO {
+            self.character.set_rotation(facing(heading));
+        }
+        self.character.set_crouching(crouch);
+        if jump {
+            self.character.jump(JUMPING_SPEED);
+        }
+        let walk = heading * if crouch { CROUCHING_SPEED } else { WALKING_SPEED };
+        self.character.step(&engine.query_pipeline(), engine.gravity, vector(walk), TICK);
+    }
+}
