@@ -1,1 +1,32 @@
-//! The file format of recorded packets.
+//! Packets as they arrived, kept for replay and inspection.
+//!
+//! Neither end does I/O: the [`Writer`] returns bytes to store, and the [`Reader`] is fed bytes in pieces
+//! of any size. `schema/recording.md` specifies the format.
+//!
+//! ```
+//! use snapwire::recording::{Header, Reader, Record, Writer};
+//! use snapwire::{Profile, Timestamp};
+//!
+//! let mut file = Vec::new();
+//! let mut writer = Writer::new(&Header::new(Some(Profile::default())), &mut file);
+//! writer.write(&Record::new(Timestamp::from_millis(16), 0, b"a packet"), &mut file)?;
+//! writer.finish(&mut file);
+//!
+//! let mut reader = Reader::new();
+//! reader.feed(&file);
+//! while let Some(record) = reader.next_record()? {
+//!     assert_eq!(record.packet, b"a packet");
+//! }
+//! reader.finish()?; // Fails if the file was cut short.
+//! # Ok::<(), snapwire::recording::Error>(())
+//! ```
+
+mod error;
+mod frame;
+mod reader;
+mod writer;
+
+pub use error::Error;
+pub use frame::{Header, Record, VERSION};
+pub use reader::Reader;
+pub use writer::Writer;

@@ -1,7 +1,10 @@
 //! The `snapwire` command. It uses the library's public API only.
 
 mod codec;
+mod input;
+mod output;
 mod sim;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -24,8 +27,9 @@ fn main() -> ExitCode {
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
+        Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            output::tell(format_args!("error: {error:#}"));
             ExitCode::FAILURE
         }
     }

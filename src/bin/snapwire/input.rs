@@ -1,0 +1,98 @@
+//! Opens files as people really save them: compressed or not, in UTF-8 or UTF-16, or on standard input.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use snapwire::Profile;
+
+use crate::output::is_standard;
+
+const MAX_PROFILE_BYTES: u64 = 65_536;
+
+/// The first bytes of files that are mistaken for text, and what to say of them.
+const NOT_TEXT: [(&[u8], &str); 7] = [
+    (b"\x89SNW", "a recording; `snapwire decode` turns it into a trace"),
+    (b"\x28\xB5\x2F\xFD", "compressed with zstd; only gzip is read"),
+    (b"\xFD7zX", "compressed with xz; only gzip is read"),
+    (b"BZh", "compressed with bzip2; only gzip is read"),
+    (b"PK\x03\x04", "a zip archive; only gzip is read"),
+    (b"\xFF\xFE\0\0", "in UTF-32; save it as UTF-8"),
+    (b"\0\0\xFE\xFF", "in UTF-32; save it as UTF-8"),
+];
+
+/// What messages call this input.
+pub fn name(path: &Path) -> String {
+    if is_standard(path) { "standard input".into() } else { path.display().to_string() }
+}
+
+/// The bytes of a file or of `-`, decompressed if they are gzip. `progress` draws a bar on a terminal.
+pub fn open(path: &Path, progress: bool) -> Result<Box<dyn Read>> {
+    let open = || -> Result<Box<dyn Read>> {
+        let (mut source, mut length): (Box<dyn Read>, _) = (Box::new(io::stdin()), None);
+        if !is_standard(path) {
+            let file = File::open(path)?;
+            length = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
+            source = Box::new(file);
+        }
+        if progress {
+            source = Box::new(progress_bar(length)?.wrap_read(source));
+        }
+        let (start, source) = peek(source)?;
+        Ok(if start.starts_with(b"\x1F\x8B") { Box::new(MultiGzDecoder::new(source)) } else { source })
+    };
+    open().with_context(|| format!("cannot read {}", name(path)))
+}
+
+/// The same for text, as UTF-8 without a byte order mark.
+pub fn open_text(path: &Path, progress: bool) -> Result<impl Read + use<>> {
+    let (start, source) =
+        peek(open(path, progress)?).with_context(|| format!("cannot read {}", name(path)))?;
+    if let Some((_, what)) = NOT_TEXT.iter().find(|(magic, _)| start.starts_with(magic)) {
+        bail!("{} is {what}", name(path));
+    }
+    // JSON starts with ASCII, which gives UTF-16 away even without a byte order mark.
+    let mark: &[u8] = match start[..] {
+        [1..0x80, 0, ..] => b"\xFF\xFE",
+        [0, 1..0x80, ..] => b"\xFE\xFF",
+        _ => b"",
+    };
+    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(mark.chain(source)))
+}
+
+/// The profile in a file, or the default one.
+pub fn read_profile(path: Option<&Path>) -> Result<Profile> {
+    let Some(path) = path else { return Ok(Profile::default()) };
+    let (name, mut text) = (name(path), Vec::new());
+    let mut source = open_text(path, false)?.take(MAX_PROFILE_BYTES + 1);
+    let length = source.read_to_end(&mut text).with_context(|| format!("cannot read {name}"))?;
+    ensure!(
+        length as u64 <= MAX_PROFILE_BYTES,
+        "{name} is over the limit of {MAX_PROFILE_BYTES} bytes for a profile"
+    );
+    ensure!(
+        text.trim_ascii().starts_with(b"{"),
+        "{name} is not a profile: expected an object like {}",
+        Profile::default()
+    );
+    serde_json::from_slice(&text).with_context(|| format!("{name} is not a valid profile"))
+}
+
+/// The first few bytes, and a source that still starts with them.
+fn peek(mut source: Box<dyn Read>) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
+    let mut start = Vec::new();
+    source.by_ref().take(4).read_to_end(&mut start)?;
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(source))))
+}
+
+fn progress_bar(length: Option<u64>) -> Result<ProgressBar> {
+    let (bar, template) = match length {
+        Some(length) => (ProgressBar::new(length), "{wide_bar} {bytes} of {total_bytes}, {eta} left"),
+        None => (ProgressBar::no_length(), "{spinner} {bytes} read"),
+    };
+    Ok(bar.with_style(ProgressStyle::with_template(template)?).with_finish(ProgressFinish::AndClear))
+}
