@@ -36,7 +36,7 @@ struct Walker {
 impl Physics {
     pub fn new(layout: &Layout) -> Self {
         let mut engine = PhysicsWorld::new();
-        engine.gravity = vector(layout.up() * -Layout::GRAVITY);
+        engine.gravity = vector(Vec3::ZERO);
         engine.integration_parameters.dt = DT;
         for block in &layout.scenery {
             let collider = ColliderBuilder::new(cuboid(block.half_size))
@@ -55,11 +55,13 @@ impl Physics {
             };
             physics.actors.push(actor);
         }
-        // Rapier wakes a body when it first finds its contacts, so those have to be found before it sleeps.
-        physics.engine.detect_collisions(&(), &());
+        // Rapier wakes a body when it first finds its contacts, so a weightless step has to find them
+        // before it sleeps. `detect_collisions` would not do: it keeps new bodies out of the islands.
+        physics.engine.step();
         for body in (0..layout.bodies.len()).filter(|&body| layout.bodies[body].asleep) {
             physics.rigid(body).map(RigidBody::sleep);
         }
+        physics.engine.gravity = vector(layout.up() * -Layout::GRAVITY);
         physics
     }
 
