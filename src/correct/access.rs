@@ -4,8 +4,13 @@
 use glam::{Quat, Vec3};
 
 use super::kinematics::{Kinematics, unit_rotation};
+use super::offset::Offset;
 use super::{Body, BodyKind, CorrectionOutcome};
 use crate::state::math::{lift_angular, lift_vector, lower_angular, lower_rotation, lower_vector};
+use crate::{AxisLocks, NetworkApplyContext, RigidBodyNetState};
+
+/// A kinematic body has arrived within this share of the deadzone.
+const ARRIVED: f32 = 0.01;
 
 pub(super) struct Access<'a, B: ?Sized> {
     body: &'a mut B,
@@ -13,6 +18,8 @@ pub(super) struct Access<'a, B: ?Sized> {
     /// The state before any write.
     pub local: Kinematics,
     pub asleep: bool,
+    pub locks: AxisLocks,
+    pub gravity_scale: f32,
 }
 
 impl<'a, B: Body + ?Sized> Access<'a, B> {
@@ -23,7 +30,32 @@ impl<'a, B: Body + ?Sized> Access<'a, B> {
             linear: lift_vector::<B::Dim>(body.linear_velocity()),
             angular: lift_angular::<B::Dim>(body.angular_velocity()),
         };
-        Self { kind: body.kind(), asleep: body.is_asleep(), local, body }
+        let (locks, gravity_scale) = (body.locks(), body.gravity_scale());
+        Self { kind: body.kind(), asleep: body.is_asleep(), local, locks, gravity_scale, body }
+    }
+
+    /// The acceleration that the world's gravity gives this body.
+    pub fn gravity(&self, world: Vec3) -> Vec3 {
+        let gravity = Vec3::select(self.locks.translation().into(), Vec3::ZERO, world * self.gravity_scale);
+        if self.is_dynamic() && gravity.is_finite() { gravity } else { Vec3::ZERO }
+    }
+
+    /// Returns whether the kind changed.
+    pub fn set_kinematic(&mut self, kinematic: bool) -> bool {
+        let changed = self.is_dynamic() == kinematic && self.body.set_kinematic(kinematic);
+        if changed {
+            self.kind = if kinematic { BodyKind::KinematicPosition } else { BodyKind::Dynamic };
+        }
+        changed
+    }
+
+    /// Takes the owner's kinematic flag and axis locks. Returns whether the kind changed.
+    pub fn adopt(&mut self, state: &RigidBodyNetState<B::Dim>) -> bool {
+        if self.locks != state.locks {
+            self.locks = state.locks;
+            self.body.set_locks(state.locks);
+        }
+        self.set_kinematic(state.kinematic)
     }
 
     pub fn is_dynamic(&self) -> bool {
@@ -83,6 +115,44 @@ impl<'a, B: Body + ?Sized> Access<'a, B> {
         self.stop();
         self.body.sleep();
         CorrectionOutcome::Sleep
+    }
+
+    /// Takes a body that forces don't move to `goal` within the next step. Once there, it sleeps if
+    /// its owner does.
+    pub fn drive(&mut self, goal: &Kinematics, asleep: bool, ctx: &NetworkApplyContext) -> CorrectionOutcome {
+        let error = Offset::between(&self.local, goal);
+        // A body that stayed dynamic sags under gravity, and would never arrive exactly.
+        let slack = if self.is_dynamic() { 1.0 } else { ARRIVED };
+        let rounding = goal.position.abs().max_element() * f32::EPSILON * 2.0;
+        let arrived = goal.is_still()
+            && error.position.length() <= ctx.tuning.deadzone() * slack + rounding
+            && error.rotation.length() <= ctx.tuning.rotation_deadzone() * slack + 1e-5;
+        if arrived {
+            if asleep && !self.asleep {
+                return self.put_to_sleep();
+            }
+            if self.kind != BodyKind::KinematicPosition && !self.local.is_still() {
+                self.stop();
+            }
+            return CorrectionOutcome::None;
+        }
+        if self.kind == BodyKind::KinematicPosition {
+            self.move_to(goal.position);
+            self.turn_to(goal.rotation);
+        } else {
+            let per_second = ctx.dt.as_secs_f32().recip();
+            self.set_velocities(error.position * per_second, error.rotation * per_second);
+        }
+        self.wake_if_asleep();
+        CorrectionOutcome::Blend
+    }
+
+    /// Like [`snap`](Self::snap), and a velocity-driven body drops the velocities it was last driven at.
+    pub fn jump(&mut self, target: &Kinematics, asleep: bool) -> CorrectionOutcome {
+        if self.kind == BodyKind::KinematicVelocity {
+            self.stop();
+        }
+        self.snap(target, asleep)
     }
 
     /// Takes the pose. A dynamic body also takes the velocities, and sleeps or wakes.

@@ -83,7 +83,11 @@ pub fn correct_rigid_body<B: Body + ?Sized>(
     RigidBodyCorrection::correct(body, state, ctx)
 }
 
-fn target<D: Dim>(state: &RigidBodyNetState<D>, age: Duration, tuning: &CorrectionTuning) -> Kinematics {
+pub(super) fn target<D: Dim>(
+    state: &RigidBodyNetState<D>,
+    age: Duration,
+    tuning: &CorrectionTuning,
+) -> Kinematics {
     let seconds = if state.asleep { 0.0 } else { extrapolation_time(age, tuning) };
     Kinematics::of(state).advanced(seconds, Vec3::ZERO)
 }

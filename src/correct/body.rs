@@ -61,9 +61,11 @@ pub trait Body {
         self.set_rotation(rotation);
     }
 
-    /// Makes a dynamic body kinematic, or a kinematic one dynamic. The default does nothing.
-    fn set_kinematic(&mut self, kinematic: bool) {
+    /// Makes a dynamic body [`KinematicPosition`](BodyKind::KinematicPosition), or a kinematic one
+    /// dynamic, and returns whether its kind changed. The default changes nothing.
+    fn set_kinematic(&mut self, kinematic: bool) -> bool {
         let _ = kinematic;
+        false
     }
 
     /// Its locked axes. The default is none.

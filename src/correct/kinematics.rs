@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use glam::{Quat, Vec3};
 
-use crate::state::math::{lift_angular, lift_rotation, lift_vector};
+use super::Pose;
+use crate::state::math::{
+    lift_angular, lift_rotation, lift_vector, lower_angular, lower_rotation, lower_vector,
+};
 use crate::{CorrectionTuning, Dim, NetworkApplyContext, RigidBodyNetState};
 
 /// A pose and its velocities.
@@ -24,6 +27,25 @@ impl Kinematics {
             linear: lift_vector::<D>(state.linear_velocity),
             angular: lift_angular::<D>(state.angular_velocity),
         }
+    }
+
+    /// This motion, with the switches of another state.
+    pub fn to_state<D: Dim>(self, like: &RigidBodyNetState<D>) -> RigidBodyNetState<D> {
+        RigidBodyNetState {
+            position: lower_vector::<D>(self.position),
+            rotation: lower_rotation::<D>(self.rotation),
+            linear_velocity: lower_vector::<D>(self.linear),
+            angular_velocity: lower_angular::<D>(self.angular),
+            ..*like
+        }
+    }
+
+    pub fn pose<D: Dim>(&self) -> Pose<D> {
+        Pose::lower(self.position, self.rotation)
+    }
+
+    pub fn is_still(&self) -> bool {
+        self.linear == Vec3::ZERO && self.angular == Vec3::ZERO
     }
 
     pub fn is_finite(&self) -> bool {

@@ -1,5 +1,15 @@
 //! Moves replicas toward their owners' snapshots, in any engine that implements [`Body`] or [`Mover`].
 //!
+//! | Corrector | Replica | Use it for |
+//! |---|---|---|
+//! | [`History`] | dynamic | Most bodies: it is the closest to the owner, and the smoothest |
+//! | [`Forecast`] | dynamic | Bodies that are drawn where the engine has them, or need custom rules |
+//! | [`RigidBodyCorrection`] (blend) | any | Moving as a gg-web-engine peer does |
+//! | [`Interpolation`] | kinematic | Replaying the owner's real path, a little late |
+//! | [`MoverCorrection`] | character | Kinematic characters |
+//!
+//! A [`Follower`] holds any of the first four, so the choice can differ from entity to entity.
+//!
 //! Call a corrector once per fixed step, when the replica's world stands at the time that the context
 //! was made for. No corrector writes a value that is not finite: a snapshot that holds one is ignored,
 //! and a replica that holds one is snapped.
@@ -7,16 +17,30 @@
 mod access;
 mod blend;
 mod body;
+mod feed;
+mod follower;
+mod forecast;
+mod history;
+mod interpolation;
 mod kinematics;
 mod mover;
+mod offset;
 mod outcome;
 mod pose;
+mod settings;
 
 pub use blend::{RigidBodyCorrection, capture_rigid_body, correct_rigid_body};
 pub use body::{Body, BodyKind};
+pub use follower::Follower;
+pub use forecast::{
+    CorrectionType, DeadzoneMode, ErrorBand, Forecast, ForecastDiagnostics, ForecastHooks, ForecastSettings,
+    GravityMode, StallHeuristic,
+};
+pub use history::{History, HistorySettings};
+pub use interpolation::{Interpolation, InterpolationSettings};
 pub use mover::{Mover, MoverCorrection, capture_mover, correct_mover};
 pub use outcome::CorrectionOutcome;
-pub use pose::Pose;
+pub use pose::{Pose, StepBlend};
 
 type Vector<D> = <D as crate::Dim>::Vector;
 type Rotation<D> = <D as crate::Dim>::Rotation;

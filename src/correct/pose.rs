@@ -26,8 +26,7 @@ impl<D: Dim> Pose<D> {
         Self::new(body.position(), body.rotation())
     }
 
-    /// The pose a `fraction` (0 to 1) of the way to `next`, turning the shorter way.
-    pub(super) fn toward(self, next: Self, fraction: f32) -> Self {
+    fn toward(self, next: Self, fraction: f32) -> Self {
         let position = lift_vector::<D>(self.position).lerp(lift_vector::<D>(next.position), fraction);
         let [from, to] = [self, next].map(|pose| unit_rotation::<D>(pose.rotation));
         Self::lower(position, turn(from, to, fraction))
@@ -41,5 +40,39 @@ impl<D: Dim> Pose<D> {
 impl<D: Dim> Default for Pose<D> {
     fn default() -> Self {
         Self::new(Default::default(), D::IDENTITY)
+    }
+}
+
+/// Blends the last two fixed steps' poses, for frames that are drawn between steps.
+///
+/// ```
+/// use snapwire::D2;
+/// use snapwire::correct::{Pose, StepBlend};
+///
+/// let mut drawn = StepBlend::new(Pose::<D2>::new([0.0, 0.0], 0.0));
+/// drawn.push(Pose::new([4.0, 0.0], 0.0));
+/// assert_eq!(drawn.at(0.25).position, [1.0, 0.0]);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct StepBlend<D: Dim> {
+    previous: Pose<D>,
+    latest: Pose<D>,
+}
+
+impl<D: Dim> StepBlend<D> {
+    /// Stands at this pose. Start anew after a snap, so that no frame shows the way there.
+    pub fn new(pose: Pose<D>) -> Self {
+        Self { previous: pose, latest: pose }
+    }
+
+    /// Adds the pose of the step that just ran.
+    pub fn push(&mut self, pose: Pose<D>) {
+        *self = Self { previous: self.latest, latest: pose };
+    }
+
+    /// The pose once this `fraction` of a step has passed since the last one: the step before at 0 or
+    /// less, and the last at 1 or more.
+    pub fn at(&self, fraction: f32) -> Pose<D> {
+        if fraction < 1.0 { self.previous.toward(self.latest, fraction.max(0.0)) } else { self.latest }
     }
 }

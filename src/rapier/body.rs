@@ -73,12 +73,14 @@ impl Body for RigidBody {
         self.set_next_kinematic_rotation(rotation_to_engine(rotation));
     }
 
-    fn set_kinematic(&mut self, kinematic: bool) {
-        if kinematic && self.is_dynamic() {
-            self.set_body_type(RigidBodyType::KinematicPositionBased, true);
-        } else if !kinematic && self.is_kinematic() {
-            self.set_body_type(RigidBodyType::Dynamic, true);
-        }
+    fn set_kinematic(&mut self, kinematic: bool) -> bool {
+        let kind = match (self.kind(), kinematic) {
+            (BodyKind::Dynamic, true) => RigidBodyType::KinematicPositionBased,
+            (BodyKind::KinematicPosition | BodyKind::KinematicVelocity, false) => RigidBodyType::Dynamic,
+            _ => return false,
+        };
+        self.set_body_type(kind, true);
+        true
     }
 
     // Rapier orders its six flags as `AxisLocks` does.

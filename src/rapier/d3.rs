@@ -4,8 +4,11 @@
 mod body;
 #[path = "character.rs"]
 mod character;
+#[path = "contacts.rs"]
+mod contacts;
 
 pub use character::Character;
+pub use contacts::report_contacts;
 use engine::math::Rotation;
 use rapier3d as engine;
 

@@ -1,0 +1,136 @@
+//! Turns the "latest state" that a corrector is handed on every tick back into a series of snapshots.
+
+use glam::Vec3;
+
+use super::kinematics::{Kinematics, rotation_between};
+use crate::{Dim, NetworkApplyContext, RigidBodyNetState, Timestamp};
+
+/// The time between snapshots that is assumed until some have come.
+const FIRST_INTERVAL: f32 = 0.05;
+/// A longer time between snapshots is an outage, and says nothing about the send rate.
+const LONGEST_INTERVAL: f32 = 1.0;
+/// After this many intervals of silence, a body whose stream has no velocities is taken to stand still.
+const SILENT_INTERVALS: f32 = 3.5;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Snapshot {
+    /// With velocities worked out from the poses where the stream sends none, and none while asleep.
+    pub motion: Kinematics,
+    pub asleep: bool,
+    /// Seconds since the snapshot before, unless a teleport or a new clock lies between them.
+    pub gap: Option<f32>,
+    /// Whether this tick is the first to see it.
+    pub fresh: bool,
+    sent: Kinematics,
+    captured_at: Option<Timestamp>,
+    age: f64,
+    seen_at: f64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Feed {
+    /// The replica's simulated time in seconds.
+    pub now: f64,
+    /// The time since the last tick.
+    pub elapsed: f32,
+    /// Whether the stream carries linear velocities. A profile may leave them out, and then all are zero.
+    pub has_linear: bool,
+    pub has_angular: bool,
+    latest: Option<Snapshot>,
+    last_dt: f64,
+    interval: Option<f32>,
+}
+
+impl Feed {
+    /// The usual time between snapshots of the moving body.
+    pub fn interval(&self) -> f32 {
+        self.interval.unwrap_or(FIRST_INTERVAL)
+    }
+
+    /// Call once per tick. `None` if the state is not finite.
+    pub fn observe<D: Dim>(
+        &mut self,
+        state: &RigidBodyNetState<D>,
+        ctx: &NetworkApplyContext,
+    ) -> Option<Snapshot> {
+        let (sent, age) = (Kinematics::of(state), ctx.age.as_secs_f64());
+        let last = self.latest;
+        let same = last.filter(|last| {
+            // Without capture times, an equal state that got younger is a new snapshot too.
+            let older = ctx.captured_at.is_some() || age >= last.age;
+            older && (last.captured_at, last.asleep, last.sent) == (ctx.captured_at, state.asleep, sent)
+        });
+        let captures_apart = (last.and_then(|last| last.captured_at).zip(ctx.captured_at))
+            .map(|(last, next)| (next.as_micros() as f64 - last.as_micros() as f64) * 1e-6);
+        let apart = captures_apart.or(same.map(|_| 0.0));
+        self.advance(ctx, last.zip(apart).map(|(last, apart)| apart + age - last.age));
+        if !sent.is_finite() {
+            return None;
+        }
+
+        let snapshot = match same {
+            Some(same) if !ctx.snap => self.repeated(same, ctx),
+            _ => {
+                let gap = (last.filter(|_| !ctx.snap))
+                    .map(|last| apart.unwrap_or(f64::from(self.elapsed) + last.age - age) as f32);
+                self.arrived(sent, state.asleep, gap.filter(|&gap| gap > 1e-5), ctx)
+            }
+        };
+        self.latest = Some(Snapshot { age, ..snapshot });
+        self.latest
+    }
+
+    /// `dt` is the step to come in some loops, and the step just made in others. The ages tell which,
+    /// but are slewed by clock sync, so they only choose between the two.
+    fn advance(&mut self, ctx: &NetworkApplyContext, by_ages: Option<f64>) {
+        // Bounded, so that one absurd step doesn't cost the clock its precision.
+        let dt = ctx.dt.as_secs_f64().min(3600.0);
+        let is_past_step = by_ages.is_some_and(|seen| (seen - dt).abs() < (seen - self.last_dt).abs());
+        let elapsed = if is_past_step { dt } else { self.last_dt };
+        self.now += elapsed;
+        self.elapsed = elapsed as f32;
+        self.last_dt = dt;
+    }
+
+    fn repeated(&self, mut snapshot: Snapshot, ctx: &NetworkApplyContext) -> Snapshot {
+        let stream_silence = ctx.since_received.unwrap_or_default().as_secs_f32();
+        let silence = (self.now - snapshot.seen_at) as f32;
+        // An unchanged pose is not sent again, so silence is the only sign that the body has stopped.
+        // A stream that brings nothing else gives no such sign until its next keep-alive.
+        let patience = SILENT_INTERVALS * self.interval();
+        if silence - stream_silence > patience || silence > ctx.tuning.coast_max().as_secs_f32().max(patience)
+        {
+            snapshot.motion = if snapshot.asleep { snapshot.sent.stopped() } else { snapshot.sent };
+        }
+        Snapshot { fresh: false, ..snapshot }
+    }
+
+    fn arrived(
+        &mut self,
+        sent: Kinematics,
+        asleep: bool,
+        gap: Option<f32>,
+        ctx: &NetworkApplyContext,
+    ) -> Snapshot {
+        self.has_linear |= sent.linear != Vec3::ZERO;
+        self.has_angular |= sent.angular != Vec3::ZERO;
+        let mut motion = sent;
+        if let Some((last, gap)) = self.latest.zip(gap) {
+            let moved_at_all = last.sent != sent;
+            if moved_at_all && !last.motion.is_still() && gap <= LONGEST_INTERVAL {
+                self.interval = Some(self.interval.map_or(gap, |mean| mean + (gap - mean) * 0.2));
+            }
+            if !self.has_linear {
+                motion.linear = (sent.position - last.sent.position) / gap;
+            }
+            if !self.has_angular {
+                motion.angular = rotation_between(last.sent.rotation, sent.rotation) / gap;
+            }
+        }
+        if asleep || !motion.is_finite() {
+            motion = sent.stopped();
+        }
+        let captured_at = ctx.captured_at;
+        Snapshot { motion, asleep, gap, fresh: true, sent, captured_at, age: 0.0, seen_at: self.now }
+    }
+}

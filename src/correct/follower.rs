@@ -1,0 +1,114 @@
+use super::{Body, CorrectionOutcome, Forecast, History, Interpolation, Pose, RigidBodyCorrection, blend};
+use crate::{Dim, NetworkApplyContext, RigidBodyNetState};
+
+/// One replica's corrector, of any kind. Keep one beside each body.
+///
+/// ```
+/// use snapwire::correct::{Body, Follower, History, Pose};
+/// use snapwire::{D3, NetworkApplyContext, RigidBodyNetState};
+///
+/// let follower = Follower::from(History::<D3>::new([0.0, -9.81, 0.0]));
+///
+/// fn tick(
+///     follower: &mut Follower<D3>,
+///     body: &mut impl Body<Dim = D3>,
+///     state: &RigidBodyNetState<D3>,
+///     ctx: &NetworkApplyContext,
+/// ) -> Pose<D3> {
+///     follower.correct(body, state, ctx);
+///     // ... step the world ...
+///     follower.pose(body)
+/// }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Follower<D: Dim>(Corrector<D>);
+
+#[derive(Clone, Debug)]
+enum Corrector<D: Dim> {
+    Blend { target: Option<Pose<D>> },
+    Forecast(Box<Forecast<D>>),
+    History(Box<History<D>>),
+    Interpolation(Box<Interpolation<D>>),
+}
+
+impl<D: Dim> Follower<D> {
+    /// Follows by [`RigidBodyCorrection`]. The other three correctors convert with `from`.
+    pub fn blend() -> Self {
+        Self(Corrector::Blend { target: None })
+    }
+
+    /// Corrects the replica. Call it on every tick, whether or not a snapshot has come.
+    pub fn correct<B: Body<Dim = D> + ?Sized>(
+        &mut self,
+        body: &mut B,
+        state: &RigidBodyNetState<D>,
+        ctx: &NetworkApplyContext,
+    ) -> CorrectionOutcome {
+        match &mut self.0 {
+            Corrector::Blend { target } => {
+                *target = Some(blend::target(state, ctx.age, &ctx.tuning).pose());
+                RigidBodyCorrection::correct(body, state, ctx)
+            }
+            Corrector::Forecast(forecast) => forecast.correct(body, state, ctx),
+            Corrector::History(history) => history.correct(body, state, ctx),
+            Corrector::Interpolation(interpolation) => interpolation.correct(body, state, ctx),
+        }
+    }
+
+    /// The pose to draw the body at.
+    pub fn pose<B: Body<Dim = D> + ?Sized>(&self, body: &B) -> Pose<D> {
+        match &self.0 {
+            Corrector::History(history) => history.pose(body),
+            _ => Pose::of(body),
+        }
+    }
+
+    /// The pose that the last call aimed at, for debug drawing.
+    pub fn target(&self) -> Option<Pose<D>> {
+        match &self.0 {
+            Corrector::Blend { target } => *target,
+            Corrector::Forecast(forecast) => forecast.target(),
+            Corrector::History(history) => history.target(),
+            Corrector::Interpolation(interpolation) => interpolation.target(),
+        }
+    }
+
+    /// Forgets the past and keeps the settings. Call it when the body gets another owner, or after
+    /// ticks on which it wasn't followed.
+    pub fn reset(&mut self) {
+        match &mut self.0 {
+            Corrector::Blend { target } => *target = None,
+            Corrector::Forecast(forecast) => forecast.reset(),
+            Corrector::History(history) => history.reset(),
+            Corrector::Interpolation(interpolation) => interpolation.reset(),
+        }
+    }
+
+    /// The forecast corrector, if that is what this is.
+    pub fn forecast(&self) -> Option<&Forecast<D>> {
+        if let Corrector::Forecast(forecast) = &self.0 { Some(forecast) } else { None }
+    }
+
+    /// The forecast corrector, to report contacts to or to change.
+    pub fn forecast_mut(&mut self) -> Option<&mut Forecast<D>> {
+        if let Corrector::Forecast(forecast) = &mut self.0 { Some(forecast) } else { None }
+    }
+}
+
+impl<D: Dim> From<Forecast<D>> for Follower<D> {
+    fn from(forecast: Forecast<D>) -> Self {
+        Self(Corrector::Forecast(Box::new(forecast)))
+    }
+}
+
+impl<D: Dim> From<History<D>> for Follower<D> {
+    fn from(history: History<D>) -> Self {
+        Self(Corrector::History(Box::new(history)))
+    }
+}
+
+impl<D: Dim> From<Interpolation<D>> for Follower<D> {
+    fn from(interpolation: Interpolation<D>) -> Self {
+        Self(Corrector::Interpolation(Box::new(interpolation)))
+    }
+}

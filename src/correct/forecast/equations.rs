@@ -1,0 +1,88 @@
+//! The built-in stages of a forecast. Every rate is per second, so none depends on the tick's length.
+
+use std::time::Duration;
+
+use glam::Vec3;
+
+use super::{CorrectionType, ErrorBand, ForecastSettings, GravityMode};
+use crate::correct::feed::Snapshot;
+use crate::correct::kinematics::{Kinematics, factor, rotated};
+use crate::correct::offset::Offset;
+
+/// At a multiplier of 1, an error shrinks at this rate.
+pub(super) const CLOSING_RATE: f32 = 30.0;
+/// A body counts as falling once it is as fast as this many seconds of gravity make it. Slower is the
+/// jitter of a resting contact.
+const FALL_TIME: f32 = 0.01;
+
+pub(super) fn extrapolate(
+    snapshot: &Snapshot,
+    age: Duration,
+    gravity: Vec3,
+    settings: &ForecastSettings,
+) -> Kinematics {
+    let falls = match settings.gravity_mode() {
+        GravityMode::Always => !snapshot.asleep,
+        GravityMode::Never => false,
+        GravityMode::Auto => snapshot.motion.linear.dot(gravity) > gravity.length_squared() * FALL_TIME,
+    };
+    let seconds = age.min(settings.max_extrapolation()).as_secs_f32();
+    snapshot.motion.advanced(seconds, if falls { gravity } else { Vec3::ZERO })
+}
+
+pub(super) fn band(error: &Offset, settings: &ForecastSettings) -> ErrorBand {
+    let [max_distance, max_angle] =
+        [settings.max_distance(), settings.max_angle()].map(|limit| limit.unwrap_or(f32::MAX));
+    if !error.is_within(max_distance, max_angle) {
+        ErrorBand::Snap
+    } else if error.is_within(settings.min_distance(), settings.min_angle()) {
+        ErrorBand::Deadzone
+    } else {
+        ErrorBand::Correct
+    }
+}
+
+/// The share of a change that an impact weight lets through in `dt`, when all of it passes at 1.
+pub(super) fn admitted(weight: f32, dt: f32) -> f32 {
+    share_in(weight, dt)
+}
+
+/// Restates a share per 1/60 s for a step of `dt`.
+fn share_in(share: f32, dt: f32) -> f32 {
+    1.0 - (1.0 - share).powf(60.0 * dt)
+}
+
+/// The state to give the body. `dt` is above zero.
+pub(super) fn correct(
+    local: &Kinematics,
+    target: &Kinematics,
+    weight: f32,
+    dt: f32,
+    settings: &ForecastSettings,
+) -> Kinematics {
+    let mut error = Offset::between(local, target);
+    let mut next = *local;
+    if settings.correction() == CorrectionType::SpringAndDamper {
+        // Any stiffer, and one step would carry the body past the target.
+        let stiffness = (settings.spring() * dt).min(dt.recip()) * weight;
+        let damping = factor(settings.damper() * weight, dt);
+        next.linear += error.position * stiffness + (target.linear - local.linear) * damping;
+        next.angular += error.rotation * stiffness + (target.angular - local.angular) * damping;
+        return next;
+    }
+    if settings.correction() == CorrectionType::PositionAndRotation {
+        next.position += error.position * share_in(settings.position_share() * weight, dt);
+        next.rotation =
+            rotated(next.rotation, error.rotation * share_in(settings.rotation_share() * weight, dt));
+        error = Offset::between(&next, target);
+    }
+    let closing = |multiplier: f32| factor(CLOSING_RATE * multiplier, dt) / dt;
+    let linear = target.linear + error.position * closing(settings.linear_multiplier());
+    let angular = target.angular + error.rotation * closing(settings.angular_multiplier());
+    let share = admitted(weight, dt);
+    Kinematics {
+        linear: local.linear.lerp(linear, share),
+        angular: local.angular.lerp(angular, share),
+        ..next
+    }
+}

@@ -1,0 +1,319 @@
+mod equations;
+mod hooks;
+mod impact;
+mod settings;
+mod stall;
+
+use std::time::Duration;
+
+use glam::Vec3;
+pub use hooks::{ErrorBand, ForecastDiagnostics, ForecastHooks};
+use impact::ImpactWindow;
+pub use settings::{CorrectionType, DeadzoneMode, ForecastSettings, GravityMode, StallHeuristic};
+use stall::Stall;
+
+use super::access::Access;
+use super::feed::Feed;
+use super::kinematics::{Kinematics, factor, is_stalled};
+use super::offset::Offset;
+use super::{Body, BodyKind, CorrectionOutcome, Interpolation, Pose};
+use crate::state::math::{lift_vector, lower_vector};
+use crate::{Dim, NetworkApplyContext, RigidBodyNetState};
+
+/// Forecast correction: on every step, extrapolate the snapshot to now, judge the error, and steer the
+/// body toward the target by its velocity. It follows the behaviour that Photon documents for Fusion 2's
+/// Forecast Physics, with equations of its own.
+///
+/// Of the context's tuning, it uses only the times that tell a stalled stream.
+///
+/// ```
+/// use snapwire::D3;
+/// use snapwire::correct::{Forecast, ForecastSettings};
+///
+/// let settings = ForecastSettings::default().for_diameter(0.6)?;
+/// let mut ball = Forecast::<D3>::new([0.0, -9.81, 0.0]).with_settings(settings);
+/// ball.open_impact_window(); // The player kicked it here first.
+/// # Ok::<(), snapwire::SettingError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Forecast<D: Dim> {
+    settings: ForecastSettings,
+    gravity: D::Vector,
+    enabled: bool,
+    feed: Feed,
+    stall: Stall,
+    impact: ImpactWindow,
+    /// How long the replica has been awake or astray while its owner sleeps.
+    overdue: Duration,
+    /// Whether the body was given the sleeping snapshot's pose.
+    placed: bool,
+    diagnostics: Option<ForecastDiagnostics<D>>,
+    /// Only while switched off.
+    interpolation: Option<Box<Interpolation<D>>>,
+}
+
+/// One call's body and what it is steered toward.
+struct Step<'a, B: Body + ?Sized> {
+    body: Access<'a, B>,
+    state: &'a RigidBodyNetState<B::Dim>,
+    ctx: &'a NetworkApplyContext,
+    target: Kinematics,
+    report: ForecastDiagnostics<B::Dim>,
+}
+
+impl<D: Dim> Forecast<D> {
+    /// A forecast with the default settings, for a world with this gravity.
+    pub fn new(gravity: D::Vector) -> Self {
+        Self {
+            settings: ForecastSettings::default(),
+            gravity,
+            enabled: true,
+            feed: Feed::default(),
+            stall: Stall::default(),
+            impact: ImpactWindow::default(),
+            overdue: Duration::ZERO,
+            placed: false,
+            diagnostics: None,
+            interpolation: None,
+        }
+    }
+
+    /// The same with these settings.
+    #[must_use]
+    pub fn with_settings(self, settings: ForecastSettings) -> Self {
+        Self { settings, ..self }
+    }
+
+    /// The settings in force.
+    pub fn settings(&self) -> &ForecastSettings {
+        &self.settings
+    }
+
+    /// Changes the settings from the next step on.
+    pub fn set_settings(&mut self, settings: ForecastSettings) {
+        self.settings = settings;
+    }
+
+    /// Changes the gravity that extrapolation uses. One that is not finite counts as none.
+    pub fn set_gravity(&mut self, gravity: D::Vector) {
+        self.gravity = gravity;
+    }
+
+    /// Switches forecasting on or off for this body. While it or [`ForecastSettings::enabled`] is off,
+    /// the body is kinematic and follows by [`Interpolation`].
+    pub fn set_enabled(&mut self, enabled: bool) {
+        self.enabled = enabled;
+    }
+
+    /// Whether both switches are on.
+    pub fn is_enabled(&self) -> bool {
+        self.enabled && self.settings.enabled()
+    }
+
+    /// Reports a contact of the last step, with the normal pointing toward this body. If it was fast and
+    /// head-on enough, the impact window opens. The `rapier` module's `report_contacts` calls this.
+    pub fn report_contact(&mut self, normal: D::Vector, other_velocity: D::Vector) {
+        self.impact.report(lift_vector::<D>(normal), lift_vector::<D>(other_velocity), &self.settings);
+    }
+
+    /// Pauses correction as an impact does, for a move that was predicted locally, such as a jump.
+    pub fn open_impact_window(&mut self) {
+        self.impact.open();
+    }
+
+    /// What the last step saw and did. `None` before the first, and while switched off.
+    pub fn diagnostics(&self) -> Option<&ForecastDiagnostics<D>> {
+        self.diagnostics.as_ref()
+    }
+
+    /// The pose that the last step aimed at.
+    pub fn target(&self) -> Option<Pose<D>> {
+        let forecast =
+            self.diagnostics.map(|report| Pose::new(report.target.position, report.target.rotation));
+        forecast.or_else(|| self.interpolation.as_ref()?.target())
+    }
+
+    /// Forgets the past, and keeps the settings and switches.
+    pub fn reset(&mut self) {
+        *self = Self { settings: self.settings, enabled: self.enabled, ..Self::new(self.gravity) };
+    }
+
+    /// Corrects the replica. Call it before every fixed step.
+    pub fn correct<B: Body<Dim = D> + ?Sized>(
+        &mut self,
+        body: &mut B,
+        state: &RigidBodyNetState<D>,
+        ctx: &NetworkApplyContext,
+    ) -> CorrectionOutcome {
+        self.correct_with_hooks(body, state, ctx, &mut ())
+    }
+
+    /// The same as [`correct`](Self::correct), with some stages replaced by the application's.
+    pub fn correct_with_hooks<B: Body<Dim = D> + ?Sized>(
+        &mut self,
+        body: &mut B,
+        state: &RigidBodyNetState<D>,
+        ctx: &NetworkApplyContext,
+        hooks: &mut (impl ForecastHooks<D> + ?Sized),
+    ) -> CorrectionOutcome {
+        if !self.is_enabled() {
+            if self.interpolation.is_none() {
+                self.reset();
+            }
+            return self.interpolation.get_or_insert_default().correct(body, state, ctx);
+        }
+        let mut body = Access::new(body);
+        let Some(snapshot) = self.feed.observe(state, ctx).filter(|_| body.kind != BodyKind::Static) else {
+            return CorrectionOutcome::None;
+        };
+        let was_interpolated = self.interpolation.take().is_some();
+        if self.settings.sync_kind() {
+            body.adopt(state);
+        } else if was_interpolated {
+            body.set_kinematic(state.kinematic);
+        }
+        self.placed &= !snapshot.fresh;
+
+        let gravity = body.gravity(lift_vector::<D>(self.gravity));
+        let proposed = equations::extrapolate(&snapshot, ctx.age, gravity, &self.settings).to_state(state);
+        let target = hooks.extrapolate(state, proposed, ctx);
+        let report = ForecastDiagnostics {
+            remote: *state,
+            target,
+            velocity_correction: Default::default(),
+            similarity: 0.0,
+            progress: 0.0,
+            stall_time: Duration::ZERO,
+            impact_weight: self.impact.advance(ctx.dt, &self.settings),
+        };
+        self.impact.velocity = body.local.linear;
+        let mut step = Step { body, state, ctx, target: Kinematics::of(&target), report };
+        let outcome =
+            if step.target.is_finite() { self.run(&mut step, hooks) } else { CorrectionOutcome::None };
+        self.diagnostics = Some(step.report);
+        outcome
+    }
+
+    fn run<B: Body<Dim = D> + ?Sized>(
+        &mut self,
+        step: &mut Step<B>,
+        hooks: &mut (impl ForecastHooks<D> + ?Sized),
+    ) -> CorrectionOutcome {
+        let (local, asleep) = (step.body.local, step.state.asleep);
+        if step.ctx.snap || !local.is_finite() {
+            return self.snap(step);
+        }
+        if step.body.is_dynamic() && !asleep && is_stalled(step.ctx) {
+            self.stall = Stall::default();
+            return CorrectionOutcome::Coast;
+        }
+
+        let error = Offset::between(&local, &step.target);
+        let wedged = step.body.is_dynamic()
+            && self.stall.update(local.position, error.position, self.feed.elapsed, &self.settings);
+        let Stall { similarity, progress, time: stall_time, .. } = self.stall;
+        step.report = ForecastDiagnostics { similarity, progress, stall_time, ..step.report };
+        let proposed = if wedged { ErrorBand::Snap } else { equations::band(&error, &self.settings) };
+        let local_state = local.to_state(step.state).with_asleep(step.body.asleep);
+        let band = hooks.judge(&local_state, &step.report.target, proposed);
+        if band == ErrorBand::Snap {
+            return self.snap(step);
+        }
+        if !step.body.is_dynamic() {
+            return self.follow_kinematic(step);
+        }
+        if self.is_sleep_overdue(step, band) {
+            return self.put_to_sleep(step, band);
+        }
+
+        let (weight, dt) = (step.report.impact_weight, step.ctx.dt.as_secs_f32());
+        let next = if band == ErrorBand::Correct {
+            let proposed = if dt > 0.0 {
+                equations::correct(&local, &step.target, weight, dt, &self.settings)
+            } else {
+                local
+            };
+            let proposed_state = proposed.to_state(step.state);
+            let chosen = hooks.correct(&local_state, &step.report.target, proposed_state, weight, step.ctx);
+            if chosen == proposed_state { proposed } else { Kinematics::of(&chosen) }
+        } else if self.settings.deadzone_mode() == DeadzoneMode::MatchTarget {
+            let share = equations::admitted(weight, dt);
+            let linear = local.linear.lerp(step.target.linear, share);
+            Kinematics { linear, angular: local.angular.lerp(step.target.angular, share), ..local }
+        } else {
+            local
+        };
+        let written = step.write(&next);
+        if written && band == ErrorBand::Correct { CorrectionOutcome::Blend } else { CorrectionOutcome::None }
+    }
+
+    fn snap<B: Body<Dim = D> + ?Sized>(&mut self, step: &mut Step<B>) -> CorrectionOutcome {
+        self.stall = Stall::default();
+        self.impact = ImpactWindow::default();
+        self.placed = true;
+        // An engine may wake a body that was moved. It needs no new grace to sleep again.
+        self.overdue = if step.state.asleep { Duration::MAX } else { Duration::ZERO };
+        step.body.jump(&step.target, step.state.asleep)
+    }
+
+    /// No engine moves a kinematic body, so it is driven to where the target will be after the step.
+    fn follow_kinematic<B: Body<Dim = D> + ?Sized>(&self, step: &mut Step<B>) -> CorrectionOutcome {
+        let dt = step.ctx.dt.as_secs_f32();
+        let left = |multiplier: f32| 1.0 - factor(equations::CLOSING_RATE * multiplier, dt);
+        let mut error = Offset::between(&step.target, &step.body.local);
+        error.position *= left(self.settings.linear_multiplier());
+        error.rotation *= left(self.settings.angular_multiplier());
+        let ahead = self.settings.max_extrapolation().saturating_sub(step.ctx.age).min(step.ctx.dt);
+        let mut goal = step.target.advanced(ahead.as_secs_f32(), Vec3::ZERO);
+        if !(step.state.asleep && self.is_near(step)) {
+            goal = error.applied_to(&goal);
+        }
+        step.body.drive(&goal, step.state.asleep, step.ctx)
+    }
+
+    fn is_near<B: Body<Dim = D> + ?Sized>(&self, step: &Step<B>) -> bool {
+        equations::band(&Offset::between(&step.body.local, &step.target), &self.settings)
+            == ErrorBand::Deadzone
+    }
+
+    fn is_sleep_overdue<B: Body<Dim = D> + ?Sized>(&mut self, step: &Step<B>, band: ErrorBand) -> bool {
+        let unsettled = step.state.asleep && !(step.body.asleep && band == ErrorBand::Deadzone);
+        self.overdue = if unsettled { self.overdue.saturating_add(step.ctx.dt) } else { Duration::ZERO };
+        self.overdue > self.settings.sleep_grace()
+    }
+
+    fn put_to_sleep<B: Body<Dim = D> + ?Sized>(
+        &mut self,
+        step: &mut Step<B>,
+        band: ErrorBand,
+    ) -> CorrectionOutcome {
+        // Moving a body wakes those that touch it, so neighbours that each took their pose again and
+        // again would keep each other awake.
+        if !std::mem::replace(&mut self.placed, true) || band != ErrorBand::Deadzone {
+            step.body.set_position(step.target.position);
+            step.body.set_rotation(step.target.rotation);
+        }
+        self.stall = Stall::default();
+        step.body.put_to_sleep()
+    }
+}
+
+impl<B: Body + ?Sized> Step<'_, B> {
+    /// Writes what differs from the body's state, and returns whether anything did.
+    fn write(&mut self, next: &Kinematics) -> bool {
+        let local = self.body.local;
+        if *next == local || !next.is_finite() {
+            return false;
+        }
+        if next.position != local.position {
+            self.body.set_position(next.position);
+        }
+        if next.rotation != local.rotation {
+            self.body.set_rotation(next.rotation);
+        }
+        self.body.set_velocities(next.linear, next.angular);
+        self.body.wake_if_asleep();
+        self.report.velocity_correction = lower_vector::<B::Dim>(next.linear - local.linear);
+        true
+    }
+}
