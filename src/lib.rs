@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+mod binary;
 pub mod correct;
 pub mod json;
 pub mod link;
@@ -9,9 +10,16 @@ pub mod rapier;
 pub mod recording;
 pub mod room;
 mod state;
+mod stream;
 
+pub use binary::{InspectedUpdate, Inspection, PacketError};
+pub use bytes::Bytes;
 pub use state::{
     Attributes, AxisLocks, CorrectionTuning, D2, D3, Dim, EntityId, Field, MoverNetState, NetState,
     NetworkApplyContext, Payload, PayloadError, PeerId, Problem, Profile, RigidBodyNetState, SettingError,
     StateError, Timestamp, VelocityPrecision, limits,
+};
+pub use stream::{
+    Config, Entity, Event, Format, Outbox, PacketKind, ReceiveError, Received, Receiver, Recipient,
+    SendError, Sender, Stats,
 };

@@ -31,6 +31,17 @@ impl Attributes {
         Self { owner: owner.into(), ..Self::default() }
     }
 
+    /// Like `clone_from`, which when derived does not reuse the strings.
+    pub(crate) fn copy_from(&mut self, other: &Self) {
+        let Self { owner, epoch, holder, parent, teleports, data, input, description, room } = other;
+        self.owner.clone_from(owner);
+        self.holder.clone_from(holder);
+        self.parent.clone_from(parent);
+        (self.epoch, self.teleports) = (*epoch, *teleports);
+        (self.data, self.input) = (data.clone(), input.clone());
+        (self.description, self.room) = (description.clone(), room.clone());
+    }
+
     /// Finds the first field that no format can carry.
     pub(crate) fn check(&self) -> Result<(), (Field, Problem)> {
         Self::check_name(Field::Owner, &self.owner)?;

@@ -20,6 +20,17 @@ pub(crate) struct Ack {
     pub earlier: Vec<u8>,
 }
 
+impl Ack {
+    /// The longest bitmap.
+    pub const MAX_BYTES: usize = 512;
+
+    pub fn includes(&self, sequence: u64) -> bool {
+        let Some(back) = self.highest.checked_sub(sequence + 1) else { return sequence == self.highest };
+        let byte = usize::try_from(back / 8).ok().and_then(|byte| self.earlier.get(byte));
+        byte.is_some_and(|byte| byte >> (back % 8) & 1 == 1)
+    }
+}
+
 /// Asks for a new stream, because a packet arrived that cannot be followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Reset {

@@ -51,6 +51,17 @@ impl NetState {
         }
     }
 
+    /// Returns the squared length. Drift and rounding are forgiven; a value far from 1 is no rotation.
+    #[inline(always)]
+    pub(crate) fn check_quaternion([x, y, z, w]: [f32; 4]) -> Result<f32, (Field, Problem)> {
+        let length_squared = (x * x + y * y) + (z * z + w * w);
+        if (0.25..=4.0).contains(&length_squared) {
+            return Ok(length_squared);
+        }
+        let finite = [x, y, z, w].iter().all(|part| part.is_finite());
+        Err((Field::Rotation, if finite { Problem::NotARotation } else { Problem::NotFinite }))
+    }
+
     pub(crate) fn motion(&self) -> Motion {
         match self {
             Self::Empty => Motion::default(),
@@ -126,15 +137,7 @@ fn check_mover<D: Dim>(mover: &MoverNetState<D>) -> Result<(), (Field, Problem)>
 
 fn check_pose<D: Dim>(position: D::Vector, rotation: D::Rotation) -> Result<(), (Field, Problem)> {
     finite(Field::Position, lift_vector::<D>(position))?;
-    let rotation = lift_rotation::<D>(rotation);
-    if !rotation.is_finite() {
-        return Err((Field::Rotation, Problem::NotFinite));
-    }
-    // Drift and rounding are forgiven; a length this far from 1 means that the value is no rotation.
-    if !(0.25..=4.0).contains(&rotation.length_squared()) {
-        return Err((Field::Rotation, Problem::NotARotation));
-    }
-    Ok(())
+    NetState::check_quaternion((D::BRIDGE.lift_rotation)(rotation)).map(drop)
 }
 
 fn finite(field: Field, vector: Vec3) -> Result<(), (Field, Problem)> {

@@ -44,6 +44,12 @@ impl Timestamp {
         self.0 as f64 / 1000.0
     }
 
+    /// The nearest instant that the wire can carry. Only for a caller's `now`, which is never data.
+    pub(crate) fn within_wire(self) -> Self {
+        Self(self.0.clamp(-Self::WIRE_LIMIT, Self::WIRE_LIMIT))
+    }
+
+    #[inline]
     pub(crate) fn fits_wire(self) -> bool {
         (-Self::WIRE_LIMIT..=Self::WIRE_LIMIT).contains(&self.0)
     }

@@ -1,0 +1,9 @@
+//! Bits, static prefix codes, and the coding of residual vectors with them.
+
+mod bits;
+mod codes;
+mod residual;
+
+pub(crate) use bits::{BitReader, BitWriter, Position};
+pub(crate) use codes::{Codes, Context, MAX_CODE_BITS, SymbolLog};
+pub(crate) use residual::{Mark, Measured, Slot, read_vector, write_vector};

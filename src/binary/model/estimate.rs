@@ -1,0 +1,245 @@
+//! Learns a world's gravity and stepping from a trickle of its motion. Only the sender runs this.
+
+use super::quantise::{UNITS_PER_SECOND, round};
+use super::{Kind, Model, Physics, Quantised, Tick};
+
+const PROBES: usize = 16;
+const SAMPLES: usize = 160;
+/// A sample spans about as long as a prediction does, in ticks.
+const SPAN: std::ops::Range<i64> = 320..800;
+/// The fixed rates of common engines, slowest first. Any other gets whole milliseconds.
+const RATES: [f64; 11] = [30.0, 50.0, 60.0, 64.0, 72.0, 90.0, 100.0, 120.0, 125.0, 128.0, 240.0];
+
+type Vector = [f64; 3];
+
+/// An entity being watched.
+#[derive(Clone, Copy, Debug)]
+struct Probe {
+    index: u32,
+    state: Quantised,
+    time: Tick,
+    /// Without velocities: the mean velocity of the span before, and that span's length.
+    before: Option<(Vector, f64)>,
+}
+
+/// In position steps and seconds.
+#[derive(Clone, Copy, Debug)]
+struct Sample {
+    elapsed: f64,
+    moved: Vector,
+    mean_velocity: Vector,
+    gained: Vector,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Estimator {
+    pub physics: Physics,
+    probes: [Option<Probe>; PROBES],
+    samples: Vec<Sample>,
+    taken: usize,
+    next_fit: usize,
+    turn: usize,
+    scratch: Vec<f64>,
+    accelerations: Vec<Vector>,
+}
+
+impl Estimator {
+    /// Looks at a few of the entities that `changed` this tick; `latest` gives an entity's newest state.
+    pub fn observe<'a>(
+        &mut self,
+        model: &Model,
+        now: Tick,
+        changed: &[u32],
+        latest: impl Fn(u32) -> Option<(&'a Quantised, Tick)>,
+    ) {
+        for slot in 0..PROBES.min(changed.len()) {
+            let mut before = None;
+            if let Some(probe) = self.probes[slot] {
+                if (0..SPAN.start).contains(&(now.0 - probe.time.0)) {
+                    continue;
+                }
+                let moved_on =
+                    latest(probe.index).filter(|(_, time)| SPAN.contains(&(time.0 - probe.time.0)));
+                match moved_on {
+                    Some((state, time)) => before = self.sample(model, &probe, state, time),
+                    None if SPAN.contains(&(now.0 - probe.time.0)) => continue,
+                    None => {}
+                }
+            }
+            // A stride that is prime spreads the probes over the entities.
+            self.turn = self.turn.wrapping_add(7919);
+            let index = self.probes[slot]
+                .filter(|_| before.is_some())
+                .map_or(changed[self.turn % changed.len()], |p| p.index);
+            let moving = latest(index).filter(|(state, _)| state.flags.kind() != Kind::Empty);
+            self.probes[slot] = moving.map(|(&state, time)| Probe { index, state, time, before });
+        }
+        if self.taken >= self.next_fit.max(16) {
+            // Worlds rarely change their laws, so fits grow rarer.
+            self.next_fit = self.taken + self.taken.min(8 * SAMPLES);
+            self.fit();
+        }
+    }
+
+    /// Returns what the probe has to remember if it needs a second span.
+    fn sample(
+        &mut self,
+        model: &Model,
+        probe: &Probe,
+        state: &Quantised,
+        time: Tick,
+    ) -> Option<(Vector, f64)> {
+        let elapsed = (time.0 - probe.time.0) as f64 / 4000.0;
+        let (moved, mean_velocity, mut gained) = model.motion_between(&probe.state, state);
+        if !model.sends_linear() {
+            let velocity = times(moved, 1.0 / elapsed);
+            let Some((before, span)) = probe.before else { return Some((velocity, elapsed)) };
+            gained = times(minus(velocity, before), 2.0 * elapsed / (elapsed + span));
+        }
+        let sample = Sample { elapsed, moved, mean_velocity, gained };
+        self.samples.reserve_exact(SAMPLES - self.samples.len());
+        match self.samples.get_mut(self.taken % SAMPLES) {
+            Some(oldest) => *oldest = sample,
+            None => self.samples.push(sample),
+        }
+        self.taken += 1;
+        None
+    }
+
+    fn fit(&mut self) {
+        self.scratch.reserve(SAMPLES.saturating_sub(self.scratch.len()));
+        self.physics.step = self.fit_step().map_or(0, |step| round(step * UNITS_PER_SECOND * 256.0) as u32);
+        let physics = self.physics;
+        let Some(gravity) = self.fit_gravity() else { return };
+        let old = physics.gravity.map(f64::from);
+        // Each change costs a few bytes in several packets, so small ones are not worth making.
+        if length(minus(gravity, old)) > 0.002 * length(gravity) {
+            let noise = 0.005 * length(gravity);
+            self.physics.gravity =
+                gravity.map(|axis| if axis.abs() < noise { 0 } else { round(axis.clamp(-1e9, 1e9)) });
+        }
+        let leads = self.samples.iter().filter_map(|sample| {
+            let elapsed = sample.true_elapsed(&physics);
+            let falls = length(minus(times(sample.gained, 1.0 / elapsed), gravity)) < 0.1 * length(gravity);
+            let ahead = minus(sample.moved, times(sample.mean_velocity, elapsed));
+            (falls && sample.mean_velocity != [0.0; 3])
+                .then(|| dot(ahead, sample.gained) / dot(sample.gained, sample.gained))
+        });
+        if let Some(lead) =
+            median(leads, &mut self.scratch).map(|lead| round(lead.clamp(-0.03, 0.03) * UNITS_PER_SECOND))
+            && (lead - i32::from(physics.lead)).abs() > 4
+        {
+            self.physics.lead = lead as i16;
+        }
+    }
+
+    /// The engine's step, if the times that motion implies stray from the capture times.
+    fn fit_step(&mut self) -> Option<f64> {
+        // Only fast and smooth motion tells time well.
+        let smooth = |sample: &&Sample| {
+            let speed = length(sample.mean_velocity);
+            speed > 2000.0 && length(sample.gained) < 0.15 * speed
+        };
+        let clocks = || self.samples.iter().filter(smooth);
+        let along = clocks().map(|s| (s.implied_elapsed() - s.elapsed).abs() * length(s.mean_velocity));
+        let across = clocks().map(|s| length(minus(s.moved, times(s.mean_velocity, s.implied_elapsed()))));
+        if mean(along)? < 4.0 * mean(across)? + 4.0 {
+            return None;
+        }
+        let fits = |rate: &&f64| {
+            let off = clocks()
+                .map(|s| s.implied_elapsed() * **rate)
+                .map(|steps| (steps - f64::from(round(steps))).abs());
+            mean(off).is_some_and(|off| off < 0.08)
+        };
+        Some(RATES.iter().find(fits).map_or(0.001, |rate| 1.0 / rate))
+    }
+
+    /// The centre of the densest cluster of accelerations.
+    fn fit_gravity(&mut self) -> Option<Vector> {
+        let physics = self.physics;
+        self.accelerations.clear();
+        self.accelerations.reserve(SAMPLES);
+        let all = self.samples.iter().map(|sample| times(sample.gained, 1.0 / sample.true_elapsed(&physics)));
+        self.accelerations.extend(all.filter(|&acceleration| acceleration != [0.0; 3]));
+        let near = |centre: Vector| {
+            let reach = 0.0016 * dot(centre, centre);
+            self.accelerations
+                .iter()
+                .filter(move |&&other| dot(minus(other, centre), minus(other, centre)) < reach)
+        };
+        // Slight accelerations are a few steps of rounding, which cluster by chance and save nothing.
+        let typical = mean(self.accelerations.iter().map(|&acceleration| length(acceleration)))?;
+        let candidates =
+            self.accelerations.iter().filter(|&&acceleration| length(acceleration) > 0.3 * typical);
+        let (count, centre) =
+            candidates.map(|&centre| (near(centre).count(), centre)).max_by_key(|&(count, _)| count)?;
+        let known = near(physics.gravity.map(f64::from)).count();
+        let centre = if count > 2 * known { centre } else { physics.gravity.map(f64::from) };
+        let axis = |axis: usize| mean(near(centre).map(|acceleration| acceleration[axis]));
+        Some([axis(0)?, axis(1)?, axis(2)?])
+    }
+}
+
+impl Sample {
+    fn implied_elapsed(&self) -> f64 {
+        (dot(self.moved, self.mean_velocity) / (dot(self.mean_velocity, self.mean_velocity) + 1e-9))
+            .clamp(0.0, 1.0)
+    }
+
+    fn true_elapsed(&self, physics: &Physics) -> f64 {
+        let step = f64::from(physics.step) / (UNITS_PER_SECOND * 256.0);
+        if physics.step == 0 || length(self.mean_velocity) < 2000.0 {
+            return self.elapsed;
+        }
+        f64::from(round(self.implied_elapsed() / step).max(1)) * step
+    }
+}
+
+impl Model {
+    /// The displacement, the mean velocity and the change of velocity, in position steps and seconds.
+    fn motion_between(&self, from: &Quantised, to: &Quantised) -> (Vector, Vector, Vector) {
+        let gain = self.linear.step / self.position.step;
+        let [start, end] =
+            [from, to].map(|state| self.linear.linear(state.linear).map(|axis| axis as f64 * gain));
+        let moved = minus(to.position.map(f64::from), from.position.map(f64::from));
+        (moved, [0, 1, 2].map(|axis| 0.5 * (start[axis] + end[axis])), minus(end, start))
+    }
+
+    /// How many fixed steps the motion between two states took, if it was fast enough to tell.
+    pub fn steps_between(&self, physics: &Physics, from: &Quantised, to: &Quantised) -> Option<i64> {
+        let (moved, velocity, gained) = self.motion_between(from, to);
+        let moved = minus(moved, times(gained, f64::from(physics.lead) / UNITS_PER_SECOND));
+        let stride = times(velocity, f64::from(physics.step) / (UNITS_PER_SECOND * 256.0));
+        (dot(stride, stride) > 4.0)
+            .then(|| round((dot(moved, stride) / dot(stride, stride)).clamp(0.0, 1e6)).into())
+    }
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let (count, sum) = values.fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
+    (count >= 4.0).then(|| sum / count)
+}
+
+fn median(values: impl Iterator<Item = f64>, scratch: &mut Vec<f64>) -> Option<f64> {
+    scratch.clear();
+    scratch.extend(values);
+    let middle = scratch.len() / 2;
+    (middle >= 2).then(|| *scratch.select_nth_unstable_by(middle, f64::total_cmp).1)
+}
+
+fn dot(a: Vector, b: Vector) -> f64 {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+}
+
+fn length(vector: Vector) -> f64 {
+    dot(vector, vector).sqrt()
+}
+
+fn minus(a: Vector, b: Vector) -> Vector {
+    [0, 1, 2].map(|axis| a[axis] - b[axis])
+}
+
+fn times(vector: Vector, factor: f64) -> Vector {
+    vector.map(|axis| axis * factor)
+}

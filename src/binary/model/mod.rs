@@ -1,0 +1,15 @@
+//! States as integers, and their prediction from a baseline.
+//!
+//! All that both ends must reproduce is integer arithmetic that wraps. Floats appear only where one end
+//! decides alone, and then only in operations that IEEE 754 fixes to the bit.
+
+mod estimate;
+mod predict;
+mod quantise;
+mod quantised;
+mod rotation;
+
+pub(crate) use estimate::Estimator;
+pub(crate) use predict::{Memo, Physics, Prediction, Rotation};
+pub(crate) use quantise::Model;
+pub(crate) use quantised::{Flags, Kind, Quantised, Tick, axes, lanes};

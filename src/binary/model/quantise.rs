@@ -1,0 +1,282 @@
+//! Floats to whole steps and back.
+
+use half::f16;
+
+use super::rotation::{ANGLE_BITS, Lattice};
+use super::{Flags, Kind, Quantised};
+use crate::state::{
+    AxisLocks, D2, D3, Dim, Field, MoverNetState, NetState, Problem, Profile, RigidBodyNetState,
+    VelocityPrecision,
+};
+
+/// Elapsed time is counted in 32nds of a millisecond.
+pub(super) const UNITS_PER_SECOND: f64 = 32_000.0;
+/// A 16-bit float takes part in prediction as a multiple of this.
+const HALF_STEP: f64 = 1.0 / 4096.0;
+const LARGEST_HALF: i32 = 0x7bff;
+
+type Fault = (Field, Problem);
+
+/// A profile, with the constants that quantising and prediction derive from it.
+#[derive(Clone, Debug)]
+pub(crate) struct Model {
+    pub profile: Profile,
+    pub(super) position: Scale,
+    pub(super) angle: Scale,
+    pub(super) linear: Scale,
+    pub(super) angular: Scale,
+    pub(super) lattice: Lattice,
+    /// Position steps travelled per velocity step and unit of time, with 32 fractional bits.
+    pub(super) travel: i64,
+    /// Half the angle turned per spin step and unit of time, with 20 more bits than an angle.
+    pub(super) turn: i64,
+    /// 2D angle steps turned per spin step and unit of time, with 32 fractional bits.
+    pub(super) planar_turn: i64,
+    /// Velocity steps gained per unit of gravity and unit of time, with 40 fractional bits.
+    pub(super) fall: i64,
+    /// A whole turn, in 2D angle steps.
+    pub(super) full_turn: i32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Scale {
+    pub precision: VelocityPrecision,
+    pub step: f64,
+    inverse: f64,
+    limit: f32,
+}
+
+impl Scale {
+    fn new(precision: VelocityPrecision) -> Self {
+        let (step, limit) = match precision {
+            // Just short of the integers' range, so that no rounding on the way can overflow.
+            VelocityPrecision::Step(step) => (step, (step * 2.147e9) as f32),
+            VelocityPrecision::Half => (HALF_STEP, f16::MAX.to_f32()),
+            VelocityPrecision::Omitted => (0.0, f32::MAX),
+        };
+        Self { precision, step, inverse: if step == 0.0 { 0.0 } else { 1.0 / step }, limit }
+    }
+
+    #[inline(always)]
+    pub fn is_half(&self) -> bool {
+        matches!(self.precision, VelocityPrecision::Half)
+    }
+
+    #[inline(always)]
+    pub fn is_sent(&self) -> bool {
+        !matches!(self.precision, VelocityPrecision::Omitted)
+    }
+
+    #[inline(always)]
+    fn quantise(&self, field: Field, vector: [f32; 3]) -> Result<[i32; 3], Fault> {
+        if !(wide::f32x4::from_array([vector[0], vector[1], vector[2], 0.0]).abs().simd_le(self.limit)).all()
+        {
+            return Err(self.fault(field, vector));
+        }
+        Ok(if self.is_half() {
+            vector.map(half_code)
+        } else {
+            vector.map(|axis| round(f64::from(axis) * self.inverse))
+        })
+    }
+
+    #[cold]
+    fn fault(&self, field: Field, vector: [f32; 3]) -> Fault {
+        let finite = vector.iter().all(|axis| axis.is_finite());
+        (field, if finite { Problem::OutOfRange { limit: self.limit.into() } } else { Problem::NotFinite })
+    }
+
+    #[inline(always)]
+    fn restore(&self, steps: [i32; 3]) -> [f32; 3] {
+        if self.is_half() {
+            return steps
+                .map(|code| f16::from_bits(code.unsigned_abs() as u16).to_f32().copysign(code as f32));
+        }
+        steps.map(|axis| (f64::from(axis) * self.step) as f32)
+    }
+
+    /// A velocity as a multiple of `step`, whichever way it is sent.
+    #[inline(always)]
+    pub fn linear(&self, codes: [i32; 3]) -> [i64; 3] {
+        if !self.is_half() {
+            return codes.map(i64::from);
+        }
+        codes.map(|code| {
+            let (exponent, fraction) =
+                (code.unsigned_abs() >> 10 & 31, i64::from(code.unsigned_abs() & 1023));
+            let size = if exponent == 0 { 0 } else { (1024 + fraction) << exponent >> 13 };
+            size * i64::from(code.signum())
+        })
+    }
+}
+
+/// The bits of the magnitude, negated for a negative number, so that near values have near codes.
+fn half_code(value: f32) -> i32 {
+    let code = i32::from(f16::from_f32(value.abs()).to_bits());
+    if value < 0.0 { -code } else { code }
+}
+
+/// Rounds to the nearest, ties to even, by pushing the fraction out of the mantissa. Unlike a cast this
+/// vectorises on every target.
+#[inline(always)]
+pub(super) fn round(value: f64) -> i32 {
+    (value + 6_755_399_441_055_744.0).to_bits() as i32
+}
+
+impl Model {
+    pub fn new(profile: Profile) -> Self {
+        let position = Scale::new(VelocityPrecision::Step(profile.position()));
+        let angle = Scale::new(VelocityPrecision::Step(profile.rotation()));
+        let (linear, angular) =
+            (Scale::new(profile.linear_velocity()), Scale::new(profile.angular_velocity()));
+        let per_unit = |rate: f64, bits: u32| (rate * (1u64 << bits) as f64 / UNITS_PER_SECOND) as i64;
+        let falls = matches!(linear.precision, VelocityPrecision::Step(_));
+        Self {
+            profile,
+            lattice: Lattice::new(angle.step),
+            travel: per_unit(linear.step / position.step, 32),
+            turn: per_unit(angular.step, ANGLE_BITS + 19),
+            planar_turn: per_unit(angular.step / angle.step, 32),
+            fall: if falls { per_unit(position.step / linear.step, 40) } else { 0 },
+            full_turn: (std::f64::consts::TAU / angle.step + 0.5) as i32,
+            position,
+            angle,
+            linear,
+            angular,
+        }
+    }
+
+    pub fn sends_linear(&self) -> bool {
+        self.linear.is_sent()
+    }
+
+    pub fn has_half_linear(&self) -> bool {
+        self.linear.is_half()
+    }
+
+    pub fn sends_angular(&self) -> bool {
+        self.angular.is_sent()
+    }
+
+    /// `before` are the flags of the entity's last state, whose chart is kept if it can be.
+    #[inline(always)]
+    pub fn quantise(&self, state: &NetState, before: Flags) -> Result<Quantised, Fault> {
+        match state {
+            NetState::Body3(body) => {
+                let (chart, rotation) = self.quantise_quaternion(body.rotation, before)?;
+                self.quantise_body(body, Kind::Body3, chart, rotation)
+            }
+            other => self.quantise_other(other, before),
+        }
+    }
+
+    /// Kept out of line, so that the usual kind inlines into the caller's loop.
+    fn quantise_other(&self, state: &NetState, before: Flags) -> Result<Quantised, Fault> {
+        let angle = |angle| self.angle.quantise(Field::Rotation, [0.0, 0.0, angle]);
+        match state {
+            NetState::Body2(body) => self.quantise_body(body, Kind::Body2, 0, angle(body.rotation)?),
+            NetState::Mover2(mover) => self.quantise_mover(mover, Kind::Mover2, 0, angle(mover.rotation)?),
+            NetState::Mover3(mover) => {
+                let (chart, rotation) = self.quantise_quaternion(mover.rotation, before)?;
+                self.quantise_mover(mover, Kind::Mover3, chart, rotation)
+            }
+            _ => Ok(Quantised { flags: Flags::EMPTY, ..Quantised::default() }),
+        }
+    }
+
+    #[inline(always)]
+    fn quantise_quaternion(&self, rotation: [f32; 4], before: Flags) -> Result<(u32, [i32; 3]), Fault> {
+        let length_squared = NetState::check_quaternion(rotation)?;
+        let (chart, point) = self.lattice.quantise(rotation, length_squared, before.chart());
+        Ok((chart, point.map(|axis| round(axis.into()))))
+    }
+
+    #[inline(always)]
+    fn quantise_body<D: Dim>(
+        &self,
+        body: &RigidBodyNetState<D>,
+        kind: Kind,
+        chart: u32,
+        rotation: [i32; 3],
+    ) -> Result<Quantised, Fault> {
+        let (vector, spin) = (D::BRIDGE.lift_vector, D::BRIDGE.lift_angular);
+        Ok(Quantised {
+            position: self.position.quantise(Field::Position, vector(body.position))?,
+            rotation,
+            linear: self.linear.quantise(Field::LinearVelocity, vector(body.linear_velocity))?,
+            angular: self.angular.quantise(Field::AngularVelocity, spin(body.angular_velocity))?,
+            air: [0; 3],
+            flags: Flags::new(kind, body.asleep, body.kinematic, body.locks.to_bits()).with_chart(chart),
+        })
+    }
+
+    fn quantise_mover<D: Dim>(
+        &self,
+        mover: &MoverNetState<D>,
+        kind: Kind,
+        chart: u32,
+        rotation: [i32; 3],
+    ) -> Result<Quantised, Fault> {
+        let velocity = |field, value| self.linear.quantise(field, (D::BRIDGE.lift_vector)(value));
+        let position = self.position.quantise(Field::Position, (D::BRIDGE.lift_vector)(mover.position))?;
+        let fall = velocity(Field::FallVelocity, mover.fall_velocity)?;
+        let air = velocity(Field::AirVelocity, mover.air_velocity)?;
+        let linear = match mover.velocity {
+            Some(real) => velocity(Field::Velocity, real)?,
+            None => [0, 1, 2].map(|axis| fall[axis].wrapping_add(air[axis])),
+        };
+        let flags = Flags::new(kind, mover.crouching, mover.velocity.is_some(), 0).with_chart(chart);
+        Ok(Quantised { position, rotation, linear, angular: fall, air, flags })
+    }
+
+    /// Whether every value is finite. Only codes of 16-bit floats can fail to be.
+    #[inline(always)]
+    pub fn can_restore(&self, state: &Quantised) -> bool {
+        let fits = |scale: &Scale, codes: [i32; 3]| {
+            !scale.is_half() || codes.iter().all(|code| (-LARGEST_HALF..=LARGEST_HALF).contains(code))
+        };
+        if state.flags.is_mover() {
+            let real = !state.flags.option() || fits(&self.linear, state.linear);
+            return real && fits(&self.linear, state.angular) && fits(&self.linear, state.air);
+        }
+        fits(&self.linear, state.linear) && fits(&self.angular, state.angular)
+    }
+
+    #[inline(always)]
+    pub fn restore(&self, state: &Quantised) -> NetState {
+        let quaternion = || self.lattice.restore(state.rotation, state.flags.chart());
+        let angle = || self.angle.restore(state.rotation)[2];
+        match state.flags.kind() {
+            Kind::Body3 => NetState::Body3(self.restore_body::<D3>(state, quaternion())),
+            Kind::Body2 => NetState::Body2(self.restore_body::<D2>(state, angle())),
+            Kind::Mover3 => NetState::Mover3(self.restore_mover::<D3>(state, quaternion())),
+            Kind::Mover2 => NetState::Mover2(self.restore_mover::<D2>(state, angle())),
+            Kind::Empty => NetState::Empty,
+        }
+    }
+
+    #[inline(always)]
+    fn restore_body<D: Dim>(&self, state: &Quantised, rotation: D::Rotation) -> RigidBodyNetState<D> {
+        RigidBodyNetState {
+            position: (D::BRIDGE.lower_vector)(self.position.restore(state.position)),
+            rotation,
+            linear_velocity: (D::BRIDGE.lower_vector)(self.linear.restore(state.linear)),
+            angular_velocity: (D::BRIDGE.lower_angular)(self.angular.restore(state.angular)),
+            asleep: state.flags.toggle(),
+            kinematic: state.flags.option(),
+            locks: AxisLocks::from_bits(state.flags.locks()),
+        }
+    }
+
+    fn restore_mover<D: Dim>(&self, state: &Quantised, rotation: D::Rotation) -> MoverNetState<D> {
+        let velocity = |steps| (D::BRIDGE.lower_vector)(self.linear.restore(steps));
+        MoverNetState {
+            position: (D::BRIDGE.lower_vector)(self.position.restore(state.position)),
+            rotation,
+            fall_velocity: velocity(state.angular),
+            air_velocity: velocity(state.air),
+            crouching: state.flags.toggle(),
+            velocity: state.flags.option().then(|| velocity(state.linear)),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+use wide::i32x4;
+
+use crate::state::Timestamp;
+
+/// A state in whole steps of its profile. A 2D state leaves z at zero and turns about it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub(crate) struct Quantised {
+    pub position: [i32; 3],
+    /// A point of the rotation lattice, in the chart that `flags` names; in 2D, the angle.
+    pub rotation: [i32; 3],
+    /// A body's linear velocity. A mover's real velocity, or else the sum of its other two.
+    pub linear: [i32; 3],
+    /// A body's angular velocity, or a mover's fall velocity.
+    pub angular: [i32; 3],
+    /// A mover's air velocity.
+    pub air: [i32; 3],
+    pub flags: Flags,
+}
+
+impl Quantised {
+    /// Whether a replica would keep the state where it is.
+    #[inline]
+    pub fn is_at_rest(&self) -> bool {
+        let zero = |vector: [i32; 3]| vector[0] | vector[1] | vector[2] == 0;
+        zero(self.linear) && zero(self.angular) || !self.flags.is_mover() && self.flags.toggle()
+    }
+}
+
+#[inline(always)]
+pub(crate) fn lanes([x, y, z]: [i32; 3]) -> i32x4 {
+    i32x4::from_array([x, y, z, 0])
+}
+
+#[inline(always)]
+pub(crate) fn axes(lanes: i32x4) -> [i32; 3] {
+    let [x, y, z, _] = lanes.to_array();
+    [x, y, z]
+}
+
+/// The kinds of state, numbered so that one bit tells 2D and another a mover.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Body3 = 0,
+    Body2 = 1,
+    Mover3 = 2,
+    Mover2 = 3,
+    Empty = 4,
+}
+
+/// The kind (3 bits), the toggle, the option, the axis locks (6 bits), and above those the chart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Flags(pub u32);
+
+impl Flags {
+    /// The bits below the chart.
+    pub const SWITCH_BITS: u32 = 11;
+    /// Set while a body sleeps or a mover crouches.
+    pub const TOGGLE: u32 = 1 << 3;
+    pub const EMPTY: Self = Self(Kind::Empty as u32);
+
+    #[inline(always)]
+    pub fn new(kind: Kind, toggle: bool, option: bool, locks: u8) -> Self {
+        Self(kind as u32 | u32::from(toggle) << 3 | u32::from(option) << 4 | u32::from(locks) << 5)
+    }
+
+    #[inline(always)]
+    pub fn kind(self) -> Kind {
+        match self.0 & 7 {
+            0 => Kind::Body3,
+            1 => Kind::Body2,
+            2 => Kind::Mover3,
+            3 => Kind::Mover2,
+            _ => Kind::Empty,
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_planar(self) -> bool {
+        self.0 & 1 != 0
+    }
+
+    #[inline(always)]
+    pub fn is_mover(self) -> bool {
+        self.0 & 2 != 0
+    }
+
+    #[inline(always)]
+    pub fn toggle(self) -> bool {
+        self.0 & Self::TOGGLE != 0
+    }
+
+    /// Whether a body is kinematic, or a mover has a real velocity.
+    #[inline(always)]
+    pub fn option(self) -> bool {
+        self.0 & 1 << 4 != 0
+    }
+
+    #[inline(always)]
+    pub fn locks(self) -> u8 {
+        (self.0 >> 5) as u8 & 63
+    }
+
+    #[inline(always)]
+    pub fn switches(self) -> u32 {
+        self.0 % (1 << Self::SWITCH_BITS)
+    }
+
+    #[inline(always)]
+    pub fn chart(self) -> u32 {
+        self.0 >> Self::SWITCH_BITS
+    }
+
+    #[inline(always)]
+    pub fn with_chart(self, chart: u32) -> Self {
+        Self(self.switches() | chart << Self::SWITCH_BITS)
+    }
+}
+
+/// A time on the wire, in quarters of a millisecond.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Tick(pub i64);
+
+impl Tick {
+    const MICROS: i64 = 250;
+    const LIMIT: i64 = Timestamp::WIRE_LIMIT / Self::MICROS + 1;
+
+    #[inline]
+    pub fn nearest(time: Timestamp) -> Self {
+        Self((time.as_micros() + Self::MICROS / 2).div_euclid(Self::MICROS))
+    }
+
+    /// This many ticks later, unless that is off the wire's range.
+    pub fn offset(self, ticks: i64) -> Option<Self> {
+        self.0.checked_add(ticks).filter(|ticks| (-Self::LIMIT..=Self::LIMIT).contains(ticks)).map(Self)
+    }
+
+    #[inline]
+    pub fn timestamp(self) -> Timestamp {
+        Timestamp::from_micros(self.0 * Self::MICROS)
+    }
+}

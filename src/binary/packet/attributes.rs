@@ -1,0 +1,270 @@
+//! Names and attributes: the parts of an entity that are sent only until they are acknowledged.
+
+use crate::binary::PacketError;
+use crate::binary::entropy::{BitReader, BitWriter};
+use crate::state::limits::{MAX_EPOCH, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES};
+use crate::state::{Attributes, InputTrail, Payload, PayloadError};
+
+/// The most that a header and one entity's motion can take, with every length prefix of its attributes.
+const FIXED_BYTES: usize = 300;
+
+/// A set of the fields of [`Attributes`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Fields(pub u16);
+
+impl Fields {
+    pub const COUNT: usize = 9;
+    const OWNER: usize = 0;
+    const EPOCH: usize = 1;
+    const HOLDER: usize = 2;
+    const PARENT: usize = 3;
+    const TELEPORTS: usize = 4;
+    const DATA: usize = 5;
+    pub const INPUT: usize = 6;
+    const DESCRIPTION: usize = 7;
+    const ROOM: usize = 8;
+
+    pub fn from_fn(mut contains: impl FnMut(usize) -> bool) -> Self {
+        Self((0..Self::COUNT).fold(0, |bits, field| bits | u16::from(contains(field)) << field))
+    }
+
+    /// The fields in which two sets of attributes differ.
+    pub fn between(a: &Attributes, b: &Attributes) -> Self {
+        let differs = [
+            a.owner != b.owner,
+            a.epoch != b.epoch,
+            a.holder != b.holder,
+            a.parent != b.parent,
+            a.teleports != b.teleports,
+            a.data != b.data,
+            a.input != b.input,
+            a.description != b.description,
+            a.room != b.room,
+        ];
+        Self::from_fn(|field| differs[field])
+    }
+
+    pub fn contains(self, field: usize) -> bool {
+        self.0 >> field & 1 == 1
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+}
+
+/// The attributes that an update sends.
+pub(crate) struct ChangeRef<'a> {
+    /// The name and incarnation, if the peer may not know the entity yet.
+    pub introduction: Option<(&'a str, u8)>,
+    pub fields: Fields,
+    pub attributes: &'a Attributes,
+    pub input_count: u16,
+    pub earlier_inputs: &'a [Option<Payload>],
+}
+
+/// The attributes that an update brought.
+#[derive(Debug, Default)]
+pub(crate) struct Change {
+    pub introduction: Option<(String, u8)>,
+    pub fields: Fields,
+    values: Attributes,
+    pub inputs: InputTrail,
+}
+
+impl Change {
+    /// Moves the fields that were sent into `onto`.
+    pub fn apply(&mut self, onto: &mut Attributes) {
+        macro_rules! take {
+            ($($field:ident: $name:ident),*) => {$(
+                if self.fields.contains(Fields::$field) {
+                    onto.$name = std::mem::take(&mut self.values.$name);
+                }
+            )*};
+        }
+        take!(OWNER: owner, EPOCH: epoch, HOLDER: holder, PARENT: parent, TELEPORTS: teleports);
+        take!(DATA: data, INPUT: input, DESCRIPTION: description, ROOM: room);
+    }
+}
+
+/// An upper bound on a packet that holds only this entity, whatever its state.
+pub(crate) fn largest_packet(
+    sender: &str,
+    name: &str,
+    attributes: &Attributes,
+    inputs: &InputTrail,
+) -> usize {
+    let Attributes { owner, holder, parent, data, input, description, room, .. } = attributes;
+    let owner = if owner == sender { 0 } else { owner.len() };
+    let names = [holder, parent].into_iter().flatten().map(String::len);
+    let payloads = [data, input, description, room].into_iter().chain(&inputs.earlier).flatten();
+    FIXED_BYTES
+        + sender.len()
+        + name.len()
+        + owner
+        + names.chain(payloads.map(|p| p.as_bytes().len())).sum::<usize>()
+}
+
+/// The name whose last digits count one higher, as scenes tend to name their bodies.
+fn successor(name: &str, out: &mut Vec<u8>) {
+    out.clear();
+    out.extend(name.bytes());
+    let nines = out.iter().rev().take_while(|&&byte| byte == b'9').count();
+    let kept = out.len() - nines;
+    out[kept..].fill(b'0');
+    match out[..kept].last_mut() {
+        Some(digit @ b'0'..=b'8') => *digit += 1,
+        _ => out.insert(kept, b'1'),
+    }
+}
+
+/// Writes a name against the one before it in the packet.
+pub(super) fn write_introduction(writer: &mut BitWriter, name: &str, incarnation: u8, before: &str) {
+    let mut next = Vec::new();
+    successor(before, &mut next);
+    writer.put_flag(next == name.as_bytes());
+    if next != name.as_bytes() {
+        let shared = name.bytes().zip(before.bytes()).take_while(|(a, b)| a == b).count();
+        writer.put_number(shared as u64, 0);
+        writer.put_bytes(&name.as_bytes()[shared..]);
+    }
+    writer.put_number(incarnation.into(), 0);
+}
+
+pub(super) fn read_introduction(reader: &mut BitReader, before: &str) -> Result<(String, u8), PacketError> {
+    let mut name = Vec::new();
+    if reader.take_flag() {
+        successor(before, &mut name);
+    } else {
+        let shared =
+            usize::try_from(reader.take_number(0)?).ok().and_then(|shared| before.as_bytes().get(..shared));
+        let shared =
+            shared.ok_or_else(|| reader.malformed("a name shares more than the one before it has"))?;
+        reader.take_bytes(&mut name, NAME_BYTES, MAX_NAME_BYTES)?;
+        name.splice(..0, shared.iter().copied());
+    }
+    let incarnation = u8::try_from(reader.take_number(0)?);
+    Ok((name_from(name)?, incarnation.map_err(|_| reader.malformed("an incarnation is out of range"))?))
+}
+
+const NAME_BYTES: &str = "bytes in a name";
+
+fn name_from(bytes: Vec<u8>) -> Result<String, PacketError> {
+    if bytes.len() > MAX_NAME_BYTES {
+        return Err(PacketError::Limit { what: NAME_BYTES, limit: MAX_NAME_BYTES });
+    }
+    String::from_utf8(bytes).map_err(|_| PacketError::Malformed("a name is not UTF-8"))
+}
+
+pub(super) fn read_name(reader: &mut BitReader) -> Result<String, PacketError> {
+    let mut name = Vec::new();
+    reader.take_bytes(&mut name, NAME_BYTES, MAX_NAME_BYTES)?;
+    name_from(name)
+}
+
+pub(super) fn write_fields(writer: &mut BitWriter, change: &ChangeRef, sender: &str) {
+    let ChangeRef { fields, attributes, input_count, earlier_inputs, .. } = change;
+    writer.put(fields.0.into(), Fields::COUNT as u32);
+    for field in (0..Fields::COUNT).filter(|&field| fields.contains(field)) {
+        match field {
+            Fields::OWNER => {
+                write_optional_name(writer, Some(&attributes.owner).filter(|owner| *owner != sender))
+            }
+            Fields::EPOCH => writer.put_number((attributes.epoch + 1) as u64, 2),
+            Fields::HOLDER => write_optional_name(writer, attributes.holder.as_ref()),
+            Fields::PARENT => write_optional_name(writer, attributes.parent.as_ref()),
+            Fields::TELEPORTS => writer.put_number(attributes.teleports.into(), 2),
+            Fields::DATA => write_payload(writer, &attributes.data),
+            Fields::INPUT => {
+                writer.put((*input_count).into(), 16);
+                writer.put(earlier_inputs.len() as u64, 2);
+                earlier_inputs
+                    .iter()
+                    .chain([&attributes.input])
+                    .for_each(|input| write_payload(writer, input));
+            }
+            Fields::DESCRIPTION => write_payload(writer, &attributes.description),
+            _ => write_payload(writer, &attributes.room),
+        }
+    }
+}
+
+pub(super) fn read_fields(
+    reader: &mut BitReader,
+    change: &mut Change,
+    sender: &str,
+) -> Result<(), PacketError> {
+    let Change { fields, values, inputs, .. } = change;
+    *fields = Fields(reader.take(Fields::COUNT as u32) as u16);
+    let counter = |reader: &mut BitReader, limit: u64| match reader.take_number(2)? {
+        number if number <= limit => Ok(number),
+        _ => Err(reader.malformed("a counter is out of range")),
+    };
+    for field in (0..Fields::COUNT).filter(|&field| fields.contains(field)) {
+        match field {
+            Fields::OWNER => values.owner = read_optional_name(reader)?.unwrap_or_else(|| sender.to_owned()),
+            Fields::EPOCH => values.epoch = counter(reader, MAX_EPOCH as u64 + 1)? as i64 - 1,
+            Fields::HOLDER => values.holder = read_optional_name(reader)?,
+            Fields::PARENT => values.parent = read_optional_name(reader)?,
+            Fields::TELEPORTS => values.teleports = counter(reader, u32::MAX.into())? as u32,
+            Fields::DATA => values.data = read_payload(reader)?,
+            Fields::INPUT => {
+                inputs.count = reader.take(16) as u16;
+                inputs.earlier =
+                    (0..reader.take(2)).map(|_| read_payload(reader)).collect::<Result<_, _>>()?;
+                values.input = read_payload(reader)?;
+            }
+            Fields::DESCRIPTION => values.description = read_payload(reader)?,
+            _ => values.room = read_payload(reader)?,
+        }
+    }
+    Ok(())
+}
+
+fn write_optional_name(writer: &mut BitWriter, name: Option<&String>) {
+    writer.put_flag(name.is_some());
+    if let Some(name) = name {
+        writer.put_bytes(name.as_bytes());
+    }
+}
+
+fn read_optional_name(reader: &mut BitReader) -> Result<Option<String>, PacketError> {
+    reader.take_flag().then(|| read_name(reader)).transpose()
+}
+
+fn write_payload(writer: &mut BitWriter, payload: &Option<Payload>) {
+    writer.put_flag(payload.is_some());
+    if let Some(payload) = payload {
+        writer.put_flag(payload.is_json());
+        writer.put_bytes(payload.as_bytes());
+    }
+}
+
+fn read_payload(reader: &mut BitReader) -> Result<Option<Payload>, PacketError> {
+    if !reader.take_flag() {
+        return Ok(None);
+    }
+    let (is_json, mut bytes) = (reader.take_flag(), Vec::new());
+    reader.take_bytes(&mut bytes, "bytes of application data", MAX_PAYLOAD_BYTES)?;
+    if !is_json {
+        return Ok(Some(Payload::from_bytes(bytes)?));
+    }
+    let text = str::from_utf8(&bytes).map_err(|error| PayloadError::Invalid(error.to_string()))?;
+    Ok(Some(Payload::from_json_text(text)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn successors_count_in_decimal() {
+        for (name, next) in
+            [("b7", "b8"), ("b19", "b20"), ("b99", "b100"), ("x009", "x010"), ("car", "car1"), ("", "1")]
+        {
+            let mut out = Vec::new();
+            successor(name, &mut out);
+            assert_eq!(out, next.as_bytes());
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! The three headers of a state packet.
+
+use super::attributes::read_name;
+use super::{Lead, VERSION};
+use crate::binary::entropy::{BitReader, BitWriter};
+use crate::binary::{PacketError, Physics, Tick};
+use crate::state::{Profile, VelocityPrecision};
+
+/// A short header is relative to a packet fewer than this many before it.
+pub(crate) const SHORT_REACH: u64 = 64;
+/// Enough that a packet would have to be a million packets late to be taken for another.
+const ANCHOR_BITS: u32 = 20;
+const MAX_SEQUENCE: u64 = 1 << 53;
+
+/// What a state packet says about itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Header {
+    pub sequence: u64,
+    /// The newest packet that the sender knew had arrived. Baselines come from it or from earlier ones.
+    pub horizon: Option<u64>,
+    pub time: Tick,
+    pub physics: Physics,
+    /// The packet whose list of entities this one's is coded against.
+    pub list: Option<u64>,
+}
+
+/// What a later short header takes from a packet.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Anchor {
+    pub sequence: u64,
+    time: Tick,
+    physics: Physics,
+    /// How many packets and ticks the packet was itself ahead of its horizon.
+    packets_ahead: i64,
+    ticks_ahead: i64,
+}
+
+/// How a packet names its stream.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum StreamRef {
+    Opening(Opening),
+    Tag(u8),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Opening {
+    pub nonce: u32,
+    pub sender: String,
+}
+
+impl Anchor {
+    /// `from` is the anchor of a short header.
+    pub fn new(header: &Header, from: Option<&Anchor>) -> Self {
+        let (packets_ahead, ticks_ahead) = from.map_or((1, 0), |from| {
+            ((header.sequence - from.sequence) as i64, (header.time.0 - from.time.0).clamp(0, 1 << 16))
+        });
+        Self {
+            sequence: header.sequence,
+            time: header.time,
+            physics: header.physics,
+            packets_ahead,
+            ticks_ahead,
+        }
+    }
+
+    /// Assumes that packets keep coming at the same rate.
+    fn expected_ticks(&self, packets_ahead: i64) -> i64 {
+        (2 * self.ticks_ahead * packets_ahead + self.packets_ahead) / (2 * self.packets_ahead)
+    }
+}
+
+impl Header {
+    pub(super) fn write_opening(&self, writer: &mut BitWriter, nonce: u32, sender: &str, profile: &Profile) {
+        writer.put(Lead::Opening as u64, 8);
+        writer.put(VERSION.into(), 8);
+        writer.put(nonce.into(), 32);
+        write_profile(writer, profile);
+        writer.put_bytes(sender.as_bytes());
+        self.write_absolute(writer);
+    }
+
+    pub(super) fn write_long(&self, writer: &mut BitWriter, tag: u8) {
+        writer.put(Lead::Long as u64, 8);
+        writer.put(tag.into(), 3);
+        self.write_absolute(writer);
+        writer.put_number(self.horizon.map_or(0, |horizon| self.sequence - horizon), 6);
+    }
+
+    fn write_absolute(&self, writer: &mut BitWriter) {
+        writer.put_number(self.sequence, 12);
+        writer.put_signed(self.time.0, 20);
+        write_physics(writer, &self.physics, &Physics::default());
+    }
+
+    pub(super) fn write_short(&self, writer: &mut BitWriter, tag: u8, anchor: &Anchor) {
+        let low = anchor.sequence % (1 << ANCHOR_BITS);
+        writer.put((low % 16) | u64::from(tag) << 4 | Lead::Short as u64 | (low / 16) << 8, ANCHOR_BITS + 4);
+        let packets_ahead = (self.sequence - anchor.sequence) as i64;
+        writer.put_signed(packets_ahead - anchor.packets_ahead, 0);
+        writer.put_signed(self.time.0 - anchor.time.0 - anchor.expected_ticks(packets_ahead), 0);
+        let usual = self.physics == anchor.physics && self.list == Some(anchor.sequence);
+        writer.put_flag(usual);
+        if !usual {
+            write_physics(writer, &self.physics, &anchor.physics);
+            writer.put_number(self.list.map_or(0, |list| anchor.sequence - list + 1), 0);
+        }
+    }
+}
+
+/// Reads a header. `find_anchor` is given a tag and a sequence number's low bits and their count. If it
+/// has no such packet there is no header, only the low bits.
+pub(crate) fn read_header(
+    reader: &mut BitReader,
+    lead: Lead,
+    profile: &Profile,
+    find_anchor: impl FnOnce(u8, u64, u32) -> Option<Anchor>,
+) -> Result<(StreamRef, Result<(Header, Anchor), u64>), PacketError> {
+    let first = reader.take(8);
+    let (stream, header, from) = match lead {
+        Lead::Opening => (StreamRef::Opening(read_opening(reader, profile)?), read_absolute(reader)?, None),
+        Lead::Long => {
+            let (tag, mut header) = (reader.take(3) as u8, read_absolute(reader)?);
+            let distance = reader.take_number(6)?;
+            if distance > header.sequence {
+                return Err(reader.malformed("its horizon is before the first packet"));
+            }
+            header.horizon = (distance > 0).then(|| header.sequence - distance);
+            (StreamRef::Tag(tag), header, None)
+        }
+        _ => {
+            let (tag, low) = ((first >> 4) as u8 & 7, (first % 16) | reader.take(ANCHOR_BITS - 4) << 4);
+            reader.check()?;
+            let Some(anchor) = find_anchor(tag, low, ANCHOR_BITS) else {
+                return Ok((StreamRef::Tag(tag), Err(low)));
+            };
+            (StreamRef::Tag(tag), read_short(reader, &anchor)?, Some(anchor))
+        }
+    };
+    reader.check()?;
+    if header.sequence > MAX_SEQUENCE {
+        return Err(PacketError::Malformed("its sequence number is out of range"));
+    }
+    Ok((stream, Ok((header, Anchor::new(&header, from.as_ref())))))
+}
+
+fn read_opening(reader: &mut BitReader, ours: &Profile) -> Result<Opening, PacketError> {
+    let version = reader.take(8) as u8;
+    reader.check()?;
+    if version != VERSION {
+        return Err(PacketError::Version(version));
+    }
+    let nonce = reader.take(32) as u32;
+    let theirs = read_profile(reader)?;
+    if theirs != *ours {
+        return Err(PacketError::Profile { theirs: Box::new(theirs), ours: Box::new(*ours) });
+    }
+    Ok(Opening { nonce, sender: read_name(reader)? })
+}
+
+fn read_absolute(reader: &mut BitReader) -> Result<Header, PacketError> {
+    let sequence = reader.take_number(12)?;
+    let time = read_time(reader, Tick(0), 20)?;
+    Ok(Header {
+        sequence,
+        time,
+        physics: read_physics(reader, &Physics::default())?,
+        horizon: None,
+        list: None,
+    })
+}
+
+fn read_short(reader: &mut BitReader, anchor: &Anchor) -> Result<Header, PacketError> {
+    let packets_ahead = anchor.packets_ahead + reader.take_signed(0)?;
+    if !(1..SHORT_REACH as i64).contains(&packets_ahead) {
+        return Err(reader.malformed("its sequence number is out of reach"));
+    }
+    let time = read_time(reader, Tick(anchor.time.0 + anchor.expected_ticks(packets_ahead)), 0)?;
+    let (mut physics, mut list) = (anchor.physics, Some(anchor.sequence));
+    if !reader.take_flag() {
+        physics = read_physics(reader, &anchor.physics)?;
+        list = match reader.take_number(0)? {
+            0 => None,
+            back if back <= SHORT_REACH.min(anchor.sequence + 1) => Some(anchor.sequence + 1 - back),
+            _ => return Err(reader.malformed("its list of entities is out of reach")),
+        };
+    }
+    let sequence = anchor.sequence + packets_ahead as u64;
+    Ok(Header { sequence, horizon: Some(anchor.sequence), time, physics, list })
+}
+
+pub(super) fn read_time(reader: &mut BitReader, from: Tick, order: u32) -> Result<Tick, PacketError> {
+    from.offset(reader.take_signed(order)?).ok_or_else(|| reader.malformed("a time is out of range"))
+}
+
+fn write_physics(writer: &mut BitWriter, physics: &Physics, before: &Physics) {
+    writer.put_flag(physics != before);
+    if physics != before {
+        for (axis, before) in physics.gravity.into_iter().zip(before.gravity) {
+            writer.put_signed(i64::from(axis) - i64::from(before), 0);
+        }
+        writer.put_signed(i64::from(physics.lead) - i64::from(before.lead), 0);
+        writer.put_signed(i64::from(physics.step) - i64::from(before.step), 0);
+    }
+}
+
+fn read_physics(reader: &mut BitReader, before: &Physics) -> Result<Physics, PacketError> {
+    fn changed<T: Into<i64> + TryFrom<i64>>(reader: &mut BitReader, before: T) -> Result<T, PacketError> {
+        let value = before.into() + reader.take_signed(0)?;
+        T::try_from(value).map_err(|_| reader.malformed("a physics parameter is out of range"))
+    }
+    if !reader.take_flag() {
+        return Ok(*before);
+    }
+    let [x, y, z] = before.gravity;
+    let gravity = [changed(reader, x)?, changed(reader, y)?, changed(reader, z)?];
+    Ok(Physics { gravity, lead: changed(reader, before.lead)?, step: changed(reader, before.step)? })
+}
+
+fn write_profile(writer: &mut BitWriter, profile: &Profile) {
+    writer.put_wide(profile.position().to_bits(), 64);
+    writer.put_wide(profile.rotation().to_bits(), 64);
+    for precision in [profile.linear_velocity(), profile.angular_velocity()] {
+        match precision {
+            VelocityPrecision::Omitted => writer.put(0, 8),
+            VelocityPrecision::Half => writer.put(1, 8),
+            VelocityPrecision::Step(step) => {
+                writer.put(2, 8);
+                writer.put_wide(step.to_bits(), 64);
+            }
+        }
+    }
+}
+
+fn read_profile(reader: &mut BitReader) -> Result<Profile, PacketError> {
+    let [position, rotation] = [(); 2].map(|()| f64::from_bits(reader.take_wide(64)));
+    let mut precision = || match reader.take(8) {
+        0 => Ok(VelocityPrecision::Omitted),
+        1 => Ok(VelocityPrecision::Half),
+        2 => Ok(VelocityPrecision::Step(f64::from_bits(reader.take_wide(64)))),
+        _ => Err(reader.malformed("its profile has an unknown kind of velocity")),
+    };
+    let profile = Profile::new(position, rotation, precision()?, precision()?);
+    reader.check()?;
+    profile.map_err(|_| PacketError::Malformed("its profile has a step out of range"))
+}

@@ -1,0 +1,52 @@
+//! The layout of packets.
+
+mod attributes;
+mod control;
+mod header;
+mod inspection;
+mod motion;
+mod ops;
+mod reader;
+mod writer;
+
+pub(crate) use attributes::{Change, ChangeRef, Fields, largest_packet};
+pub(crate) use control::{Control, read_control, write_feedback, write_ping, write_pong};
+pub(crate) use header::{Anchor, Header, SHORT_REACH, StreamRef, read_header};
+pub(crate) use inspection::Meter;
+pub use inspection::{InspectedUpdate, Inspection};
+pub(crate) use motion::Baseline;
+pub(crate) use ops::Listed;
+pub(crate) use reader::{Baselines, Decoded, read_updates};
+pub(crate) use writer::{Outgoing, UpdateWriter};
+
+pub(crate) const VERSION: u8 = 1;
+
+/// The most updates in one packet, which bounds the work that a packet can cause.
+pub(crate) const MAX_UPDATES: usize = 1024;
+
+/// How many states of an entity a receiver keeps, and so how far back a baseline can be.
+pub(crate) const RETENTION: u16 = 30;
+
+/// What a packet is, by its first byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lead {
+    Opening = 1,
+    Long = 2,
+    Ack = 3,
+    Reset = 4,
+    Ping = 5,
+    Pong = 6,
+    /// Any byte with its top bit set.
+    Short = 0x80,
+}
+
+impl Lead {
+    pub fn of(packet: &[u8]) -> Option<Self> {
+        match *packet.first()? {
+            0x80.. => Some(Self::Short),
+            byte => [Self::Opening, Self::Long, Self::Ack, Self::Reset, Self::Ping, Self::Pong]
+                .into_iter()
+                .find(|&lead| lead as u8 == byte),
+        }
+    }
+}

@@ -1,0 +1,168 @@
+use std::hash::{BuildHasher, RandomState};
+
+use crate::state::limits::MAX_PACKET_BYTES;
+use crate::state::{CorrectionTuning, Profile, SettingError};
+
+/// The format of a stream's packets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Quantised, predicted and entropy coded.
+    Binary,
+    /// Short-key JSON, which gg-web-engine also speaks.
+    Json,
+}
+
+/// The settings of a [`Sender`](crate::Sender) or a [`Receiver`](crate::Receiver), which check them.
+///
+/// Both ends can share one. They must agree on the format and, in binary, on the profile.
+///
+/// ```
+/// use snapwire::{Config, Profile, Sender};
+///
+/// let config = Config::binary(Profile::default()).with_send_rate(20.0).with_budget(8_000);
+/// assert!(Sender::new("host", &config).is_ok());
+/// assert_eq!(Sender::new("host", &config.with_send_rate(-1.0)).unwrap_err().name, "send_rate");
+/// ```
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub(crate) format: Format,
+    pub(crate) profile: Option<Profile>,
+    pub(crate) mtu: usize,
+    pub(crate) send_rate: Option<f32>,
+    pub(crate) budget: Option<u32>,
+    pub(crate) tolerance: Option<(f32, f32)>,
+    pub(crate) max_entities: usize,
+    pub(crate) max_peers: usize,
+    pub(crate) nonce: Option<u32>,
+    pub(crate) tuning: CorrectionTuning,
+}
+
+impl Default for Config {
+    /// The binary format with the default profile.
+    fn default() -> Self {
+        Self::binary(Profile::default())
+    }
+}
+
+impl Config {
+    /// The binary format, at this precision.
+    pub fn binary(profile: Profile) -> Self {
+        Self { format: Format::Binary, profile: Some(profile), ..Self::json() }
+    }
+
+    /// The JSON format, with every digit.
+    pub fn json() -> Self {
+        Self {
+            format: Format::Json,
+            profile: None,
+            mtu: 1200,
+            send_rate: None,
+            budget: None,
+            tolerance: None,
+            max_entities: 1 << 17,
+            max_peers: 1024,
+            nonce: None,
+            tuning: CorrectionTuning::default(),
+        }
+    }
+
+    /// Rounds to this profile. That shortens JSON; in the binary format it replaces the profile.
+    #[must_use]
+    pub fn with_rounding(self, profile: Profile) -> Self {
+        Self { profile: Some(profile), ..self }
+    }
+
+    /// The largest packet to send, from 400 to 65,535 bytes. The default is 1,200.
+    #[must_use]
+    pub fn with_mtu(self, mtu: usize) -> Self {
+        Self { mtu, ..self }
+    }
+
+    /// Sends states at most this many times a second. By default they go whenever the sender is polled.
+    #[must_use]
+    pub fn with_send_rate(self, hertz: f32) -> Self {
+        Self { send_rate: Some(hertz), ..self }
+    }
+
+    /// Never sends a peer more than this many bytes in any one second; at least 800. The entities that have
+    /// waited longest for their priority go first. Each must fit half the budget.
+    #[must_use]
+    pub fn with_budget(self, bytes_per_second: u32) -> Self {
+        Self { budget: Some(bytes_per_second), ..self }
+    }
+
+    /// Skips a moving entity while a straight line from its last update stays within this distance and
+    /// this angle in radians, for at most as long as replicas extrapolate.
+    #[must_use]
+    pub fn with_tolerance(self, distance: f32, angle: f32) -> Self {
+        Self { tolerance: Some((distance, angle)), ..self }
+    }
+
+    /// The most entities at a time, up to 16,777,215. The default is 131,072. A receiver needs at least
+    /// the most that its sender ever has.
+    #[must_use]
+    pub fn with_max_entities(self, max_entities: usize) -> Self {
+        Self { max_entities, ..self }
+    }
+
+    /// The most peers of one sender. The default is 1,024.
+    #[must_use]
+    pub fn with_max_peers(self, max_peers: usize) -> Self {
+        Self { max_peers, ..self }
+    }
+
+    /// The number that tells this run of an endpoint from earlier ones, so it must differ after a restart.
+    ///
+    /// The default is random, except on `wasm32-unknown-unknown`, which has no randomness: pass some
+    /// there. Fix it to get the same packets from the same input.
+    #[must_use]
+    pub fn with_nonce(self, nonce: u32) -> Self {
+        Self { nonce: Some(nonce), ..self }
+    }
+
+    /// The tuning of entities that have none of their own. A sender with a tolerance reads from it how
+    /// long replicas extrapolate.
+    #[must_use]
+    pub fn with_tuning(self, tuning: CorrectionTuning) -> Self {
+        Self { tuning, ..self }
+    }
+
+    /// The format.
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    /// The profile; none for JSON that is not rounded.
+    pub fn profile(&self) -> Option<Profile> {
+        self.profile
+    }
+
+    pub(crate) fn check(&self) -> Result<(), SettingError> {
+        let Self { mtu, max_entities, max_peers, .. } = *self;
+        SettingError::require((400..=MAX_PACKET_BYTES).contains(&mtu), "mtu", "from 400 to 65535", mtu)?;
+        let entities = (1..1 << 24).contains(&max_entities);
+        SettingError::require(entities, "max_entities", "from 1 to 16777215", max_entities)?;
+        SettingError::require(max_peers > 0, "max_peers", "at least 1", max_peers)?;
+        if let Some(rate) = self.send_rate {
+            SettingError::positive("send_rate", rate)?;
+        }
+        if let Some(budget) = self.budget {
+            SettingError::require(budget >= 800, "budget", "at least 800 bytes a second", budget)?;
+        }
+        if let Some((distance, angle)) = self.tolerance {
+            SettingError::non_negative("tolerance distance", distance)?;
+            SettingError::non_negative("tolerance angle", angle)?;
+        }
+        Ok(())
+    }
+
+    /// The largest packet that one entity may need. Half of a budget is left for whatever else is sent.
+    pub(super) fn entity_limit(&self) -> usize {
+        self.budget.map_or(self.mtu, |budget| self.mtu.min(budget as usize / 2))
+    }
+
+    pub(crate) fn pick_nonce(&self) -> u32 {
+        self.nonce.unwrap_or_else(|| RandomState::new().hash_one(()) as u32)
+    }
+}

@@ -1,0 +1,68 @@
+//! Each entity's recent quantised states, shared by all peers.
+
+use crate::binary::{Flags, Quantised, RETENTION, Tick};
+
+/// The place of a state in the [`History`].
+pub(super) type Place = u32;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Version {
+    pub state: Quantised,
+    pub time: Tick,
+    /// The round in which it was written. A later one than expected means that the place was reused.
+    pub round: u64,
+    /// The next place in the entity's ring, which after the newest is the oldest.
+    next: Place,
+}
+
+/// An entity's ring, which grows only while the entity moves.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Ring {
+    pub newest: Place,
+    length: u16,
+}
+
+/// All rings share one pool. Places are handed out in the order of time, so the states that one tick
+/// writes, and those that it reads as baselines, lie next to each other.
+#[derive(Debug, Default)]
+pub(super) struct History {
+    pool: Vec<Version>,
+}
+
+impl History {
+    pub fn new_ring(&mut self) -> Ring {
+        let place = self.pool.len() as Place;
+        let state = Quantised { flags: Flags::EMPTY, ..Quantised::default() };
+        self.pool.push(Version { state, time: Tick::default(), round: 0, next: place });
+        Ring { newest: place, length: 1 }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, place: Place) -> &Version {
+        &self.pool[place as usize]
+    }
+
+    /// Adds a state, or replaces the newest if that was never sent.
+    #[inline(always)]
+    pub fn write(&mut self, ring: &mut Ring, state: Quantised, time: Tick, round: u64) {
+        let newest = *self.get(ring.newest);
+        if newest.round != round && newest.round != 0 {
+            if ring.length > RETENTION {
+                ring.newest = newest.next;
+            } else {
+                self.lengthen(ring, newest);
+            }
+        }
+        let version = &mut self.pool[ring.newest as usize];
+        (version.state, version.time, version.round) = (state, time, round);
+    }
+
+    #[cold]
+    fn lengthen(&mut self, ring: &mut Ring, newest: Version) {
+        let place = self.pool.len() as Place;
+        self.pool[ring.newest as usize].next = place;
+        crate::stream::make_room(&mut self.pool);
+        self.pool.push(newest);
+        (ring.newest, ring.length) = (place, ring.length + 1);
+    }
+}

@@ -1,0 +1,74 @@
+use std::time::Duration;
+
+use crate::state::Timestamp;
+
+/// How a stream is doing, as one end sees it. Counts are totals, without the transport's own headers.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The median of recent round trips, once there has been one. A sender's includes the wait until the
+    /// receiver is next polled.
+    pub round_trip: Option<Duration>,
+    /// How far a round trip typically is from that median.
+    pub jitter: Duration,
+    /// The share of recent state packets that were lost, from 0 to 1.
+    pub loss: f32,
+    /// Bytes in all packets handed out.
+    pub bytes_sent: u64,
+    /// Bytes in all packets fed in.
+    pub bytes_received: u64,
+    /// Packets handed out.
+    pub packets_sent: u64,
+    /// Packets fed in, whatever became of them.
+    pub packets_received: u64,
+    /// Packets that came too late to be of use, or belonged to an earlier stream.
+    pub stale: u64,
+    /// Packets that had arrived before.
+    pub duplicate: u64,
+    /// Packets that gave an error.
+    pub refused: u64,
+}
+
+impl Stats {
+    pub(super) fn count_sent(&mut self, bytes: usize) {
+        self.packets_sent += 1;
+        self.bytes_sent += bytes as u64;
+    }
+
+    pub(super) fn count_received(&mut self, bytes: usize) {
+        self.packets_received += 1;
+        self.bytes_received += bytes as u64;
+    }
+}
+
+/// Medians, because a peer that was frozen reports its own queue as a few huge samples.
+#[derive(Clone, Debug, Default)]
+pub(super) struct RoundTrip {
+    samples: [u32; Self::WINDOW],
+    count: usize,
+    sampled_at: Option<Timestamp>,
+    pub median: Option<Duration>,
+    pub jitter: Duration,
+}
+
+impl RoundTrip {
+    const WINDOW: usize = 11;
+    /// A backlog that is read at once gives only one sample.
+    const SPACING: Duration = Duration::from_millis(50);
+
+    pub fn sample(&mut self, now: Timestamp, round_trip: Duration) {
+        if self.sampled_at.is_some_and(|then| now >= then && now < then + Self::SPACING) {
+            return;
+        }
+        self.sampled_at = Some(now);
+        self.samples[self.count % Self::WINDOW] = round_trip.as_micros().try_into().unwrap_or(u32::MAX);
+        self.count += 1;
+        let mut copy = self.samples;
+        let recent = &mut copy[..self.count.min(Self::WINDOW)];
+        let middle = (recent.len() - 1) / 2;
+        let median = *recent.select_nth_unstable(middle).1;
+        recent.iter_mut().for_each(|sample| *sample = sample.abs_diff(median));
+        self.jitter = Duration::from_micros((*recent.select_nth_unstable(middle).1).into());
+        self.median = Some(Duration::from_micros(median.into()));
+    }
+}
