@@ -1,0 +1,155 @@
+//! `snapwire compare`.
+
+use std::fmt::{self, Display};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::{Serialize, Serializer};
+use snapwire::Profile;
+use snapwire::json::Item;
+
+use super::lab::{Batch, Score, Script, Trial, WorstError, trials};
+use super::options::{StreamOptions, note_backward_time};
+use crate::{input, output, sim, trace};
+
+const SCENE: &str = "cubes";
+const SCENE_SECONDS: f64 = 15.0;
+/// The best of three passes over most of what other processes do to a timing.
+const TIMINGS: usize = 3;
+
+#[derive(clap::Args)]
+pub struct Compare {
+    /// A trace, plain or gzip, or - for standard input [default: the simulated scene "cubes"]
+    trace: Option<PathBuf>,
+    #[command(flatten)]
+    options: StreamOptions,
+}
+
+/// Gathers ticks into batches, and gives each codec its turn.
+struct Contest<'a> {
+    source: &'a str,
+    script: Script,
+    batch: Batch,
+    trials: Vec<Box<dyn Trial>>,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    source: &'a str,
+    updates: u64,
+    seconds: f64,
+    profile: Profile,
+    ack_delay_ms: f64,
+    loss_percent: f64,
+    #[serde(serialize_with = "in_order")]
+    codecs: Vec<(&'static str, Figures)>,
+}
+
+#[derive(Serialize)]
+struct Figures {
+    packets: u64,
+    bytes: u64,
+    bytes_per_update: f64,
+    /// `None` if the trace spans no time.
+    kbit_per_second: Option<f64>,
+    encode_ns: f64,
+    decode_ns: f64,
+    worst_error: WorstError,
+}
+
+impl Compare {
+    pub fn run(self) -> Result<()> {
+        let source = self.trace.as_deref().map_or_else(|| format!("{SCENE} (simulated)"), input::name);
+        let ((profile, config), conditions) = (self.options.binary()?, self.options.conditions());
+        let trials = trials(config, profile, conditions, TIMINGS);
+        let mut contest =
+            Contest { source: &source, script: Script::default(), batch: Batch::default(), trials };
+        if let Some(path) = &self.trace {
+            trace::read_trace(path, |message, line| contest.push(message.items(), message.removed(), line))?;
+        } else {
+            let mut tick = 0;
+            sim::record_scene(SCENE, SCENE_SECONDS, conditions.seed, &mut |items| {
+                tick += 1;
+                contest.push(items, &[], tick)
+            })?;
+        }
+        contest.batch.is_last = true;
+        contest.run_batch()?;
+
+        note_backward_time(&source, &contest.script);
+        if cfg!(debug_assertions) {
+            output::tell("note: this build is not optimised, so its times mean little; build with --release");
+        }
+        let (updates, seconds) = (contest.script.updates, contest.script.duration().as_secs_f64());
+        let figures = |trial: &dyn Trial| (trial.name(), Figures::new(trial.score(), updates, seconds));
+        let report = Report {
+            source: &source,
+            updates,
+            seconds,
+            profile,
+            ack_delay_ms: conditions.ack_delay.as_micros() as f64 / 1000.0,
+            loss_percent: conditions.loss_percent,
+            codecs: contest.trials.iter().map(|trial| figures(trial.as_ref())).collect(),
+        };
+        if self.options.json { output::print(serde_json::to_string(&report)?) } else { output::print(report) }
+    }
+}
+
+impl Contest<'_> {
+    fn push(&mut self, items: &[Item], removed: &[String], line: u64) -> Result<()> {
+        let pushed = self.script.push(items, removed, line, &mut self.batch.ticks);
+        pushed.with_context(|| format!("{}:{line}", self.source))?;
+        if self.batch.is_full() { self.run_batch() } else { Ok(()) }
+    }
+
+    fn run_batch(&mut self) -> Result<()> {
+        self.trials.iter_mut().try_for_each(|trial| trial.run(self.source, &self.batch))?;
+        self.batch.ticks.clear();
+        Ok(())
+    }
+}
+
+impl Figures {
+    fn new(score: Score, updates: u64, seconds: f64) -> Self {
+        let Score { packets, bytes, encoding, decoding, worst_error } = score;
+        Self {
+            packets,
+            bytes,
+            bytes_per_update: bytes as f64 / updates as f64,
+            kbit_per_second: (seconds > 0.0).then(|| bytes as f64 * 8.0 / 1000.0 / seconds),
+            encode_ns: encoding.as_nanos() as f64 / updates as f64,
+            decode_ns: decoding.as_nanos() as f64 / updates as f64,
+            worst_error,
+        }
+    }
+}
+
+impl Display for Report<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { source, updates, seconds, ack_delay_ms, loss_percent, .. } = self;
+        writeln!(
+            f,
+            "{source}: {updates} updates in {seconds:.1} s, ack delay {ack_delay_ms} ms, loss {loss_percent}%\n"
+        )?;
+        writeln!(
+            f,
+            "{:18}{:>10}{:>10}{:>11}{:>11}{:^40}",
+            "", "bytes per", "", "encode ns", "decode ns", "worst error"
+        )?;
+        write!(f, "{:18}{:>10}{:>10}{:>11}{:>11}", "codec", "update", "kbit/s", "per update", "per update")?;
+        write!(f, "{:>10}{:>10}{:>10}{:>10}", "position", "rotation", "velocity", "spin")?;
+        for (name, figures) in &self.codecs {
+            let Figures { bytes_per_update, encode_ns, decode_ns, worst_error: worst, .. } = figures;
+            let rate = figures.kbit_per_second.map_or("-".into(), |rate| format!("{rate:.1}"));
+            write!(f, "\n{name:18}{bytes_per_update:10.2} {rate:>9} {encode_ns:10.1} {decode_ns:10.1}")?;
+            for error in [worst.position, worst.rotation, worst.linear_velocity, worst.angular_velocity] {
+                if error == 0.0 { write!(f, "{:>10}", 0)? } else { write!(f, " {error:9.6}")? }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn in_order<S: Serializer>(codecs: &[(&str, Figures)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(codecs.iter().map(|(name, figures)| (name, figures)))
+}

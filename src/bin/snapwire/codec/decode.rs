@@ -1,0 +1,125 @@
+//! `snapwire decode`.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use snapwire::json::Item;
+use snapwire::recording::Record;
+use snapwire::{Event, Received, Timestamp};
+
+use super::replay::Replay;
+use crate::output;
+use crate::trace::TraceWriter;
+
+/// Keeps a line of plain states within what a trace may have.
+const MAX_LINE_ITEMS: usize = 65_536;
+
+#[derive(clap::Args)]
+pub struct Decode {
+    /// A recording, or - for standard input
+    #[arg(value_name = "FILE")]
+    recording: PathBuf,
+    /// The trace to write, compressed if its name ends in .gz
+    #[arg(short, long, value_name = "TRACE", default_value = "-")]
+    output: PathBuf,
+}
+
+/// Gathers the packets of one tick into one line.
+struct Lines {
+    writer: TraceWriter,
+    items: Vec<Item>,
+    /// The stream and arrival time of the items.
+    tick: (u16, Timestamp),
+    /// The number of the line being gathered.
+    line: u64,
+    latest: HashMap<String, Latest>,
+}
+
+/// What the trace says of an entity so far.
+struct Latest {
+    stream: u16,
+    line: u64,
+    item: Item,
+}
+
+impl Decode {
+    pub fn run(self) -> Result<()> {
+        output::ensure_distinct(&self.recording, &self.output)?;
+        let replay = Replay::open(&self.recording)?;
+        let writer = TraceWriter::create(&self.output)?;
+        let mut lines =
+            Lines { writer, items: Vec::new(), tick: Default::default(), line: 1, latest: HashMap::new() };
+        let faults = replay.run(|record, receiver, faults| {
+            match receiver.receive(record.arrived_at, record.packet) {
+                Ok(received) => {
+                    received.refused().iter().for_each(|refused| faults.refuse(refused));
+                    lines.add(record, &received)?;
+                }
+                Err(error) => faults.refuse(error),
+            }
+            Ok(())
+        })?;
+        lines.end_line()?;
+        lines.writer.commit()?;
+        faults.check("The trace has all that was whole.")
+    }
+}
+
+impl Lines {
+    fn add(&mut self, record: &Record, received: &Received) -> Result<()> {
+        let stream = record.stream;
+        if self.tick != (stream, record.arrived_at) || self.items.len() >= MAX_LINE_ITEMS {
+            self.end_line()?;
+            self.tick = (stream, record.arrived_at);
+        }
+        self.remove(stream, received.events())?;
+        for entity in received.updated() {
+            let (captured_at, state, attributes) =
+                (entity.captured_at(), entity.state(), entity.attributes());
+            if let Some(Latest { stream: from, line, item }) = self.latest.get(entity.name()) {
+                // A repair can repeat what arrived, if it was the acknowledgement that got lost.
+                if (*from, item.captured_at, &item.state, &item.attributes)
+                    == (stream, captured_at, state, attributes)
+                {
+                    continue;
+                }
+                if *line == self.line {
+                    self.end_line()?;
+                }
+            }
+            let item = Item::new(entity.name(), self.line, captured_at, *state, attributes.clone());
+            self.latest.insert(item.id.clone(), Latest { stream, line: self.line, item: item.clone() });
+            self.items.push(item);
+        }
+        Ok(())
+    }
+
+    /// An entity that has passed to another stream is not gone when its former one drops it.
+    fn remove(&mut self, stream: u16, events: &[Event]) -> Result<()> {
+        let mut gone = Vec::new();
+        for event in events {
+            if let Event::Removed { name, .. } = event
+                && self.latest.get(name).is_some_and(|latest| latest.stream == stream)
+            {
+                self.latest.remove(name);
+                gone.push(name.as_str());
+            }
+        }
+        if gone.is_empty() {
+            return Ok(());
+        }
+        self.end_line()?;
+        self.line += 1;
+        self.writer.write_removals(&gone)
+    }
+
+    fn end_line(&mut self) -> Result<()> {
+        if !self.items.is_empty() {
+            self.writer.write(&self.items)?;
+            self.items.clear();
+            self.line += 1;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,20 @@
+//! Runs traces through codecs. It uses nothing else of the command, so that the benchmarks can share it.
+
+mod accuracy;
+mod compressed;
+mod delta;
+mod ends;
+mod journal;
+mod loopback;
+mod plain;
+mod quantise;
+mod rows;
+mod script;
+mod stream;
+mod trial;
+
+pub use accuracy::WorstError;
+pub use loopback::{Conditions, Loopback};
+pub use script::{MAX_OWNERS, Script};
+pub use stream::Stream;
+pub use trial::{Batch, Score, Trial, trials};
