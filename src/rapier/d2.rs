@@ -6,9 +6,12 @@ mod body;
 mod character;
 #[path = "contacts.rs"]
 mod contacts;
+#[path = "room.rs"]
+mod room;
 
 pub use character::Character;
 pub use contacts::report_contacts;
+pub use room::RoomBodies;
 use engine::math::Rotation;
 use rapier2d as engine;
 

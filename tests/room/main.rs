@@ -1,0 +1,16 @@
+//! Rooms over simulated networks, a module for each situation.
+
+mod attachment;
+mod chaos;
+mod grabbing;
+mod joining;
+mod leaving;
+mod limits;
+mod misbehaviour;
+mod net;
+#[cfg(feature = "rapier3d")]
+mod rapier;
+mod saving;
+mod scale;
+mod scenarios;
+mod wire;
