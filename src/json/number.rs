@@ -101,7 +101,7 @@ impl<'a> Scanner<'a> {
         };
         let nearest = value.clamp((*range.start()).into(), (*range.end()).into());
         let value = T::try_from(value).ok().filter(|_| value == nearest);
-        Ok(value.ok_or_else(|| Fault::Value(Problem::OutOfRange { limit: nearest as f64 })))
+        Ok(value.ok_or(Fault::Value(Problem::OutOfRange { limit: nearest as f64 })))
     }
 }
 

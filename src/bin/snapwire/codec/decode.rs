@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use snapwire::json::Item;
 use snapwire::recording::Record;
-use snapwire::{Event, Received, Timestamp};
+use snapwire::{Event, PacketKind, Received, Timestamp};
 
 use super::replay::Replay;
 use crate::output;
@@ -50,10 +50,12 @@ impl Decode {
         let writer = TraceWriter::create(&self.output)?;
         let mut lines =
             Lines { writer, items: Vec::new(), tick: Default::default(), line: 1, latest: HashMap::new() };
+        let mut stale = 0u64;
         let faults = replay.run(|record, receiver, faults| {
             match receiver.receive(record.arrived_at, record.packet) {
                 Ok(received) => {
                     received.refused().iter().for_each(|refused| faults.refuse(refused));
+                    stale += u64::from(matches!(received.kind(), PacketKind::Stale));
                     lines.add(record, &received)?;
                 }
                 Err(error) => faults.refuse(error),
@@ -62,6 +64,11 @@ impl Decode {
         })?;
         lines.end_line()?;
         lines.writer.commit()?;
+        if stale > 0 {
+            output::tell(format_args!(
+                "note: {stale} packets were stale: too late, or of a stream that did not open"
+            ));
+        }
         faults.check("The trace has all that was whole.")
     }
 }

@@ -1,0 +1,7 @@
+//! The JSON format through its public API.
+
+mod bad_input;
+mod round_trip;
+mod schema;
+mod support;
+mod vectors;
