@@ -1,1 +1,278 @@
-fn main() {}
+//! How time and memory grow with peers and entities: `cargo bench --bench scale`.
+//!
+//! Each case first runs whole, over simulated links. Each end then runs again alone on the packets that it
+//! got, so that the other end does not share its caches. A time is the median tick after the warm-up.
+
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+use snapwire::link::{Conditions, Link};
+use snapwire::{Bytes, Config, D3, EntityId, PeerId, Receiver, RigidBodyNetState, Sender, Timestamp};
+
+const RATE: u32 = 60;
+/// Long enough for every name to be acknowledged and every history of baselines to fill.
+const WARM_UP: u32 = 90;
+const PEERS: usize = 64;
+
+fn main() {
+    println!("Binary format, default profile, {RATE} Hz, bouncing and spinning 3D bodies.");
+    println!("{PEERS} peers have round trips from 20 to 200 ms and lose from 0 to 10% each way.");
+    println!("A single peer has a round trip of 110 ms and loses 5%.\n");
+    println!("| Measure | Figures | Result | Target | |\n|---|---|---|---|---|");
+    peers();
+    entities();
+    sleepers();
+}
+
+fn peers() {
+    let [one, many] = [1, PEERS].map(|peers| Case { moving: 1000, sleeping: 0, peers, ticks: 90 }.run());
+    let (alone, together) = (one.send(Threads::One), many.send(Threads::One));
+    let updates = |run: &Run| (run.case.peers * run.case.moving) as f64;
+    let each = [alone.nanos / updates(&one), together.nanos / updates(&many)];
+    growth("Sender's time per update, 1 and 64 peers", &each, "ns", 1.0);
+
+    let total = together.bytes / updates(&many);
+    let added = (together.bytes - alone.bytes) / (updates(&many) - updates(&one));
+    let figures = format!("{added:.0} B for each added peer");
+    row("Sender's memory per peer and entity, 64 peers, all counted", &figures, (total, " B"), Some(256.0));
+
+    let parallel = many.send(Threads::Rayon);
+    let name = format!("Sender's tick, 64 peers, 1 thread and rayon with {}", rayon::current_num_threads());
+    let figures = list(&[together.nanos / 1e3, parallel.nanos / 1e3], "µs");
+    row(&name, &figures, (parallel.nanos / together.nanos, "×"), None);
+}
+
+fn entities() {
+    let costs = [(1000, 300), (10_000, 90), (100_000, 30)].map(|(moving, ticks)| {
+        let run = Case { moving, sleeping: 0, peers: 1, ticks }.run();
+        [run.send(Threads::One), run.receive()].map(|cost| cost.per(moving))
+    });
+    for (end, name) in ["Sender", "Receiver"].into_iter().enumerate() {
+        let title = |what| format!("{name}'s {what} per entity, 1,000, 10,000 and 100,000 moving");
+        growth(&title("time"), &costs.map(|cost| cost[end].nanos), "ns", 1.5);
+        growth(&title("memory"), &costs.map(|cost| cost[end].bytes), "B", 1.5);
+    }
+    let most = costs.iter().map(|[_, receiver]| receiver.bytes).fold(0.0, f64::max);
+    row("Receiver's memory per entity", "the most of those", (most, " B"), Some(4000.0));
+}
+
+fn sleepers() {
+    let runs = [0, 100_000].map(|sleeping| Case { moving: 100, sleeping, peers: 1, ticks: 600 }.run());
+    let title = |end| format!("{end}'s tick, 100 moving, alone and among 100,000 sleeping");
+    growth(&title("Sender"), &runs.each_ref().map(|run| run.send(Threads::One).nanos), "ns", 2.0);
+    growth(&title("Receiver"), &runs.each_ref().map(|run| run.receive().nanos), "ns", 2.0);
+}
+
+/// Prints the largest of the later figures over the first.
+fn growth(name: &str, figures: &[f64], unit: &str, target: f64) {
+    let ratio = figures[1..].iter().copied().fold(0.0, f64::max) / figures[0];
+    row(name, &list(figures, unit), (ratio, "×"), Some(target));
+}
+
+fn list(figures: &[f64], unit: &str) -> String {
+    format!("{} {unit}", figures.iter().map(|figure| format!("{figure:.0}")).collect::<Vec<_>>().join(", "))
+}
+
+fn row(name: &str, figures: &str, (result, unit): (f64, &str), target: Option<f64>) {
+    let verdict = target.map_or(" |".into(), |target| {
+        format!("at most {target}{unit} | {}", if result <= target { "met" } else { "missed" })
+    });
+    let digits = if result < 100.0 { 2 } else { 0 };
+    println!("| {name} | {figures} | {result:.digits$}{unit} | {verdict} |");
+}
+
+#[derive(Clone, Copy)]
+struct Case {
+    moving: usize,
+    sleeping: usize,
+    peers: usize,
+    /// How many ticks are timed.
+    ticks: u32,
+}
+
+/// What arrived in each tick of a case.
+struct Run {
+    case: Case,
+    at_sender: Vec<Vec<(PeerId, Bytes)>>,
+    at_first_receiver: Vec<Vec<Bytes>>,
+    bytes_sent: usize,
+}
+
+/// One end's time for a tick, and the heap that it holds at the end.
+#[derive(Clone, Copy)]
+struct Cost {
+    nanos: f64,
+    bytes: f64,
+}
+
+#[derive(Clone, Copy)]
+enum Threads {
+    One,
+    Rayon,
+}
+
+impl Case {
+    fn times(self) -> impl Iterator<Item = Timestamp> {
+        (0..WARM_UP + self.ticks).map(|tick| (Duration::from_secs(tick.into()) / RATE).into())
+    }
+
+    fn conditions(self, peer: usize) -> Conditions {
+        // Losses go through the peers in another order than delays do.
+        let share = |rank: usize| if self.peers == 1 { 0.5 } else { rank as f32 / (self.peers - 1) as f32 };
+        Conditions::default()
+            .with_delay(Duration::from_secs_f32(0.01 + 0.09 * share(peer)))
+            .with_loss(0.1 * share(peer * 27 % self.peers))
+    }
+
+    fn run(self) -> Run {
+        let mut owner = Owner::new(self);
+        let link = |peer, way| Link::new(&self.conditions(peer), 2 * peer as u64 + way).unwrap();
+        let mut ends: Vec<_> =
+            (0..self.peers).map(|peer| (link(peer, 0), receiver(), link(peer, 1))).collect();
+        let mut run = Run { case: self, at_sender: Vec::new(), at_first_receiver: Vec::new(), bytes_sent: 0 };
+        for now in self.times() {
+            let (mut acks, mut states) = (Vec::new(), Vec::new());
+            for ((down, receiver, up), &peer) in ends.iter_mut().zip(&owner.peers) {
+                let arrived: Vec<_> = std::iter::from_fn(|| Some(down.poll(now)?.1)).collect();
+                replica_tick(receiver, now, &arrived, |packet| up.send(now, packet));
+                acks.extend(std::iter::from_fn(|| Some((peer, up.poll(now)?.1))));
+                if peer.index() == 0 {
+                    states = arrived;
+                }
+            }
+            owner.step();
+            owner.capture(now, &acks);
+            while let Some((peer, packet)) = owner.sender.poll_transmit(now) {
+                run.bytes_sent += packet.len();
+                ends[peer.index()].0.send(now, packet);
+            }
+            run.at_sender.push(acks);
+            run.at_first_receiver.push(states);
+        }
+        for (_, receiver, _) in &ends {
+            assert_eq!(receiver.entities().count(), self.moving + self.sleeping);
+        }
+        run
+    }
+}
+
+impl Run {
+    /// Times the reading of acks, `set_state` of the moving bodies, and the making of packets.
+    fn send(&self, threads: Threads) -> Cost {
+        let (mut owner, mut sent) = (Owner::new(self.case), 0);
+        let ticks = self.case.times().zip(&self.at_sender).map(|(now, acks)| {
+            owner.step();
+            let start = Instant::now();
+            owner.capture(now, acks);
+            let sender = &mut owner.sender;
+            let length = |packet: Bytes| black_box(packet).len();
+            sent += match threads {
+                Threads::One => std::iter::from_fn(|| Some(sender.poll_transmit(now)?.1)).map(length).sum(),
+                Threads::Rayon => {
+                    let outboxes: Vec<_> = sender.outboxes(now).collect();
+                    outboxes.into_par_iter().flatten_iter().map(length).sum::<usize>()
+                }
+            };
+            start.elapsed()
+        });
+        let nanos = median_nanos(ticks.collect());
+        assert_eq!(sent, self.bytes_sent, "the replay must send what the run did");
+        Cost { nanos, bytes: heap_bytes(owner.sender) }
+    }
+
+    /// Times the reading of packets and the making of acks.
+    fn receive(&self) -> Cost {
+        let mut receiver = receiver();
+        let ticks = self.case.times().zip(&self.at_first_receiver).map(|(now, packets)| {
+            let start = Instant::now();
+            replica_tick(&mut receiver, now, packets, drop);
+            start.elapsed()
+        });
+        Cost { nanos: median_nanos(ticks.collect()), bytes: heap_bytes(receiver) }
+    }
+}
+
+impl Cost {
+    fn per(self, entities: usize) -> Self {
+        Self { nanos: self.nanos / entities as f64, bytes: self.bytes / entities as f64 }
+    }
+}
+
+fn median_nanos(mut ticks: Vec<Duration>) -> f64 {
+    let timed = &mut ticks[WARM_UP as usize..];
+    timed.select_nth_unstable(timed.len() / 2).1.as_nanos() as f64
+}
+
+/// What a value holds is what dropping it frees, spare capacity included.
+fn heap_bytes<T>(value: T) -> f64 {
+    -allocation_counter::measure(|| drop(value)).bytes_current as f64
+}
+
+fn config() -> Config {
+    Config::default().with_nonce(1)
+}
+
+fn receiver() -> Receiver {
+    Receiver::new(&config()).unwrap()
+}
+
+fn replica_tick(receiver: &mut Receiver, now: Timestamp, packets: &[Bytes], mut send: impl FnMut(Bytes)) {
+    for packet in packets {
+        for entity in receiver.receive(now, packet).unwrap().updated() {
+            black_box(entity.state());
+        }
+    }
+    while let Some(packet) = receiver.poll_transmit(now) {
+        send(packet);
+    }
+}
+
+struct Owner {
+    sender: Sender,
+    peers: Vec<PeerId>,
+    moving: Vec<(EntityId, RigidBodyNetState<D3>)>,
+}
+
+impl Owner {
+    /// Spreads the moving bodies evenly among the sleeping ones, which are set only once.
+    fn new(case: Case) -> Self {
+        let mut sender = Sender::new("owner", &config()).unwrap();
+        let peers = (0..case.peers).map(|_| sender.add_peer().unwrap()).collect();
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut vector = |reach: f32| [(); 3].map(|()| (2.0 * random.f32() - 1.0) * reach);
+        let (count, mut moving) = (case.moving + case.sleeping, Vec::new());
+        for index in 0..count {
+            let id = sender.spawn(&format!("body{index}")).unwrap();
+            let [x, y, z] = vector(100.0);
+            let body = RigidBodyNetState::<D3>::new([x, y.abs() / 20.0, z], [0.0, 0.0, 0.0, 1.0]);
+            if index % (count / case.moving) == 0 {
+                moving.push((id, body.with_velocities(vector(5.0), vector(3.0))));
+            } else {
+                sender.set_state(id, Timestamp::ZERO, body.with_asleep(true)).unwrap();
+            }
+        }
+        Self { sender, peers, moving }
+    }
+
+    fn step(&mut self) {
+        use glam::{Quat, Vec3};
+        let dt = 1.0 / RATE as f32;
+        for (_, body) in &mut self.moving {
+            let fall = body.linear_velocity[1];
+            body.linear_velocity[1] = if body.position[1] < 0.0 { fall.abs() } else { fall - 9.81 * dt };
+            body.position = (Vec3::from(body.position) + Vec3::from(body.linear_velocity) * dt).into();
+            let turn = Quat::from_scaled_axis(Vec3::from(body.angular_velocity) * dt);
+            body.rotation = (turn * Quat::from_array(body.rotation)).normalize().into();
+        }
+    }
+
+    fn capture(&mut self, now: Timestamp, acks: &[(PeerId, Bytes)]) {
+        for (peer, packet) in acks {
+            self.sender.receive(*peer, now, packet).unwrap();
+        }
+        for &(id, body) in &self.moving {
+            self.sender.set_state(id, now, body).unwrap();
+        }
+    }
+}
