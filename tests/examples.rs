@@ -1,0 +1,90 @@
+//! Runs the examples as a user would: separate processes, and real sockets on loopback.
+#![cfg(feature = "cli")]
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read};
+use std::path::PathBuf;
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::LazyLock;
+
+use glam::Vec3;
+use serde_json::Value;
+
+/// Cargo tells a test nothing of the examples, and `--test examples` alone does not build them.
+static EXAMPLES: LazyLock<HashMap<String, PathBuf>> = LazyLock::new(|| {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
+    cargo.args(["build", "--examples", "--features", "cli", "--message-format=json-render-diagnostics"]);
+    cargo.args((!cfg!(debug_assertions)).then_some("--release"));
+    // Some build scripts run again if they see the variables that Cargo has set for this test.
+    for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+        if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(name);
+        }
+    }
+    let executable = |line| {
+        let message: Value = serde_json::from_str(line).ok()?;
+        Some((message["target"]["name"].as_str()?.to_owned(), message["executable"].as_str()?.into()))
+    };
+    succeed(cargo.output().unwrap()).lines().filter_map(executable).collect()
+});
+
+fn example(name: &str) -> Command {
+    Command::new(&EXAMPLES[name])
+}
+
+fn succeed(output: Output) -> String {
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// The positions in lines such as "puck is at [1.0, 2.0]".
+fn positions(text: &str, name: &str) -> Vec<Vec<f32>> {
+    let lines = text.lines().filter(|line| line.starts_with(name));
+    lines.map(|line| serde_json::from_str(line.split_once(" at ").unwrap().1).unwrap()).collect()
+}
+
+/// A replica waits for ever if its owner fails to start.
+struct KillOnDrop(Child);
+
+impl Drop for KillOnDrop {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).ok();
+    }
+}
+
+#[test]
+fn the_replica_follows_its_owner_over_udp() {
+    let mut replica = KillOnDrop(example("replica").stdout(Stdio::piped()).spawn().unwrap());
+    let mut printed = BufReader::new(replica.0.stdout.take().unwrap());
+    let (mut invitation, mut drawn) = (String::new(), String::new());
+    printed.read_line(&mut invitation).unwrap();
+    let address = invitation.split_whitespace().last().unwrap();
+    let owned = succeed(example("owner").arg(address).output().unwrap());
+    printed.read_to_string(&mut drawn).unwrap();
+    assert!(replica.0.wait().unwrap().success());
+
+    for name in ["left", "middle", "right"] {
+        let rest = Vec3::from_slice(&positions(&owned, name)[0]);
+        let path: Vec<Vec3> = positions(&drawn, name).iter().map(|p| Vec3::from_slice(p)).collect();
+        // Only the kick, of which the replica knows nothing, moves a box along z.
+        assert!(rest.z > 1.5, "{owned}");
+        assert!(path.iter().any(|p| (0.1..rest.z - 0.1).contains(&p.z)), "{name} jumped there:\n{drawn}");
+        assert!(path.last().unwrap().distance(rest) < 0.05, "{owned}{drawn}");
+    }
+}
+
+#[test]
+fn a_stream_runs_over_quic_datagrams() {
+    let path = positions(&succeed(example("quic").output().unwrap()), "puck");
+    assert!(path.len() >= 10 && path.is_sorted_by_key(|position| position[0]), "{path:?}");
+    assert_eq!(path.last().unwrap(), &[5.0, 1.0]);
+}
+
+#[test]
+fn the_quic_client_refuses_a_certificate_for_another_name() {
+    let output = example("quic").arg("other.invalid").output().unwrap();
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    assert!(!output.status.success() && output.stdout.is_empty());
+    assert!(complaint.contains("certificate not valid for name"), "{complaint}");
+}
