@@ -1,7 +1,7 @@
 //! A message's kind, and the small kinds: pings, pongs and feedback.
 
 use super::error::{Error, Fault, at};
-use super::payloads::from_base64;
+use super::payloads::from_base64_into;
 use super::scan::{Malformed, Scan, Scanner};
 use super::sink::Sink;
 use crate::state::limits::MAX_PACKET_BYTES;
@@ -81,8 +81,8 @@ pub(super) fn read_doubles<const N: usize>(
     }
 }
 
-/// Reads an ack or a reset; `None` for any other kind.
-pub(crate) fn read_feedback(packet: &[u8]) -> Result<Option<Feedback>, Error> {
+/// Reads an ack or a reset; `None` for any other kind. An ack takes over `spare` for its bitmap.
+pub(crate) fn read_feedback(packet: &[u8], spare: &mut Vec<u8>) -> Result<Option<Feedback>, Error> {
     let mut scanner = open(packet, MAX_PACKET_BYTES)?;
     let (is_ack, is_reset) = find_tag(scanner, |tag| (tag == "ack", tag == "reset"))?;
     if !is_ack && !is_reset {
@@ -90,7 +90,8 @@ pub(crate) fn read_feedback(packet: &[u8]) -> Result<Option<Feedback>, Error> {
     }
     let (mut stream, mut receiver, mut number) =
         (Err(Fault::Missing), Err(Fault::Missing), Err(Fault::Missing));
-    let (mut tag, mut earlier) = (Ok(0), Ok(Vec::new()));
+    let (mut tag, mut earlier) = (Ok(0), Ok(()));
+    spare.clear();
     scanner.object(|scanner, key| {
         match key.name {
             b"stream" => stream = scanner.integer(0..=u32::MAX)?,
@@ -98,7 +99,9 @@ pub(crate) fn read_feedback(packet: &[u8]) -> Result<Option<Feedback>, Error> {
             b"n" => number = scanner.integer(0..=u64::MAX)?,
             b"tag" => tag = scanner.integer(0..=7)?,
             b"earlier" => {
-                earlier = scanner.string()?.and_then(|text| from_base64(text.unescaped(&mut String::new())?));
+                earlier = scanner
+                    .string()?
+                    .and_then(|text| from_base64_into(text.unescaped(&mut String::new())?, spare));
             }
             _ => drop(scanner.skip()?),
         }
@@ -109,7 +112,8 @@ pub(crate) fn read_feedback(packet: &[u8]) -> Result<Option<Feedback>, Error> {
     if is_reset {
         return Ok(Some(Feedback::Reset(Reset { stream, sequence: number })));
     }
-    let (receiver, tag, earlier) = (at("receiver", receiver)?, at("tag", tag)?, at("earlier", earlier)?);
+    let (receiver, tag, ()) = (at("receiver", receiver)?, at("tag", tag)?, at("earlier", earlier)?);
+    let earlier = std::mem::take(spare);
     Ok(Some(Feedback::Ack(Ack { stream, receiver, tag, highest: number, earlier })))
 }
 

@@ -79,6 +79,14 @@ impl Cache {
     }
 }
 
-pub(super) fn from_base64(text: &str) -> Checked<Vec<u8>> {
-    BASE64.decode(text).map_err(|error| Fault::Payload(PayloadError::Invalid(format!("not base64: {error}"))))
+fn from_base64(text: &str) -> Checked<Vec<u8>> {
+    let mut bytes = Vec::new();
+    from_base64_into(text, &mut bytes).map(|()| bytes)
+}
+
+pub(super) fn from_base64_into(text: &str, out: &mut Vec<u8>) -> Checked<()> {
+    out.clear();
+    BASE64
+        .decode_vec(text, out)
+        .map_err(|error| Fault::Payload(PayloadError::Invalid(format!("not base64: {error}"))))
 }

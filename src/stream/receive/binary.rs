@@ -74,7 +74,9 @@ impl Receiver {
             StreamRef::Opening(opening) => (session.relate_nonce(opening.nonce, true), opening.nonce),
             StreamRef::Tag(tag) => (session.relate_tag(*tag), u32::from(*tag)),
         };
-        if relation == Relation::Unknown {
+        // A horizon that never came here was acknowledged by an earlier receiver, which had the same tag.
+        let horizon = header.ok().and_then(|(header, _)| header.horizon);
+        if relation == Relation::Unknown || horizon.is_some_and(|horizon| session.window.lacks(horizon)) {
             session.request_reset(name, header.map_or_else(|low| low, |(header, _)| header.sequence));
             return Ok((PacketKind::Stale, None));
         }

@@ -25,6 +25,8 @@ const CONTRADICTION: i64 = 5_000;
 pub(super) struct Clock {
     /// Bounds on the sender's clock minus ours.
     samples: VecDeque<(i64, i64)>,
+    /// How many of the settling samples there have been.
+    settling: usize,
     target: Option<i64>,
     offset: i64,
     slewed_at: Timestamp,
@@ -102,8 +104,11 @@ impl Clock {
             self.samples.iter().fold((low, high), |(low, high), other| (low.max(other.0), high.min(other.1)));
         let target = low.midpoint(high);
         self.target = Some(target);
-        if self.samples.len() <= SETTLING_SAMPLES || (target - self.offset).abs() > STEP_ERROR {
-            self.offset = target;
+        if (target - self.offset).abs() > STEP_ERROR {
+            self.settling = 0;
+        }
+        if self.settling < SETTLING_SAMPLES {
+            (self.offset, self.settling) = (target, self.settling + 1);
         }
         true
     }

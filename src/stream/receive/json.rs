@@ -144,10 +144,25 @@ impl Receiver {
 
     /// Applies a message without a stream header, in which each item has its own order.
     fn receive_foreign(&mut self, now: Timestamp, message: &StateMessage) -> Result<bool, ReceiveError> {
-        self.check_room(message, false)?;
-        if let Some(number) = message.number().filter(|_| self.session.current.is_none()) {
+        // Its counters mean nothing beside a stream's, so it can only take the place of one that has ended.
+        let replaces_stream = self.session.current.is_some();
+        if replaces_stream && self.silence() <= FOREIGN_RESTART {
+            return Ok(false);
+        }
+        self.check_room(message, replaces_stream)?;
+        if replaces_stream {
+            self.session.close();
+            self.replicas.restart();
+            self.clock.restart();
+        }
+        if let Some(number) = message.number() {
             // The parts of a split message share their number, which only serves the loss statistics.
-            if matches!(self.session.window.classify(number), Arrival::TooOld | Arrival::TooFarAhead) {
+            let starts_again = match self.session.window.classify(number) {
+                Arrival::Newest => false,
+                Arrival::Late | Arrival::Duplicate => self.silence() > FOREIGN_RESTART,
+                Arrival::TooOld | Arrival::TooFarAhead => true,
+            };
+            if starts_again {
                 self.session.window = Window::default();
             }
             self.session.window.insert(number);
@@ -175,6 +190,7 @@ fn supersedes(item: &Item, known: &Replica, now: Timestamp) -> bool {
     if item.attributes.owner != attributes.owner {
         return item.attributes.epoch >= attributes.epoch;
     }
-    let has_restarted = now.since(known.received_at) > FOREIGN_RESTART && item.sequence + 64 < known.sequence;
+    let has_restarted =
+        now.since(known.received_at) > FOREIGN_RESTART && known.sequence.saturating_sub(item.sequence) > 64;
     item.sequence > known.sequence || has_restarted
 }

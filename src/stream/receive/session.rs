@@ -72,10 +72,17 @@ impl Session {
 
     /// Follows a new stream, and returns whether there was one before.
     pub fn open(&mut self, stream: Stream) -> bool {
-        let before = self.current.replace(stream);
+        let had_one = self.close();
+        (self.current, self.tag) = (Some(stream), (self.tag + 1) % 8);
+        had_one
+    }
+
+    /// Follows no stream, and returns whether there was one.
+    pub fn close(&mut self) -> bool {
+        let before = self.current.take();
         self.retired.rotate_right(1);
         self.retired[0] = before.as_ref().map(|stream| stream.nonce);
-        (self.tag, self.window, self.reset) = ((self.tag + 1) % 8, Window::default(), None);
+        (self.window, self.reset) = (Window::default(), None);
         before.is_some()
     }
 

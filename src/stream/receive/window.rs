@@ -35,12 +35,17 @@ impl Window {
     pub fn classify(&self, sequence: u64) -> Arrival {
         match self.range.map(|(_, highest)| highest) {
             None => Arrival::Newest,
-            Some(highest) if sequence >= highest + SPAN => Arrival::TooFarAhead,
+            Some(highest) if sequence.saturating_sub(highest) >= SPAN => Arrival::TooFarAhead,
             Some(highest) if sequence > highest => Arrival::Newest,
-            Some(highest) if sequence + SPAN - 64 <= highest => Arrival::TooOld,
+            Some(highest) if highest - sequence >= SPAN - 64 => Arrival::TooOld,
             Some(_) if self.has(sequence) => Arrival::Duplicate,
             Some(_) => Arrival::Late,
         }
+    }
+
+    /// Whether a packet is known not to have arrived.
+    pub fn lacks(&self, sequence: u64) -> bool {
+        !matches!(self.classify(sequence), Arrival::Duplicate | Arrival::TooOld)
     }
 
     fn has(&self, sequence: u64) -> bool {
@@ -76,8 +81,8 @@ impl Window {
     /// The share of the last few hundred packets that are missing.
     pub fn loss(&self) -> f32 {
         let Some((first, highest)) = self.range else { return 0.0 };
-        let recent = first.max(highest.saturating_sub(255))..highest + 1;
-        recent.clone().filter(|&sequence| !self.has(sequence)).count() as f32
-            / (recent.end - recent.start) as f32
+        let lowest = first.max(highest.saturating_sub(255));
+        (lowest..=highest).filter(|&sequence| !self.has(sequence)).count() as f32
+            / (highest - lowest + 1) as f32
     }
 }

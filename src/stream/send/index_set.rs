@@ -19,11 +19,6 @@ impl IndexSet {
         self.summary[word / 64] |= 1 << (word % 64);
     }
 
-    #[inline]
-    pub fn contains(&self, index: u32) -> bool {
-        self.words.get(index as usize / 64).is_some_and(|word| word >> (index % 64) & 1 == 1)
-    }
-
     pub fn is_empty(&self) -> bool {
         self.summary.iter().all(|&group| group == 0)
     }

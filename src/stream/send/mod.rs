@@ -103,8 +103,10 @@ impl Sender {
             "at most 255 bytes, and an eighth of a packet",
             format_args!("{} bytes", name.len()),
         )?;
+        let world = World::new(name, config);
+        world.check_room()?;
         Ok(Self {
-            world: World::new(name, config),
+            world,
             peers: Vec::new(),
             nonce: config.pick_nonce(),
             metronome: Metronome::new(config.send_rate),
@@ -125,7 +127,7 @@ impl Sender {
         if index == self.peers.len() {
             self.peers.push((0, None));
         }
-        self.nonce = self.nonce.wrapping_add(1);
+        self.nonce = next_nonce(self.nonce);
         self.peers[index].1 = Some(Box::new(Peer::new(&self.world, next_nonce(self.nonce.rotate_left(16)))));
         self.settled_at = None;
         Ok(PeerId { index: index as u32, generation: self.peers[index].0 })
@@ -286,7 +288,7 @@ impl Sender {
         let now = now.within_wire();
         let mut interval = self.last_round.map_or(Duration::ZERO, |(_, interval)| interval);
         if !self.metronome.fires(now) {
-            return Pass { now, round: None, time: now, interval };
+            return Pass { now, round: self.world.round - 1, sends_states: false, time: now, interval };
         }
         if let Some((then, _)) = self.last_round.filter(|&(then, _)| then < now) {
             interval = now.since(then);
@@ -300,9 +302,10 @@ impl Sender {
         for peer in self.peers.iter_mut().filter_map(|(_, peer)| peer.as_mut()) {
             world.changed.iter().for_each(|&index| peer.pending.insert(index));
         }
+        // Acks count for only so many rounds, which a caller that polls in a busy loop must not use up.
+        world.round += u64::from(!world.changed.is_empty());
         world.changed.clear();
-        world.round += 1;
-        Pass { now, round: Some(world.round - 1), time, interval }
+        Pass { now, round: world.round - 1, sends_states: true, time, interval }
     }
 
     fn pop(&mut self) -> Option<(PeerId, Bytes)> {
@@ -340,9 +343,7 @@ impl Sender {
     pub fn is_acknowledged(&self, peer: PeerId) -> bool {
         self.peer(peer).is_some_and(|peer| {
             let unsent = self.world.changed.iter().any(|&index| !peer.views[index as usize].hidden);
-            let opened = peer.partner.is_some()
-                || peer.stats.packets_sent == 0 && self.world.config.format == Format::Json;
-            opened
+            peer.partner.is_some()
                 && !unsent
                 && peer.pending.is_empty()
                 && peer.farewells.len() == 0
@@ -405,7 +406,7 @@ fn parse(
         }
         Some(_) => Err(ReceiveError::WrongRecipient),
         None if json::kind(packet) == Kind::Feedback => {
-            json::read_feedback(packet)?.map(Request::Feedback).ok_or(ReceiveError::WrongRecipient)
+            json::read_feedback(packet, spare)?.map(Request::Feedback).ok_or(ReceiveError::WrongRecipient)
         }
         None => match reader.read(packet)? {
             Message::Ping { t0 } => Ok(Request::Ping(Ping::Json(t0))),

@@ -19,6 +19,7 @@ pub(super) struct Scratch {
     bits: Vec<u8>,
     list: Vec<Listed>,
     text: PacketWriter,
+    sender: Option<String>,
     inputs: InputTrail,
 }
 
@@ -28,7 +29,7 @@ impl Peer {
     pub(super) fn pack(
         &mut self,
         world: &World,
-        (pass, round): (Pass, u64),
+        pass: Pass,
         rest: &mut &[u32],
         limit: usize,
         must: bool,
@@ -38,7 +39,7 @@ impl Peer {
             Format::Binary => self.pack_binary(world, pass, rest, limit, must)?,
             Format::Json => self.pack_json(world, pass, rest, limit, must)?,
         };
-        self.flights.launch(anchor, round, pass.now);
+        self.flights.launch(anchor, pass.round, pass.now);
         self.next_sequence += 1;
         Some(self.out.len() - before)
     }
@@ -131,9 +132,10 @@ impl Peer {
             nonce: self.nonce,
             opening,
             time: pass.time,
-            sender: opening.then(|| world.name.clone()),
+            sender: opening.then(|| self.scratch.sender.take().unwrap_or_else(|| world.name.clone())),
         };
         self.scratch.text.begin(&header, self.next_sequence, limit, world.config.profile.as_ref());
+        self.scratch.sender = header.sender;
     }
 
     fn pack_json(
@@ -154,12 +156,14 @@ impl Peer {
         let mut taken = 0;
         for &index in *rest {
             let view = &mut self.views[index as usize];
-            let incarnation = if view.shown { view.incarnation } else { self.farewells.count };
+            let name = &world.details[index as usize].name;
+            let incarnation =
+                if view.shown { view.incarnation } else { self.farewells.next_incarnation(name) };
             if !push_item(&mut self.scratch, world, index, view, sequence, incarnation) {
                 break;
             }
             if !view.shown {
-                self.farewells.cancel(&world.details[index as usize].name);
+                self.farewells.cancel(name);
             }
             view.incarnation = incarnation;
             self.flights.push(view.send(sequence, Listed::plain(index), 0, Memo::default()));
@@ -200,7 +204,10 @@ fn outgoing<'a, 'b>(world: &'a World, index: u32, view: &'b View, packet_time: T
     let slot = &world.slots[index as usize];
     let (newest, acked) = (world.history.get(slot.ring.newest), world.history.get(view.acked_place));
     // Both ends must still hold the baseline: its place here not reused, and the peer's ring not overrun.
-    let usable = acked.round <= view.acked_round && view.sends_since_ack() < RETENTION;
+    // An empty state went out with its packet's time, which is not kept here, so it is no baseline.
+    let usable = acked.round <= view.acked_round
+        && view.sends_since_ack() < RETENTION
+        && acked.state.flags != Flags::EMPTY;
     let change = (slot.attributes_changed > view.acked_round).then(|| {
         let details = &world.details[index as usize];
         ChangeRef {

@@ -25,6 +25,8 @@ const REPEAT: Duration = Duration::from_millis(500);
 const FIRST_WAIT: Duration = Duration::from_millis(300);
 /// Only the newest pings are answered, so a flood of them is not amplified.
 const MAX_PINGS: usize = 4;
+/// A ping that has waited longer than this says nothing useful about the clocks.
+const PING_LIFE: Duration = Duration::from_secs(4);
 /// After this many acks in a row for unsent packets, the peer must have been fed a forged one.
 const MAX_FALSE_ACKS: u8 = 3;
 /// The most removals that are kept for a JSON peer that has never answered, and so may never.
@@ -34,8 +36,10 @@ const MAX_UNHEARD_FAREWELLS: usize = 256;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Pass {
     pub now: Timestamp,
-    /// The round to send, if the send rate allows one.
-    pub round: Option<u64>,
+    /// The latest round that is closed.
+    pub round: u64,
+    /// Whether the send rate allows states.
+    pub sends_states: bool,
     /// The time that packets carry.
     pub time: Timestamp,
     pub interval: Duration,
@@ -61,6 +65,8 @@ pub(super) struct Peer {
     pub flights: Flights,
     pub farewells: Farewells,
     pub budget: Option<Budget>,
+    /// The entity that goes first among equally urgent ones.
+    pub turn: u32,
     pub scratch: Scratch,
     pings: VecDeque<(Ping, Timestamp)>,
     sent_at: Option<Timestamp>,
@@ -85,6 +91,7 @@ impl Peer {
             flights: Flights::default(),
             farewells: Farewells::default(),
             budget: world.config.budget.map(Budget::new),
+            turn: 0,
             scratch: Scratch::default(),
             pings: VecDeque::with_capacity(MAX_PINGS),
             sent_at: None,
@@ -134,10 +141,11 @@ impl Peer {
     /// Makes the peer forget an entity that is still in the world.
     pub fn withdraw(&mut self, world: &World, index: usize) {
         let view = &mut self.views[index];
+        let incarnation = view.incarnation;
         view.withdraw(self.next_sequence);
         if view.removing && world.config.format == Format::Json {
             view.removing = false;
-            self.farewells.add(&world.details[index].name);
+            self.farewells.add(&world.details[index].name, incarnation);
         } else if view.removing {
             self.pending.insert(index as u32);
         }
@@ -202,7 +210,13 @@ impl Peer {
             budget.refill(pass.now, pass.interval);
         }
         self.answer_pings(pass.now);
-        let Some(round) = pass.round else { return };
+        if pass.sends_states {
+            self.send_states(world, pass);
+        }
+        self.keep_alive(world, pass);
+    }
+
+    fn send_states(&mut self, world: &World, pass: Pass) {
         let unheard =
             self.partner.is_none() && self.farewells.len() > MAX_UNHEARD_FAREWELLS.max(world.slots.len());
         if unheard || self.farewells.len() > 2 * world.config.max_entities {
@@ -210,21 +224,17 @@ impl Peer {
         }
         let patience = self.patience(pass.now, world.config.format);
         let lost = |sequence| self.farewells.lost(sequence);
-        self.flights.expire((pass.now, round), patience, &mut self.views, &mut self.pending, lost);
+        self.flights.expire((pass.now, pass.round), patience, &mut self.views, &mut self.pending, lost);
 
         let mut chosen = std::mem::take(&mut self.scratch.chosen);
         let mut allowance = self.select(world, pass, &mut chosen);
-        // gg-web-engine sends no empty messages, so a JSON peer gets none until it shows that it wants them.
-        let is_idle = self.sent_at.is_none_or(|sent_at| !(sent_at..sent_at + KEEP_ALIVE).contains(&pass.now));
-        let mut must_send = is_idle && (self.partner.is_some() || world.config.format == Format::Binary);
         let mut rest = &chosen[..];
-        while must_send || !rest.is_empty() || self.farewells.are_waiting() {
-            let Some(length) =
-                self.pack(world, (pass, round), &mut rest, allowance.min(world.config.mtu), must_send)
+        while !rest.is_empty() || self.farewells.are_waiting() {
+            let Some(length) = self.pack(world, pass, &mut rest, allowance.min(world.config.mtu), false)
             else {
                 break;
             };
-            (self.sent_at, must_send, allowance) = (Some(pass.now), false, allowance - length);
+            (self.sent_at, allowance) = (Some(pass.now), allowance - length);
             self.queue(pass.now, length);
         }
         rest.iter().for_each(|&index| self.pending.insert(index));
@@ -232,7 +242,25 @@ impl Peer {
         self.scratch.chosen = chosen;
     }
 
+    /// Keep-alives ignore the send rate, or a low one would make resting entities look stalled.
+    fn keep_alive(&mut self, world: &World, pass: Pass) {
+        // A JSON peer that has not answered may be gg-web-engine, which has no use for empty messages. It
+        // gets one only if there is no entity to repeat, so that it still learns of a restart.
+        let is_wanted = self.partner.is_some() || world.config.format == Format::Binary;
+        let pause = if is_wanted { KEEP_ALIVE } else { REPEAT };
+        let is_recent = |sent_at: Timestamp| (sent_at..sent_at + pause).contains(&pass.now);
+        if self.sent_at.is_some_and(is_recent) || !is_wanted && !pass.sends_states {
+            return;
+        }
+        let limit = self.budget.as_ref().map_or(usize::MAX, Budget::most).min(world.config.mtu);
+        if let Some(length) = self.pack(world, pass, &mut &[][..], limit, true) {
+            self.sent_at = Some(pass.now);
+            self.queue(pass.now, length);
+        }
+    }
+
     fn answer_pings(&mut self, now: Timestamp) {
+        self.pings.retain(|&(_, received)| now.since(received) <= PING_LIFE);
         while let Some(&(ping, received)) = self.pings.front() {
             let pong = &mut self.scratch.control;
             pong.clear();

@@ -34,7 +34,9 @@ impl Peer {
         };
 
         let urgency = |index: &u32| self.views[*index as usize].urgency;
-        chosen.sort_unstable_by(|a, b| urgency(b).total_cmp(&urgency(a)).then(a.cmp(b)));
+        let place = |index: &u32| index.wrapping_sub(self.turn);
+        chosen
+            .sort_unstable_by(|a, b| urgency(b).total_cmp(&urgency(a)).then_with(|| place(a).cmp(&place(b))));
         let (mut total, mut taken) = (0, 0);
         for &index in chosen.iter() {
             let (header, update) = self.measure(world, pass, index);
@@ -45,7 +47,7 @@ impl Peer {
             if with_it > if taken == 0 { most } else { due } {
                 break;
             }
-            (total, taken) = (with_it, taken + 1);
+            (total, taken, self.turn) = (with_it, taken + 1, index + 1);
         }
         chosen.drain(taken..).for_each(|index| self.pending.insert(index));
         chosen.sort_unstable();
@@ -84,7 +86,9 @@ impl Peer {
         let error = (position.distance(motion.position) / distance).max(turn / angle);
 
         let one_way = self.flights.round_trip.median.map_or(Duration::from_millis(50), |trip| trip / 2);
-        let at_next_chance = pass.now.since(told.captured_at) + pass.interval + one_way;
+        // A clock that was set back must not keep an update young.
+        let age = pass.now.since(told.captured_at).max(told.captured_at.since(pass.now));
+        let at_next_chance = age + pass.interval + one_way;
         let runs_out = at_next_chance > world.config.tuning.extrapolate_max();
         if error.is_nan() || runs_out || state.switches() != told.switches { error.max(DUE) } else { error }
     }

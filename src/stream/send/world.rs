@@ -8,7 +8,9 @@ use std::collections::HashMap;
 use super::history::{History, Ring, Version};
 use crate::binary::{self, Estimator, Fields, Flags, Model, Quantised, Tick};
 use crate::json;
-use crate::state::{Attributes, EntityId, Field, InputTrail, NetState, Problem, StateError, Timestamp};
+use crate::state::{
+    Attributes, EntityId, Field, InputTrail, NetState, Problem, SettingError, StateError, Timestamp,
+};
 use crate::stream::{Config, Format, SendError};
 
 /// A state that is unchanged but has a velocity is captured anew this often, in microseconds, or replicas
@@ -85,6 +87,17 @@ impl World {
             round: 1,
             changed: Vec::new(),
             captured_at: None,
+        }
+    }
+
+    /// Refuses settings under which not even the smallest entity could be spawned.
+    pub fn check_room(&self) -> Result<(), SettingError> {
+        let fits = self.check_size("a", &Attributes::new(&self.name), &InputTrail::default()).is_ok();
+        match self.config.budget.filter(|_| self.config.entity_limit() < self.config.mtu) {
+            Some(budget) => {
+                SettingError::require(fits, "budget", "enough for two packets of one entity", budget)
+            }
+            None => SettingError::require(fits, "mtu", "enough for a packet of one entity", self.config.mtu),
         }
     }
 
@@ -184,7 +197,7 @@ impl World {
         captured_at: Timestamp,
         state: &NetState,
     ) -> Result<bool, (Field, Problem)> {
-        let ring = &mut self.slots[index].ring;
+        let Slot { ring, attributes_changed, .. } = &mut self.slots[index];
         let before = self.history.get(ring.newest);
         let state = self.model.quantise(state, before.state.flags)?;
         let fresh =
@@ -193,6 +206,7 @@ impl World {
         if state.position[0] == before.state.position[0]
             && state == before.state
             && (state.is_at_rest() || fresh())
+            && *attributes_changed != self.round
         {
             return Ok(false);
         }
@@ -210,7 +224,8 @@ impl World {
         let state = self.config.profile.map_or(*state, |profile| json::round_state(state, &profile));
         let details = &mut self.details[index];
         let fresh = (0..RECAPTURE).contains(&(captured_at.as_micros() - details.captured_at.as_micros()));
-        if state == details.state && (state.is_at_rest() || fresh) {
+        let goes_anyway = self.slots[index].attributes_changed == self.round;
+        if state == details.state && (state.is_at_rest() || fresh) && !goes_anyway {
             return Ok(false);
         }
         (details.state, details.captured_at) = (state, captured_at);
