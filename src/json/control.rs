@@ -152,3 +152,24 @@ pub(crate) fn write_ping(out: &mut Vec<u8>, t0: f64) {
 pub(crate) fn write_pong(out: &mut Vec<u8>, t0: f64, t1: f64, t2: f64) {
     out.raw(r#"{"t":"pong","t0":"#).float(t0).raw(r#","t1":"#).float(t1).raw(r#","t2":"#).float(t2).raw("}");
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn feedback_comes_back_and_is_told_from_other_kinds() {
+        let ack = Ack { stream: u32::MAX, receiver: 1, tag: 7, highest: u64::MAX, earlier: vec![0, 255] };
+        for feedback in [
+            Feedback::Ack(ack),
+            Feedback::Ack(Ack::default()),
+            Feedback::Reset(Reset { stream: 2, sequence: 3 }),
+        ] {
+            let mut packet = Vec::new();
+            write_feedback(&mut packet, &feedback);
+            assert_eq!((kind(&packet), read_feedback(&packet)), (Kind::Feedback, Ok(Some(feedback))));
+        }
+        let ping = br#"{"t0":1,"t":"ping"}"#;
+        assert_eq!((kind(ping), read_feedback(ping), kind(b"\x80")), (Kind::Ping, Ok(None), Kind::Other));
+    }
+}

@@ -10,8 +10,8 @@ const OPENING: &str = r#"{"t":"state","items":["#;
 const BARE: &str = r#"],"bare":["#;
 const GONE: &str = r#"],"gone":["#;
 
-/// The longest that an `f32` is written: `-0.00000123456789`.
-const FLOAT_BYTES: usize = 17;
+/// The longest that an `f32` is written: `-0.0000012345678`.
+const FLOAT_BYTES: usize = 16;
 /// The longest `s`, which is a 3D mover's. A body's is shorter even with `kin` and `locks`.
 const MOTION_BYTES: usize = 16 * FLOAT_BYTES
     + r#","s":{"p":{"x":,"y":,"z":},"r":{"x":,"y":,"z":,"w":},"fv":{"x":,"y":,"z":}"#.len()
@@ -145,4 +145,62 @@ fn append_within(list: &mut Vec<u8>, room: usize, write: impl FnOnce(&mut Vec<u8
         list.truncate(before);
     }
     fits
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::json::{Message, Reader};
+    use crate::state::{D3, MoverNetState, Payload};
+
+    fn header() -> StreamHeader {
+        let time = Timestamp::from_micros(1 - Timestamp::WIRE_LIMIT);
+        StreamHeader { nonce: u32::MAX, opening: true, time, sender: Some("h\"ost".into()) }
+    }
+
+    /// An item with every counter and number at its widest.
+    fn widest() -> Item {
+        let wide = -1.0000001e-6;
+        let mut mover = MoverNetState::<D3>::new([wide; 3], [wide, wide, wide, 1.0]);
+        (mover.fall_velocity, mover.air_velocity, mover.velocity) = ([wide; 3], [wide; 3], Some([wide; 3]));
+        let mut item = Item::new("a\nb", u64::MAX, header().time, mover, Attributes::new("host"));
+        let bytes = Payload::from_bytes(vec![1, 2]).ok();
+        (item.attributes.data, item.attributes.room) = (bytes.clone(), Payload::from_json(&[1]).ok());
+        (item.incarnation, item.inputs) =
+            (u8::MAX, InputTrail { count: u16::MAX, earlier: vec![None, bytes] });
+        item
+    }
+
+    #[test]
+    fn no_float_is_longer_than_the_bound_assumes() {
+        let floats = (0..=u32::MAX).step_by(20_011).map(f32::from_bits).filter(|value| value.is_finite());
+        assert_eq!(floats.map(|value| Length::default().float(value).0).max(), Some(FLOAT_BYTES));
+    }
+
+    #[test]
+    fn the_largest_packet_is_a_tight_bound() {
+        let (item, mut writer) = (widest(), PacketWriter::default());
+        let bound = largest_packet("h\"ost", &item.id, &item.attributes, &item.inputs);
+        writer.begin(&header(), u64::MAX, bound, None);
+        assert!(writer.push(&item.borrowed()));
+        assert!(bound - writer.len() < 3 * FLOAT_BYTES, "{bound} for {}", writer.len());
+    }
+
+    #[test]
+    fn a_packet_holds_exactly_what_fitted_at_every_limit() {
+        let items = [widest(), widest(), Item { state: NetState::Empty, ..widest() }];
+        let (mut writer, mut reader) = (PacketWriter::default(), Reader::new());
+        for limit in 130..1800 {
+            writer.begin(&header(), 9, limit, None);
+            let removals = ["x", "y"].into_iter().filter(|name| writer.push_removal(name)).count();
+            let fitted: Vec<_> = items.iter().filter(|item| writer.push(&item.borrowed())).cloned().collect();
+            let length = writer.len();
+            let packet = writer.finish();
+            assert!(packet.len() == length && length <= limit);
+            let Ok(Message::State(message)) = reader.read(packet) else { panic!("at limit {limit}") };
+            assert_eq!((message.items(), message.removed().len()), (&fitted[..], removals));
+            assert_eq!((&message.stream, message.number()), (&Some(header()), Some(9)));
+            assert!(limit < 1799 || fitted == items);
+        }
+    }
 }

@@ -9,7 +9,8 @@ use snapwire::{Config, Profile, Sender};
 use super::lab::{Conditions, Script};
 use crate::{input, output};
 
-const MAX_ACK_DELAY_MS: f64 = 10_000.0;
+/// A sender counts no acknowledgement that comes later.
+const MAX_ACK_DELAY_MS: f64 = 4000.0;
 
 #[derive(clap::Args)]
 pub struct StreamOptions {
