@@ -58,6 +58,11 @@ impl<'a, B: Body + ?Sized> Access<'a, B> {
         self.set_kinematic(state.kinematic)
     }
 
+    /// Rapier goes on simulating a body that was put to sleep for as long as one that it touches is awake.
+    pub fn is_sound_asleep(&self) -> bool {
+        self.asleep && self.local.is_still()
+    }
+
     pub fn is_dynamic(&self) -> bool {
         self.kind == BodyKind::Dynamic
     }

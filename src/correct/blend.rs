@@ -4,7 +4,9 @@ use glam::Vec3;
 
 use super::access::Access;
 use super::kinematics::{Kinematics, extrapolation_time, factor, is_stalled, rotated, rotation_between};
-use super::{Body, BodyKind, CorrectionOutcome};
+use super::offset::Offset;
+use super::settling::Settling;
+use super::{Body, BodyKind, CorrectionOutcome, Pose};
 use crate::state::math::lower_vector;
 use crate::{CorrectionTuning, Dim, NetworkApplyContext, RigidBodyNetState};
 
@@ -83,11 +85,39 @@ pub fn correct_rigid_body<B: Body + ?Sized>(
     RigidBodyCorrection::correct(body, state, ctx)
 }
 
-pub(super) fn target<D: Dim>(
-    state: &RigidBodyNetState<D>,
-    age: Duration,
-    tuning: &CorrectionTuning,
-) -> Kinematics {
+/// Twice what the default gains need to bring a free body from the snap distance into the deadzone.
+const SLEEP_GRACE: Duration = Duration::from_millis(1500);
+
+/// Blend correction that gives up on a sleeping target. Blending stops at the deadzone's edge, and in a
+/// heap the neighbours push the body back over it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct SettlingBlend<D: Dim> {
+    pub target: Option<Pose<D>>,
+    settling: Settling,
+}
+
+impl<D: Dim> SettlingBlend<D> {
+    pub fn correct<B: Body<Dim = D> + ?Sized>(
+        &mut self,
+        body: &mut B,
+        state: &RigidBodyNetState<D>,
+        ctx: &NetworkApplyContext,
+    ) -> CorrectionOutcome {
+        let target = target(state, ctx.age, &ctx.tuning);
+        self.target = target.is_finite().then(|| target.pose());
+        let mut ctx = *ctx;
+        if state.asleep && body.kind() == BodyKind::Dynamic {
+            let error = Offset::between(&Access::new(body).local, &target);
+            let near = error.is_within(ctx.tuning.deadzone(), ctx.tuning.rotation_deadzone());
+            ctx.snap |= self.settling.is_overdue(near && body.is_asleep(), ctx.dt, SLEEP_GRACE) && !near;
+        } else {
+            self.settling = Settling::default();
+        }
+        RigidBodyCorrection::correct(body, state, &ctx)
+    }
+}
+
+fn target<D: Dim>(state: &RigidBodyNetState<D>, age: Duration, tuning: &CorrectionTuning) -> Kinematics {
     let seconds = if state.asleep { 0.0 } else { extrapolation_time(age, tuning) };
     Kinematics::of(state).advanced(seconds, Vec3::ZERO)
 }

@@ -120,6 +120,8 @@ impl Feed {
             if moved_at_all && !last.motion.is_still() && gap <= LONGEST_INTERVAL {
                 self.interval = Some(self.interval.map_or(gap, |mean| mean + (gap - mean) * 0.2));
             }
+            // A resting body is not sent, so it must have set off shortly before this snapshot.
+            let gap = if last.motion.is_still() { gap.min(self.interval()) } else { gap };
             if !self.has_linear {
                 motion.linear = (sent.position - last.sent.position) / gap;
             }

@@ -1,4 +1,5 @@
-use super::{Body, CorrectionOutcome, Forecast, History, Interpolation, Pose, RigidBodyCorrection, blend};
+use super::blend::SettlingBlend;
+use super::{Body, CorrectionOutcome, Forecast, History, Interpolation, Pose};
 use crate::{Dim, NetworkApplyContext, RigidBodyNetState};
 
 /// One replica's corrector, of any kind. Keep one beside each body.
@@ -25,16 +26,19 @@ pub struct Follower<D: Dim>(Corrector<D>);
 
 #[derive(Clone, Debug)]
 enum Corrector<D: Dim> {
-    Blend { target: Option<Pose<D>> },
+    Blend(SettlingBlend<D>),
     Forecast(Box<Forecast<D>>),
     History(Box<History<D>>),
     Interpolation(Box<Interpolation<D>>),
 }
 
 impl<D: Dim> Follower<D> {
-    /// Follows by [`RigidBodyCorrection`]. The other three correctors convert with `from`.
+    /// Follows by [`RigidBodyCorrection`](super::RigidBodyCorrection), with one addition: a replica that is
+    /// still astray 1.5 s after its owner fell asleep snaps. Blending alone can keep a heap awake for ever.
+    ///
+    /// The other three correctors convert with `from`.
     pub fn blend() -> Self {
-        Self(Corrector::Blend { target: None })
+        Self(Corrector::Blend(SettlingBlend::default()))
     }
 
     /// Corrects the replica. Call it on every tick, whether or not a snapshot has come.
@@ -45,10 +49,7 @@ impl<D: Dim> Follower<D> {
         ctx: &NetworkApplyContext,
     ) -> CorrectionOutcome {
         match &mut self.0 {
-            Corrector::Blend { target } => {
-                *target = Some(blend::target(state, ctx.age, &ctx.tuning).pose());
-                RigidBodyCorrection::correct(body, state, ctx)
-            }
+            Corrector::Blend(blend) => blend.correct(body, state, ctx),
             Corrector::Forecast(forecast) => forecast.correct(body, state, ctx),
             Corrector::History(history) => history.correct(body, state, ctx),
             Corrector::Interpolation(interpolation) => interpolation.correct(body, state, ctx),
@@ -66,7 +67,7 @@ impl<D: Dim> Follower<D> {
     /// The pose that the last call aimed at, for debug drawing.
     pub fn target(&self) -> Option<Pose<D>> {
         match &self.0 {
-            Corrector::Blend { target } => *target,
+            Corrector::Blend(blend) => blend.target,
             Corrector::Forecast(forecast) => forecast.target(),
             Corrector::History(history) => history.target(),
             Corrector::Interpolation(interpolation) => interpolation.target(),
@@ -77,7 +78,7 @@ impl<D: Dim> Follower<D> {
     /// ticks on which it wasn't followed.
     pub fn reset(&mut self) {
         match &mut self.0 {
-            Corrector::Blend { target } => *target = None,
+            Corrector::Blend(blend) => *blend = SettlingBlend::default(),
             Corrector::Forecast(forecast) => forecast.reset(),
             Corrector::History(history) => history.reset(),
             Corrector::Interpolation(interpolation) => interpolation.reset(),

@@ -28,6 +28,7 @@ mod offset;
 mod outcome;
 mod pose;
 mod settings;
+mod settling;
 
 pub use blend::{RigidBodyCorrection, capture_rigid_body, correct_rigid_body};
 pub use body::{Body, BodyKind};

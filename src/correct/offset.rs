@@ -35,11 +35,11 @@ impl Offset {
     }
 
     /// Shrinks by a factor of e in `time`, and reaches exactly zero in the end.
-    pub fn decay(&mut self, dt: Duration, time: Duration) {
+    pub fn decay(&mut self, seconds: f32, time: Duration) {
         if *self == Self::default() {
             return;
         }
-        let kept = if time.is_zero() { 0.0 } else { (-dt.div_duration_f32(time)).exp() };
+        let kept = if time.is_zero() { 0.0 } else { (-seconds / time.as_secs_f32()).exp() };
         for part in [&mut self.position, &mut self.rotation] {
             *part = if part.length_squared() < 1e-12 { Vec3::ZERO } else { *part * kept };
         }

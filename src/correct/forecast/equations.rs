@@ -10,7 +10,7 @@ use crate::correct::kinematics::{Kinematics, factor, rotated};
 use crate::correct::offset::Offset;
 
 /// At a multiplier of 1, an error shrinks at this rate.
-pub(super) const CLOSING_RATE: f32 = 30.0;
+pub(super) const CLOSING_RATE: f32 = 90.0;
 /// A body counts as falling once it is as fast as this many seconds of gravity make it. Slower is the
 /// jitter of a resting contact.
 const FALL_TIME: f32 = 0.01;
@@ -42,13 +42,8 @@ pub(super) fn band(error: &Offset, settings: &ForecastSettings) -> ErrorBand {
     }
 }
 
-/// The share of a change that an impact weight lets through in `dt`, when all of it passes at 1.
-pub(super) fn admitted(weight: f32, dt: f32) -> f32 {
-    share_in(weight, dt)
-}
-
 /// Restates a share per 1/60 s for a step of `dt`.
-fn share_in(share: f32, dt: f32) -> f32 {
+pub(super) fn share_in(share: f32, dt: f32) -> f32 {
     1.0 - (1.0 - share).powf(60.0 * dt)
 }
 
@@ -77,9 +72,11 @@ pub(super) fn correct(
         error = Offset::between(&next, target);
     }
     let closing = |multiplier: f32| factor(CLOSING_RATE * multiplier, dt) / dt;
-    let linear = target.linear + error.position * closing(settings.linear_multiplier());
+    let linear = target.linear
+        + (error.position * closing(settings.linear_multiplier()))
+            .clamp_length_max(settings.max_correction_speed());
     let angular = target.angular + error.rotation * closing(settings.angular_multiplier());
-    let share = admitted(weight, dt);
+    let share = share_in(weight, dt);
     Kinematics {
         linear: local.linear.lerp(linear, share),
         angular: local.angular.lerp(angular, share),

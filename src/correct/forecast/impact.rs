@@ -8,9 +8,9 @@ use super::ForecastSettings;
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct ImpactWindow {
     since_impact: Option<Duration>,
-    /// The body's own velocity before the step. The last correction is left out of it, or pushing
-    /// against an obstacle would count as hitting it.
-    pub velocity: Vec3,
+    /// The body's velocity before the last correction.
+    pub local_velocity: Vec3,
+    pub target_velocity: Vec3,
 }
 
 impl ImpactWindow {
@@ -23,11 +23,15 @@ impl ImpactWindow {
     }
 
     pub fn report(&mut self, normal: Vec3, other_velocity: Vec3, settings: &ForecastSettings) {
-        let relative = self.velocity - other_velocity;
-        let closing = (-relative.dot(normal.normalize_or_zero())).max(0.0);
+        let normal = normal.normalize_or_zero();
+        let relative = self.local_velocity - other_velocity;
+        let closing = (-relative.dot(normal)).max(0.0);
         // The allowance lets an alignment of 1 be met despite rounding.
         let head_on = closing >= (settings.impact_alignment() - 1e-4) * relative.length();
-        if head_on && closing >= settings.impact_speed() {
+        // Speed that the target doesn't share came from correction, which must not switch itself off.
+        let speed = closing.min((other_velocity - self.target_velocity).dot(normal).max(0.0));
+        // Nor does a contact prolong the window, or a body in a tumbling heap would never be corrected.
+        if head_on && speed >= settings.impact_speed() && self.since_impact.is_none() {
             self.open();
         }
     }

@@ -16,6 +16,7 @@ use super::access::Access;
 use super::feed::Feed;
 use super::kinematics::{Kinematics, factor, is_stalled};
 use super::offset::Offset;
+use super::settling::Settling;
 use super::{Body, BodyKind, CorrectionOutcome, Interpolation, Pose};
 use crate::state::math::{lift_vector, lower_vector};
 use crate::{Dim, NetworkApplyContext, RigidBodyNetState};
@@ -43,8 +44,7 @@ pub struct Forecast<D: Dim> {
     feed: Feed,
     stall: Stall,
     impact: ImpactWindow,
-    /// How long the replica has been awake or astray while its owner sleeps.
-    overdue: Duration,
+    settling: Settling,
     /// Whether the body was given the sleeping snapshot's pose.
     placed: bool,
     diagnostics: Option<ForecastDiagnostics<D>>,
@@ -71,7 +71,7 @@ impl<D: Dim> Forecast<D> {
             feed: Feed::default(),
             stall: Stall::default(),
             impact: ImpactWindow::default(),
-            overdue: Duration::ZERO,
+            settling: Settling::default(),
             placed: false,
             diagnostics: None,
             interpolation: None,
@@ -186,7 +186,8 @@ impl<D: Dim> Forecast<D> {
             stall_time: Duration::ZERO,
             impact_weight: self.impact.advance(ctx.dt, &self.settings),
         };
-        self.impact.velocity = body.local.linear;
+        self.impact.local_velocity = body.local.linear;
+        self.impact.target_velocity = lift_vector::<D>(target.linear_velocity);
         let mut step = Step { body, state, ctx, target: Kinematics::of(&target), report };
         let outcome =
             if step.target.is_finite() { self.run(&mut step, hooks) } else { CorrectionOutcome::None };
@@ -237,7 +238,7 @@ impl<D: Dim> Forecast<D> {
             let chosen = hooks.correct(&local_state, &step.report.target, proposed_state, weight, step.ctx);
             if chosen == proposed_state { proposed } else { Kinematics::of(&chosen) }
         } else if self.settings.deadzone_mode() == DeadzoneMode::MatchTarget {
-            let share = equations::admitted(weight, dt);
+            let share = equations::share_in(weight, dt);
             let linear = local.linear.lerp(step.target.linear, share);
             Kinematics { linear, angular: local.angular.lerp(step.target.angular, share), ..local }
         } else {
@@ -252,7 +253,7 @@ impl<D: Dim> Forecast<D> {
         self.impact = ImpactWindow::default();
         self.placed = true;
         // An engine may wake a body that was moved. It needs no new grace to sleep again.
-        self.overdue = if step.state.asleep { Duration::MAX } else { Duration::ZERO };
+        self.settling = if step.state.asleep { Settling::OVERDUE } else { Settling::default() };
         step.body.jump(&step.target, step.state.asleep)
     }
 
@@ -277,9 +278,12 @@ impl<D: Dim> Forecast<D> {
     }
 
     fn is_sleep_overdue<B: Body<Dim = D> + ?Sized>(&mut self, step: &Step<B>, band: ErrorBand) -> bool {
-        let unsettled = step.state.asleep && !(step.body.asleep && band == ErrorBand::Deadzone);
-        self.overdue = if unsettled { self.overdue.saturating_add(step.ctx.dt) } else { Duration::ZERO };
-        self.overdue > self.settings.sleep_grace()
+        if !step.state.asleep {
+            self.settling = Settling::default();
+            return false;
+        }
+        let agrees = step.body.is_sound_asleep() && band == ErrorBand::Deadzone;
+        self.settling.is_overdue(agrees, step.ctx.dt, self.settings.sleep_grace())
     }
 
     fn put_to_sleep<B: Body<Dim = D> + ?Sized>(

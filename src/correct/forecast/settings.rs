@@ -104,23 +104,26 @@ settings! {
         linear_multiplier, with_linear_multiplier: f32 = 1.0, SettingError::non_negative;
         /// Scales the spin toward the target. The default is 1.
         angular_multiplier, with_angular_multiplier: f32 = 1.0, SettingError::non_negative;
+        /// The highest velocity toward the target, which keeps a correction from tunnelling through a
+        /// wall. The default is 40.
+        max_correction_speed, with_max_correction_speed: f32 = 40.0, SettingError::non_negative;
         /// The share of the distance that `PositionAndRotation` moves per 1/60 s. The default is 0.15.
         position_share, with_position_share: f32 = 0.15, fraction;
         /// The share of the angle that `PositionAndRotation` turns per 1/60 s. The default is 0.15.
         rotation_share, with_rotation_share: f32 = 0.15, fraction;
-        /// The spring's acceleration per unit of error. The default is 75.
-        spring, with_spring: f32 = 75.0, SettingError::non_negative;
-        /// The damper's acceleration per unit of velocity error. The default is 2.
-        damper, with_damper: f32 = 2.0, SettingError::non_negative;
+        /// The spring's acceleration per unit of error. The default is 1,200.
+        spring, with_spring: f32 = 1200.0, SettingError::non_negative;
+        /// The damper's acceleration per unit of velocity error. The default is 80.
+        damper, with_damper: f32 = 80.0, SettingError::non_negative;
 
         /// How head-on a contact must be to open the impact window, from 0 (any) to 1. The default is 0.3.
         impact_alignment, with_impact_alignment: f32 = 0.3, fraction;
-        /// The closing speed below which a contact is no impact. The default is 1.
-        impact_speed, with_impact_speed: f32 = 1.0, SettingError::non_negative;
-        /// How long correction stops after an impact. The default is 100 ms.
-        impact_pause, with_impact_pause: Duration = millis(100);
-        /// How long it then takes to return to full. The default is 300 ms.
-        impact_ramp, with_impact_ramp: Duration = millis(300);
+        /// The closing speed below which a contact is no impact. The default is 3.
+        impact_speed, with_impact_speed: f32 = 3.0, SettingError::non_negative;
+        /// How long correction stops after an impact. The default is 80 ms.
+        impact_pause, with_impact_pause: Duration = millis(80);
+        /// How long it then takes to return to full. The default is 30 ms.
+        impact_ramp, with_impact_ramp: Duration = millis(30);
     }
 }
 
@@ -154,6 +157,7 @@ impl ForecastSettings {
         let raw = if self.stall_heuristic == StallHeuristic::Raw { units_per_metre } else { 1.0 };
         self.with_min_distance(self.min_distance * units_per_metre)?
             .with_max_distance(self.max_distance.map(|distance| distance * units_per_metre))?
+            .with_max_correction_speed(self.max_correction_speed * units_per_metre)?
             .with_impact_speed(self.impact_speed * units_per_metre)?
             .with_similarity_threshold(self.similarity_threshold * raw * raw)?
             .with_progress_threshold(self.progress_threshold * raw)

@@ -23,9 +23,10 @@ impl Stall {
         let advance = (position - last_position).dot(direction);
         let measures = match settings.stall_heuristic() {
             StallHeuristic::Raw => [error.dot(last_error), advance],
-            StallHeuristic::Normalized => {
-                [error.normalize_or_zero().dot(direction), advance / (last_error.length() * elapsed)]
-            }
+            StallHeuristic::Normalized => [
+                error.normalize_or_zero().dot(direction),
+                advance / (last_error.length().max(settings.min_distance()) * elapsed),
+            ],
         };
         [self.similarity, self.progress] = measures.map(|value| if value.is_finite() { value } else { 0.0 });
 

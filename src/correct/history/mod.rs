@@ -1,16 +1,20 @@
+mod push;
 mod replay;
 mod trail;
 
 use std::time::Duration;
 
 use glam::Vec3;
-use trail::Trail;
+use push::Push;
+use replay::Replay;
+use trail::{Sample, Trail};
 
 use super::access::Access;
 use super::feed::{Feed, Snapshot};
 use super::kinematics::{Kinematics, is_stalled, rotated, unit_rotation};
 use super::offset::Offset;
 use super::settings::settings;
+use super::settling::Settling;
 use super::{Body, BodyKind, CorrectionOutcome, Pose};
 use crate::state::math::lift_vector;
 use crate::{Dim, NetworkApplyContext, RigidBodyNetState, SettingError};
@@ -18,6 +22,9 @@ use crate::{Dim, NetworkApplyContext, RigidBodyNetState, SettingError};
 /// A difference below this share of the deadzone is quantisation noise. Writing it would keep the body
 /// awake and throw away the solver's contacts.
 const NOISE: f32 = 0.1;
+/// The render offset decays faster by its multiple of this share of the snap distance. A body that was
+/// kicked then catches up briskly, while small corrections stay too slow to see.
+const BRISK_OFFSET: f32 = 0.05;
 
 settings! {
     /// The settings of [`History`]. The defaults suit a world in metres.
@@ -26,9 +33,10 @@ settings! {
         /// The default is 500 ms.
         window, with_window: Duration = Duration::from_millis(500);
         /// The difference in velocity above which the owner is taken to have met something that the
-        /// replica didn't. The default is 1.
-        velocity_threshold, with_velocity_threshold: f32 = 1.0, SettingError::non_negative;
-        /// The time in which the render offset shrinks by a factor of e. The default is 40 ms.
+        /// replica didn't. The default is 0.75.
+        velocity_threshold, with_velocity_threshold: f32 = 0.75, SettingError::non_negative;
+        /// The time in which a small render offset shrinks by a factor of e. Large ones shrink faster.
+        /// The default is 40 ms.
         smoothing, with_smoothing: Duration = Duration::from_millis(40);
         /// How long a replica may move while its owner is said to rest, on top of the link's delay. It
         /// covers the wait for the next snapshot, which may bear the replica out. The default is 200 ms.
@@ -69,12 +77,11 @@ pub struct History<D: Dim> {
     gravity: D::Vector,
     feed: Feed,
     trail: Trail,
-    push: replay::Push,
+    push: Push,
     offset: Offset,
     /// The age on arrival of the last moving snapshot.
     link_delay: Option<Duration>,
-    /// How long the replica has disagreed with a resting snapshot.
-    astray: Duration,
+    settling: Settling,
     target: Option<Kinematics>,
 }
 
@@ -86,10 +93,10 @@ impl<D: Dim> History<D> {
             gravity,
             feed: Feed::default(),
             trail: Trail::default(),
-            push: replay::Push::default(),
+            push: Push::default(),
             offset: Offset::default(),
             link_delay: None,
-            astray: Duration::ZERO,
+            settling: Settling::default(),
             target: None,
         }
     }
@@ -147,7 +154,8 @@ impl<D: Dim> History<D> {
             }
             None => CorrectionOutcome::None,
         };
-        self.offset.decay(ctx.dt, self.settings.smoothing);
+        let haste = self.offset.position.length() / (BRISK_OFFSET * ctx.tuning.snap_distance());
+        self.offset.decay(ctx.dt.as_secs_f32() * (1.0 + haste.max(0.0)), self.settings.smoothing);
         outcome
     }
 
@@ -171,17 +179,47 @@ impl<D: Dim> History<D> {
         self.trail.record(self.feed.now, body.local, body.asleep, self.settings.window.as_secs_f64());
 
         if snapshot.fresh && !snapshot.asleep {
-            self.astray = Duration::ZERO;
-            let next = replay::reconcile(self, snapshot, gravity, ctx);
+            self.settling = Settling::default();
+            let next = self.reconcile(snapshot, gravity, ctx);
             self.apply(body, &next, snapshot.motion.is_still(), ctx)
         } else if is_stalled(ctx) && !(snapshot.asleep && body.asleep) {
             CorrectionOutcome::Coast
         } else if snapshot.motion.is_still() {
             self.hold(body, snapshot, ctx)
         } else {
-            replay::keep_pushing(self, body, ctx);
+            if let Some(added) = self.push.advance(ctx.dt.as_secs_f32()) {
+                body.set_velocities(body.local.linear + added, body.local.angular);
+            }
             CorrectionOutcome::None
         }
+    }
+
+    /// The state that a new snapshot leads to now.
+    fn reconcile(&mut self, snapshot: &Snapshot, gravity: Vec3, ctx: &NetworkApplyContext) -> Kinematics {
+        let velocity_threshold = self.settings.velocity_threshold;
+        let time = self.feed.now - ctx.age.min(self.settings.window).as_secs_f64();
+        let mut state = snapshot.motion;
+        let past = self.trail.at(time, state.linear, velocity_threshold * 0.5);
+        let local_push = self.push.acceleration;
+        match past.zip(snapshot.gap) {
+            Some((past, gap)) if self.feed.has_linear => {
+                self.push.observe(state.linear - past.linear, gap, self.feed.interval(), velocity_threshold);
+            }
+            Some((past, gap)) => {
+                // The stream has no velocities. The two paths met at the last snapshot, so how far they
+                // have parted tells more than the chord does, which is blind to arcs and bounces.
+                let parting = (state.position - past.position) / gap;
+                if parting.length() <= velocity_threshold {
+                    state.linear = past.linear + parting;
+                } else {
+                    state.linear =
+                        replay::extrapolate(&state, gap.min(0.1) / 2.0, gravity, Vec3::ZERO).linear;
+                }
+            }
+            None => self.push = Push::default(),
+        }
+        let replay = Replay { gravity, local_push, owner_push: self.push.acceleration, velocity_threshold };
+        replay.run(&mut self.trail, Sample { time, state }, past)
     }
 
     fn snap<B: Body<Dim = D> + ?Sized>(
@@ -192,14 +230,14 @@ impl<D: Dim> History<D> {
         ctx: &NetworkApplyContext,
     ) -> CorrectionOutcome {
         let age = ctx.age.min(self.settings.window).as_secs_f32();
-        let target = replay::extrapolate(&snapshot.motion, age, gravity);
+        let target = replay::extrapolate(&snapshot.motion, age, gravity, Vec3::ZERO);
         if !target.is_finite() {
             return CorrectionOutcome::None;
         }
         self.trail.clear();
-        self.push = replay::Push::default();
+        self.push = Push::default();
         self.offset = Offset::default();
-        self.astray = if snapshot.asleep { Duration::MAX } else { Duration::ZERO };
+        self.settling = if snapshot.asleep { Settling::OVERDUE } else { Settling::default() };
         self.target = Some(target);
         body.jump(&target, snapshot.asleep)
     }
@@ -226,7 +264,8 @@ impl<D: Dim> History<D> {
             outcome = self.move_body(body, next, ctx);
         }
         if outcome != CorrectionOutcome::None || !(body.asleep && snapshot_is_still) {
-            body.set_velocities(next.linear, next.angular);
+            let pushed = self.push.advance(ctx.dt.as_secs_f32()).unwrap_or_default();
+            body.set_velocities(next.linear + pushed, next.angular);
             body.wake_if_asleep();
         }
         self.trail.amend_latest(written);
@@ -244,15 +283,15 @@ impl<D: Dim> History<D> {
         let (rest, tuning) = (&snapshot.motion, &ctx.tuning);
         let error = Offset::between(&body.local, rest);
         let near = error.is_within(tuning.deadzone(), tuning.rotation_deadzone());
-        self.push = replay::Push::default();
+        self.push = Push::default();
         self.target = Some(*rest);
-        if near && (body.asleep || !snapshot.asleep) {
-            self.astray = Duration::ZERO;
-            return CorrectionOutcome::None;
+        if snapshot.fresh {
+            self.settling = Settling::OVERDUE;
         }
-        self.astray = if snapshot.fresh { Duration::MAX } else { self.astray.saturating_add(ctx.dt) };
-        let link_delay = self.link_delay.unwrap_or(self.settings.window / 4);
-        if self.astray <= self.settings.rest_grace.saturating_add(link_delay) {
+        let agrees = near && (body.is_sound_asleep() || !snapshot.asleep);
+        let grace =
+            self.settings.rest_grace.saturating_add(self.link_delay.unwrap_or(self.settings.window / 4));
+        if !self.settling.is_overdue(agrees, ctx.dt, grace) {
             return CorrectionOutcome::None;
         }
 
@@ -288,7 +327,7 @@ impl<D: Dim> History<D> {
         if !(goal.is_still()
             && error.is_within(ctx.tuning.deadzone() * NOISE, ctx.tuning.rotation_deadzone()))
         {
-            error.decay(ctx.dt, self.settings.smoothing);
+            error.decay(ctx.dt.as_secs_f32(), self.settings.smoothing);
             goal = error.applied_to(&goal);
         }
         body.drive(&goal, snapshot.asleep, ctx)

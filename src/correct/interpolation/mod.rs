@@ -160,7 +160,7 @@ impl<D: Dim> Interpolation<D> {
         if jumped {
             self.offset = Offset::default();
         }
-        self.offset.decay(ctx.dt, self.settings.smoothing);
+        self.offset.decay(ctx.dt.as_secs_f32(), self.settings.smoothing);
         self.buffer.discard_before(self.cursor);
         self.behind = Duration::try_from_secs_f64(age - self.cursor).unwrap_or_default();
 

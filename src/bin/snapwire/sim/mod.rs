@@ -1,10 +1,18 @@
 //! The commands that run physics scenes.
 
+mod corrector;
 mod layout;
+mod metrics;
 mod motion;
 mod numbers;
+mod observe;
+mod pair;
 mod record;
+mod report;
 mod scene;
+mod setup;
+mod simulate;
+mod summary;
 mod time;
 mod world;
 
@@ -16,12 +24,14 @@ const OWNER: &str = "host";
 #[derive(clap::Subcommand)]
 pub enum Command {
     Record(record::Record),
+    Simulate(Box<simulate::Simulate>),
 }
 
 impl Command {
     pub fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Record(record) => record.run(),
+            Self::Simulate(simulate) => simulate.run(),
         }
     }
 }

@@ -1,10 +1,19 @@
 //! Parsers for numeric flags. clap adds the flag's name to their errors.
 
+use std::any::TypeId;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 /// An hour, in seconds.
 pub const LONGEST_RUN: f64 = 3600.0;
+
+/// Lets a numeric flag take a value such as `-1` or `-inf`, so that it is refused by that flag's name
+/// rather than as an unknown flag.
+pub fn accept_minus(flag: clap::Arg) -> clap::Arg {
+    let numbers = [TypeId::of::<f64>(), TypeId::of::<u64>(), TypeId::of::<Duration>()];
+    let numeric = numbers.iter().any(|number| flag.get_value_parser().type_id() == *number);
+    flag.allow_hyphen_values(numeric)
+}
 
 pub fn within(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone {
     move |text| {

@@ -11,10 +11,11 @@ use super::numbers::{self, LONGEST_RUN};
 use super::scene::{Scene, SceneName};
 use super::time::{TICK_RATE, ticks_in, time_of};
 use super::{OWNER, world};
+use crate::trace::TraceWriter;
 
 /// Runs a scene and writes its motion as a trace
 #[derive(clap::Args)]
-#[command(allow_negative_numbers = true)]
+#[command(mut_args = super::numbers::accept_minus)]
 pub struct Record {
     /// The scene to run
     #[arg(long)]
@@ -28,23 +29,16 @@ pub struct Record {
     /// Lines per second; the physics always steps at 60 Hz
     #[arg(long, value_name = "HZ", default_value = "60", value_parser = numbers::rate)]
     rate: f64,
-    /// The trace to write, gzipped if its name ends in .gz [default: standard output]
-    output: Option<PathBuf>,
+    /// The trace to write, gzipped if its name ends in .gz; - is standard output
+    #[arg(default_value = "-")]
+    output: PathBuf,
 }
 
 impl Record {
     pub fn run(self) -> Result<()> {
-        use std::io::Write;
-        let mut out: Box<dyn Write> = match &self.output {
-            Some(path) => Box::new(std::fs::File::create(path)?),
-            None => Box::new(std::io::stdout()),
-        };
-        record(self.scene, self.seconds, self.seed, self.rate, &mut |items| {
-            let mut line = Vec::new();
-            snapwire::json::write_state(&mut line, items, None, None)?;
-            line.push(b'\n');
-            Ok(out.write_all(&line)?)
-        })
+        let mut trace = TraceWriter::create(&self.output)?;
+        record(self.scene, self.seconds, self.seed, self.rate, &mut |items| trace.write(items))?;
+        trace.commit()
     }
 }
 

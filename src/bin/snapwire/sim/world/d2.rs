@@ -7,7 +7,7 @@ use engine::prelude::{SharedShape, Vector};
 use glam::Vec3;
 pub use physics::Physics;
 use rapier2d as engine;
-use snapwire::rapier::d2::Character;
+use snapwire::rapier::d2::{Character, report_contacts};
 
 type Space = snapwire::D2;
 

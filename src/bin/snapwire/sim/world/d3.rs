@@ -7,7 +7,7 @@ use engine::prelude::{SharedShape, Vector};
 use glam::{Quat, Vec3};
 pub use physics::Physics;
 use rapier3d as engine;
-use snapwire::rapier::d3::Character;
+use snapwire::rapier::d3::{Character, report_contacts};
 
 type Space = snapwire::D3;
 

@@ -8,10 +8,12 @@ pub mod d3;
 
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
-use snapwire::NetState;
+use snapwire::{NetState, NetworkApplyContext};
 
+use super::corrector::Corrector;
 use super::layout::Layout;
 use super::motion::Motion;
+use super::observe::Seen;
 
 pub trait World {
     fn body_count(&self) -> usize;
@@ -38,6 +40,14 @@ pub trait World {
     fn input(&self, body: usize) -> Option<Input>;
 
     fn set_input(&mut self, body: usize, input: Input);
+
+    /// Chooses how rigid bodies [`follow`](Self::follow). The default is to blend.
+    fn set_corrector(&mut self, corrector: Corrector);
+
+    /// Corrects a replica toward its owner's state, ahead of the next step.
+    fn follow(&mut self, body: usize, state: &NetState, context: &NetworkApplyContext);
+
+    fn seen(&self, body: usize) -> Seen;
 }
 
 /// A player's controls. The default is neutral.

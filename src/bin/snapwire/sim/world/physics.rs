@@ -1,16 +1,19 @@
 //! A layout in Rapier. This file is compiled once for each dimension.
 
 use glam::Vec3;
-use snapwire::NetState;
-use snapwire::correct::{Mover, capture_mover, capture_rigid_body};
+use snapwire::correct::{Follower, Mover, MoverCorrection, capture_mover, capture_rigid_body};
+use snapwire::{MoverNetState, NetState, NetworkApplyContext};
 
 use super::engine::control::{CharacterAutostep, CharacterLength, KinematicCharacterController};
 use super::engine::prelude::{
     CoefficientCombineRule, ColliderBuilder, PhysicsWorld, RigidBody, RigidBodyBuilder, RigidBodyHandle,
     SharedShape,
 };
-use super::{Character, angular, cuboid, facing, vector};
+use super::{Character, Space, angular, cuboid, facing, report_contacts, vector};
+use crate::sim::corrector::{self, Corrector};
 use crate::sim::layout::{BodySpec, Layout, Shape};
+use crate::sim::motion::{Embedded, Pose};
+use crate::sim::observe::{Correction, Seen};
 use crate::sim::time::{DT, TICK};
 use crate::sim::world::{Input, World};
 
@@ -21,10 +24,12 @@ const JUMPING_SPEED: f32 = 5.0;
 pub struct Physics {
     pub engine: PhysicsWorld,
     actors: Vec<Actor>,
+    /// The latest correction of each body.
+    corrections: Vec<Option<Correction>>,
 }
 
 enum Actor {
-    Rigid(RigidBodyHandle),
+    Rigid(RigidBodyHandle, Box<Follower<Space>>),
     Walker(Box<Walker>),
 }
 
@@ -44,7 +49,7 @@ impl Physics {
                 .rotation(angular(block.rotation.to_scaled_axis()));
             engine.insert_collider(collider, None);
         }
-        let mut physics = Self { engine, actors: Vec::new() };
+        let mut physics = Self { engine, actors: Vec::new(), corrections: vec![None; layout.bodies.len()] };
         for spec in &layout.bodies {
             let actor = match spec.shape {
                 Shape::Ball { radius } => physics.add_rigid(spec, SharedShape::ball(radius)),
@@ -67,7 +72,7 @@ impl Physics {
 
     /// The handle of a rigid body; `None` for a character.
     pub fn handle(&self, body: usize) -> Option<RigidBodyHandle> {
-        if let Actor::Rigid(handle) = self.actors[body] { Some(handle) } else { None }
+        if let Actor::Rigid(handle, _) = self.actors[body] { Some(handle) } else { None }
     }
 
     fn rigid(&mut self, body: usize) -> Option<&mut RigidBody> {
@@ -87,7 +92,7 @@ impl Physics {
         if material.bounciest_wins {
             collider = collider.restitution_combine_rule(CoefficientCombineRule::Max);
         }
-        Actor::Rigid(self.engine.insert(body, collider).0)
+        Actor::Rigid(self.engine.insert(body, collider).0, Box::new(Follower::blend()))
     }
 }
 
@@ -99,15 +104,20 @@ impl World for Physics {
     fn step(&mut self) {
         self.engine.step();
         for actor in &mut self.actors {
-            if let Actor::Walker(walker) = actor {
-                walker.step(&self.engine);
+            match actor {
+                Actor::Rigid(handle, follower) => {
+                    if let Some(forecast) = follower.forecast_mut() {
+                        report_contacts(&self.engine.narrow_phase, &self.engine.bodies, *handle, forecast);
+                    }
+                }
+                Actor::Walker(walker) => walker.step(&self.engine),
             }
         }
     }
 
     fn capture(&self, body: usize) -> NetState {
         match &self.actors[body] {
-            Actor::Rigid(handle) => capture_rigid_body(&self.engine.bodies[*handle]).into(),
+            Actor::Rigid(handle, _) => capture_rigid_body(&self.engine.bodies[*handle]).into(),
             Actor::Walker(walker) => capture_mover(&walker.character).into(),
         }
     }
@@ -141,6 +151,33 @@ impl World for Physics {
             walker.input = input;
         }
     }
+
+    fn set_corrector(&mut self, corrector: Corrector) {
+        for actor in &mut self.actors {
+            if let Actor::Rigid(_, follower) = actor {
+                **follower = corrector.follower(self.engine.gravity.into());
+            }
+        }
+    }
+
+    fn follow(&mut self, body: usize, state: &NetState, context: &NetworkApplyContext) {
+        self.corrections[body] = match &mut self.actors[body] {
+            Actor::Rigid(handle, follower) => {
+                let body = &mut self.engine.bodies[*handle];
+                state.body().map(|state| corrector::correct(follower, body, &state, context))
+            }
+            Actor::Walker(walker) => state.mover().map(|state| walker.follow(&state, context)),
+        };
+    }
+
+    fn seen(&self, body: usize) -> Seen {
+        let mut motion = self.motion(body);
+        if let Actor::Rigid(handle, follower) = &self.actors[body] {
+            let drawn = follower.pose(&self.engine.bodies[*handle]);
+            motion.pose = Pose::lift::<Space>(drawn.position, drawn.rotation);
+        }
+        Seen { motion, correction: self.corrections[body] }
+    }
 }
 
 impl Walker {
@@ -157,6 +194,18 @@ impl Walker {
         let character = Character::new(controller, capsule_up_to(spine), vector(position))
             .with_crouched_shape(capsule_up_to(Vec3::ZERO));
         Self { character, input: Input::default() }
+    }
+
+    fn follow(&mut self, state: &MoverNetState<Space>, context: &NetworkApplyContext) -> Correction {
+        let momentum = |of: &Character| Space::lift(of.fall_velocity()) + Space::lift(of.air_velocity());
+        let before = momentum(&self.character);
+        Correction {
+            outcome: MoverCorrection::correct(&mut self.character, state, context),
+            received: Space::lift(state.position),
+            target: Space::lift(MoverCorrection::target_position(state, context.age, &context.tuning)),
+            velocity_change: momentum(&self.character).distance(before),
+            ..Correction::default()
+        }
     }
 
     fn step(&mut self, engine: &PhysicsWorld) {

@@ -1,0 +1,66 @@
+//! The choice of corrector, and what a corrector's call is reported as.
+
+use snapwire::correct::{Body, Follower, Forecast, History, Interpolation};
+use snapwire::{Dim, NetworkApplyContext, RigidBodyNetState};
+
+use super::motion::Embedded;
+use super::observe::{Correction, Stall};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Corrector {
+    /// Pull steadily toward a straight-line extrapolation
+    Blend,
+    /// Extrapolate along an arc, and let impacts play out
+    Forecast,
+    /// Compare each snapshot with the replica's own past
+    History,
+    /// Play snapshots back a little late, on kinematic bodies
+    Interpolate,
+}
+
+impl Corrector {
+    pub fn follower<D: Dim>(self, gravity: D::Vector) -> Follower<D> {
+        match self {
+            Self::Blend => Follower::blend(),
+            Self::Forecast => Forecast::new(gravity).into(),
+            Self::History => History::new(gravity).into(),
+            Self::Interpolate => Interpolation::new().into(),
+        }
+    }
+
+    pub fn stall_thresholds(self) -> Option<Stall> {
+        let follower = self.follower::<snapwire::D3>([0.0; 3]);
+        let settings = follower.forecast()?.settings();
+        Some(Stall {
+            similarity: settings.similarity_threshold(),
+            progress: settings.progress_threshold(),
+            seconds: settings.max_error_time().as_secs_f32(),
+        })
+    }
+}
+
+/// Corrects a rigid body, and says what that did.
+pub fn correct<D: Embedded>(
+    follower: &mut Follower<D>,
+    body: &mut impl Body<Dim = D>,
+    state: &RigidBodyNetState<D>,
+    context: &NetworkApplyContext,
+) -> Correction {
+    let before = D::lift(body.linear_velocity());
+    let outcome = follower.correct(body, state, context);
+    let after = D::lift(body.linear_velocity());
+    let diagnostics = follower.forecast().and_then(Forecast::diagnostics);
+    Correction {
+        outcome,
+        received: D::lift(state.position),
+        target: D::lift(follower.target().map_or(state.position, |target| target.position)),
+        velocity_change: after.distance(before),
+        velocity: Some(after),
+        stall: diagnostics.map(|step| Stall {
+            similarity: step.similarity,
+            progress: step.progress,
+            seconds: step.stall_time.as_secs_f32(),
+        }),
+        impact: diagnostics.map_or(0.0, |step| 1.0 - step.impact_weight),
+    }
+}

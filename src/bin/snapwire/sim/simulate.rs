@@ -1,0 +1,73 @@
+//! `snapwire simulate`: replicas follow their owner over a bad network.
+
+use std::io::Write;
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
+
+use super::corrector::Corrector;
+use super::scene::SceneName;
+use super::setup::Setup;
+use super::{pair, summary};
+use crate::output::{Output, is_standard, print};
+
+/// Runs a scene on an owner and a replica, over a simulated network, and measures the replica
+#[derive(clap::Args)]
+#[command(mut_args = super::numbers::accept_minus)]
+pub struct Simulate {
+    /// The scene to run
+    #[arg(long, default_value = "balls")]
+    scene: SceneName,
+    /// How replicas of rigid bodies follow; characters always blend
+    #[arg(long, default_value = "history")]
+    corrector: Correctors,
+    /// Keep the players' input from the replica, to see what forwarding it is worth
+    #[arg(long)]
+    no_input: bool,
+    /// Print the figures as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    setup: Setup,
+}
+
+impl Simulate {
+    pub fn run(self) -> Result<()> {
+        let path = self.setup.report.as_deref();
+        ensure!(!path.is_some_and(is_standard), "--report needs a file: the figures go to standard output");
+        // Opened first, so that a bad path does not cost a whole run.
+        let page = path.map(Output::create).transpose()?;
+        let (summaries, report) = pair::run(&self.setup, self.scene, self.corrector.0, !self.no_input)?;
+        if let (Some(mut page), Some(report)) = (page, report) {
+            page.write_all(report.into_html(summary::rows(&summaries))?.as_bytes())?;
+            page.commit()?;
+        }
+        let all = self.corrector.0.len() > 1;
+        print(if self.json { summary::json(&summaries, all)? } else { summary::table(&summaries) })
+    }
+}
+
+/// One corrector, or all of them side by side.
+#[derive(Clone, Copy)]
+struct Correctors(&'static [Corrector]);
+
+impl ValueEnum for Correctors {
+    fn value_variants<'a>() -> &'a [Self] {
+        use Corrector::{Blend, Forecast, History, Interpolate};
+        &[
+            Self(&[Blend]),
+            Self(&[Forecast]),
+            Self(&[History]),
+            Self(&[Interpolate]),
+            Self(&[Blend, Forecast, History, Interpolate]),
+        ]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        match self.0 {
+            [only] => only.to_possible_value(),
+            _ => Some(PossibleValue::new("all").help("All four side by side, on the same packets")),
+        }
+    }
+}

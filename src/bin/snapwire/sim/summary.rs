@@ -1,0 +1,111 @@
+//! The result of a run, as JSON or as a table.
+
+use serde::Serialize;
+
+use super::metrics::{Meter, Outcomes, Settled, Spread, kbits_per_second};
+use super::time::TICK_RATE;
+
+/// The figures of one corrector. The field names are the command's JSON output.
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    pub scene: String,
+    pub corrector: String,
+    pub error_m: Spread,
+    pub step_error_m: Spread,
+    pub rotation_error_deg: Spread,
+    pub kbits_per_second: f64,
+    pub peak_kbits_per_second: f64,
+    pub outcomes: Outcomes,
+    pub settled: Settled,
+}
+
+/// The one summary, or all of them keyed by corrector.
+pub fn json(summaries: &[Summary], by_corrector: bool) -> serde_json::Result<String> {
+    struct ByCorrector<'a>(&'a [Summary]);
+
+    impl Serialize for ByCorrector<'_> {
+        fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            serializer.collect_map(self.0.iter().map(|summary| (&summary.corrector, summary)))
+        }
+    }
+
+    match summaries {
+        [only] if !by_corrector => serde_json::to_string(only),
+        several => serde_json::to_string(&ByCorrector(several)),
+    }
+}
+
+/// A heading row and a row per figure, with a column per corrector.
+pub fn rows(summaries: &[Summary]) -> Vec<Vec<String>> {
+    let mut rows: Vec<Vec<String>> = Vec::new();
+    for summary in summaries {
+        for (index, (label, value)) in summary.cells().into_iter().enumerate() {
+            if index == rows.len() {
+                rows.push(vec![label.to_owned()]);
+            }
+            rows[index].push(value);
+        }
+    }
+    rows
+}
+
+pub fn table(summaries: &[Summary]) -> String {
+    let line = |row: &Vec<String>| {
+        row[1..].iter().fold(format!("{:<24}", row[0]), |line, cell| format!("{line}{cell:>13}"))
+    };
+    rows(summaries).iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+impl Summary {
+    pub fn new(
+        scene: String,
+        corrector: String,
+        meter: &Meter,
+        mean_kbits_per_second: f64,
+        peak_bytes_per_second: u64,
+        settled: Settled,
+    ) -> Self {
+        Self {
+            scene,
+            corrector,
+            error_m: meter.error.spread(),
+            step_error_m: meter.step_error.spread(),
+            rotation_error_deg: meter.rotation_error.spread(),
+            kbits_per_second: mean_kbits_per_second,
+            peak_kbits_per_second: kbits_per_second(peak_bytes_per_second, TICK_RATE),
+            outcomes: meter.outcomes,
+            settled,
+        }
+    }
+
+    fn cells(&self) -> Vec<(&'static str, String)> {
+        let figure = |value: Option<f32>| value.map_or("-".to_owned(), |value| format!("{value:.2}"));
+        let cm = |metres: Option<f32>| figure(metres.map(|metres| metres * 100.0));
+        let Self { error_m, step_error_m, outcomes, settled, .. } = self;
+        let mut cells = vec![
+            ("corrector", self.corrector.clone()),
+            ("error, mean (cm)", cm(error_m.mean)),
+            ("error, p95 (cm)", cm(error_m.p95)),
+            ("step error, mean (cm)", cm(step_error_m.mean)),
+            ("step error, p95 (cm)", cm(step_error_m.p95)),
+            ("rotation error, mean (°)", figure(self.rotation_error_deg.mean)),
+            ("kbit/s, mean", format!("{:.1}", self.kbits_per_second)),
+            ("kbit/s, peak", format!("{:.1}", self.peak_kbits_per_second)),
+            ("outcome none", outcomes.none.to_string()),
+            ("outcome blend", outcomes.blend.to_string()),
+            ("outcome snap", outcomes.snap.to_string()),
+            ("outcome sleep", outcomes.sleep.to_string()),
+            ("outcome coast", outcomes.coast.to_string()),
+            ("settled, max error (cm)", cm(Some(settled.max_error_m))),
+            ("settled, awake", settled.awake.to_string()),
+        ];
+        if settled.owner_awake > 0 {
+            cells.push(("settled, owner awake", settled.owner_awake.to_string()));
+        }
+        if let Some(ownership) = settled.ownership {
+            cells.push(("settled, unowned", ownership.unowned.to_string()));
+            cells.push(("settled, disputed", ownership.disputed.to_string()));
+        }
+        cells
+    }
+}
