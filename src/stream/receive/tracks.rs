@@ -148,6 +148,8 @@ const PACKETS: u64 = 2 * SHORT_REACH;
 #[derive(Debug, Default)]
 pub(super) struct Anchors {
     ring: Vec<(Option<Anchor>, Vec<Listed>)>,
+    /// Every list is given room for the longest, or each place in the ring would grow in its own time.
+    longest: usize,
 }
 
 impl Anchors {
@@ -167,7 +169,9 @@ impl Anchors {
         if old.is_none_or(|old| old.sequence < anchor.sequence) {
             *old = Some(anchor);
             old_list.clear();
+            old_list.reserve_exact(self.longest);
             old_list.extend(list);
+            self.longest = self.longest.max(old_list.len());
         }
     }
 }
