@@ -1,0 +1,89 @@
+//! The steady state allocates nothing.
+
+use std::collections::VecDeque;
+
+use snapwire::{Config, Receiver, Sender, Timestamp};
+
+use crate::support::*;
+
+/// A delay that copies packets into buffers of its own, as a socket does.
+struct Delay {
+    packets: VecDeque<(u32, Vec<u8>)>,
+    spare: Vec<Vec<u8>>,
+}
+
+impl Delay {
+    fn new() -> Self {
+        Self {
+            packets: VecDeque::with_capacity(256),
+            spare: (0..256).map(|_| Vec::with_capacity(1200)).collect(),
+        }
+    }
+
+    fn send(&mut self, tick: u32, packet: &[u8]) {
+        let mut buffer = self.spare.pop().unwrap();
+        packet.clone_into(&mut buffer);
+        self.packets.push_back((tick + 3, buffer));
+    }
+
+    fn deliver(&mut self, tick: u32, mut receive: impl FnMut(&[u8])) {
+        while let Some((_, buffer)) = self.packets.pop_front_if(|(due, _)| *due <= tick) {
+            receive(&buffer);
+            self.spare.push(buffer);
+        }
+    }
+}
+
+/// The allocations of both ends in 600 ticks, after their buffers have grown to a motion that repeats.
+fn allocations(config: &Config, loses: fn(u32) -> bool, acknowledges: bool) -> u64 {
+    let (mut sender, mut receiver) = (Sender::new("host", config).unwrap(), Receiver::new(config).unwrap());
+    let peer = sender.add_peer().unwrap();
+    let entities: Vec<_> = (0..12).map(|index| sender.spawn(&format!("entity {index}")).unwrap()).collect();
+    let (mut down, mut up, mut updates, data) = (Delay::new(), Delay::new(), 0, number(80));
+    let mut run = |tick: u32| {
+        let now = Timestamp::ZERO + TICK * tick;
+        up.deliver(tick, |reply| sender.receive(peer, now, reply).unwrap());
+        for (index, &entity) in (0u8..).zip(&entities) {
+            let state = random::flight(index % 4, index.into(), (tick % 100) as f32 * 0.016);
+            sender.set_state(entity, now, state).unwrap();
+            sender.set_data(entity, data.clone()).unwrap();
+            sender.set_relevant(peer, entity, true).unwrap();
+        }
+        while let Some((_, packet)) = sender.poll_transmit(now) {
+            if !loses(tick) {
+                down.send(tick, &packet);
+            }
+        }
+        if acknowledges {
+            down.deliver(tick, |packet| updates += receiver.receive(now, packet).unwrap().updated().count());
+        } else {
+            down.deliver(tick, |_| updates += 2);
+        }
+        while let Some(reply) = receiver.poll_transmit(now) {
+            up.send(tick, &reply);
+        }
+        receiver.tick(now, TICK).for_each(drop);
+    };
+    (0..900).for_each(&mut run);
+    let counted = allocation_counter::measure(|| (900..1500).for_each(&mut run));
+    assert!(updates > 1000);
+    counted.count_total
+}
+
+#[test]
+fn neither_end_allocates_on_a_clean_network() {
+    in_both_formats(|config| assert_eq!(allocations(&config, |_| false, true), 0));
+}
+
+#[test]
+fn neither_end_allocates_with_loss_a_budget_and_a_tolerance() {
+    in_both_formats(|config| {
+        let config = config.with_budget(20_000).with_tolerance(0.02, 0.02).with_send_rate(31.25);
+        assert_eq!(allocations(&config, |tick| tick % 10 < 2, true), 0);
+    });
+}
+
+#[test]
+fn a_json_sender_whose_peer_never_answers_does_not_allocate() {
+    assert_eq!(allocations(&Config::json(), |_| false, false), 0);
+}

@@ -1,0 +1,101 @@
+//! The byte budget, and who gets it.
+
+use fastrand::Rng;
+use snapwire::{Config, EntityId, Format};
+
+use crate::support::*;
+
+fn busiest_second(pair: &Pair) -> usize {
+    let window = |start: usize| {
+        let within = pair.sent[start..].iter().take_while(|(time, _)| *time <= pair.sent[start].0 + ms(1000));
+        within.map(|(_, length)| length).sum()
+    };
+    (0..pair.sent.len()).map(window).max().unwrap()
+}
+
+fn fly_all(pair: &mut Pair, entities: &[EntityId]) {
+    for &entity in entities {
+        pair.set(entity, random::flight(2, entity.index() as f32 * 0.37, pair.seconds()));
+    }
+}
+
+/// Too little for 60 entities at 60 Hz.
+fn tight(config: Config) -> Config {
+    let budget = if config.format() == Format::Binary { 3000 } else { 40_000 };
+    config.with_budget(budget)
+}
+
+#[test]
+fn the_budget_holds_in_every_second_and_is_nearly_all_used() {
+    in_both_formats(|config| {
+        for (budget, hertz) in [(1500, 60.0), (1500, 5.0), (4000, 20.0), (8000, 60.0), (4000, 10.0)] {
+            let config = config.clone().with_budget(budget).with_send_rate(hertz);
+            let mut pair = Pair::over(&config, &network(40, 10, 0.1), 1);
+            let entities = pair.spawn_many(400);
+            pair.run(8.0, |pair| fly_all(pair, &entities));
+            let used = pair.bytes_sent() as f32 / (8 * budget) as f32;
+            println!("{budget} bytes a second at {hertz} Hz: {used:.2} used");
+            // A second with both its ends holds one round more than the rate says.
+            assert!(busiest_second(&pair) <= budget as usize && used > 0.9 * hertz / (hertz + 1.0));
+        }
+    });
+}
+
+#[test]
+fn the_budget_holds_through_bursts_of_spawns_despawns_and_irregular_ticks() {
+    in_both_formats(|config| {
+        for seed in 0..8 {
+            let rng = &mut Rng::with_seed(seed);
+            let budget = rng.u32(2400..6000);
+            let mut pair = Pair::over(&config.clone().with_budget(budget), &network(40, 30, 0.2), seed);
+            pair.run(20.0, |pair| {
+                pair.now += ms(if rng.u8(..50) == 0 { rng.u64(..1500) } else { rng.u64(..10) });
+                for _ in 0..if rng.u8(..40) == 0 { 60 } else { 0 } {
+                    let name = format!("entity number {}", rng.u8(..80));
+                    if let Some(entity) = pair.sender.find(&name) {
+                        pair.sender.despawn(entity).unwrap();
+                    } else {
+                        let entity = pair.spawn(&name, moving(1.0));
+                        pair.sender.set_data(entity, filler(rng.usize(..300))).unwrap();
+                    }
+                }
+            });
+            pair.settle();
+            assert!(busiest_second(&pair) <= budget as usize);
+        }
+    });
+}
+
+#[test]
+fn updates_are_shared_by_priority_and_nothing_starves() {
+    in_both_formats(|config| {
+        let mut pair = Pair::over(&tight(config), &network(30, 0, 0.0), 1);
+        let entities = pair.spawn_many(60);
+        pair.sender.set_priority(entities[58], 4.0).unwrap();
+        pair.sender.set_priority(entities[59], 0.1).unwrap();
+        pair.run(3.0, |pair| fly_all(pair, &entities));
+        pair.updates.clear();
+        pair.run(12.0, |pair| fly_all(pair, &entities));
+        let counts: Vec<_> = (0..60).map(|index| pair.updates_of(&index.to_string()).len() as f32).collect();
+        let usual = counts[0];
+        assert!(counts[..58].iter().all(|count| (count / usual - 1.0).abs() < 0.15), "{counts:?}");
+        assert!((3.0..5.0).contains(&(counts[58] / usual)), "{counts:?}");
+        assert!((0.05..0.2).contains(&(counts[59] / usual)), "{counts:?}");
+    });
+}
+
+#[test]
+fn a_large_entity_and_a_removal_get_their_turn_among_small_busy_ones() {
+    in_both_formats(|config| {
+        let mut pair = Pair::over(&config.with_budget(2400), &network(30, 0, 0.0), 1);
+        let entities = pair.spawn_many(20);
+        let doomed = pair.spawn("doomed", standing(1.0));
+        pair.run(4.0, |pair| fly_all(pair, &entities));
+        assert_eq!(pair.x("doomed"), 1.0);
+        let large = pair.spawn("large", standing(1.0));
+        pair.sender.set_data(large, filler(400)).unwrap();
+        pair.sender.despawn(doomed).unwrap();
+        pair.run(4.0, |pair| fly_all(pair, &entities));
+        assert!(pair.receiver.find("large").is_some() && pair.receiver.find("doomed").is_none());
+    });
+}
