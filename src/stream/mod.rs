@@ -14,6 +14,10 @@ pub use recipient::Recipient;
 pub use send::{Outbox, Sender};
 pub use stats::Stats;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/streams.md")]
+struct Manual;
+
 /// Grows a large pool by a sixteenth rather than doubling it, since memory per entity is a promise.
 fn make_room<T>(pool: &mut Vec<T>) {
     if pool.len() == pool.capacity() {

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use snapwire::link::{Conditions, Link};
-use snapwire::{Attributes, Config, Entity, Format, NetState, PeerId, Profile, Receiver, Sender, Timestamp};
+use snapwire::{
+    Attributes, Config, Entity, EntityId, Event, Format, NetState, PeerId, Profile, Receiver, Sender,
+    Timestamp,
+};
 
 use crate::support::*;
 
@@ -22,6 +25,8 @@ type World = BTreeMap<String, Truth>;
 struct Remote {
     peer: PeerId,
     receiver: Receiver,
+    /// The entities that its events have announced, each with the tick of its last update.
+    known: BTreeMap<EntityId, usize>,
     down: Link,
     up: Link,
 }
@@ -67,7 +72,8 @@ impl Trial {
         let mut sender = Sender::new("host", &config).unwrap();
         let remote = |_| {
             let [down, up] = [(); 2].map(|()| Link::new(&conditions(&mut rng), rng.u64(..)).unwrap());
-            Remote { peer: sender.add_peer().unwrap(), receiver: Receiver::new(&config).unwrap(), down, up }
+            let (peer, receiver) = (sender.add_peer().unwrap(), Receiver::new(&config).unwrap());
+            Remote { peer, receiver, known: BTreeMap::new(), down, up }
         };
         let remotes = (0..2).map(remote).collect();
         Self { rng, config, mtu, is_wild, sender, remotes, world: World::new(), past: Vec::new(), updates: 0 }
@@ -81,7 +87,7 @@ impl Trial {
         let (rng, remote) = (&mut self.rng, &mut self.remotes[self.past.len() % 2]);
         let fresh = self.config.clone().with_nonce(rng.u32(..));
         match rng.u32(..300) {
-            0 => remote.receiver = Receiver::new(&fresh).unwrap(),
+            0 => (remote.receiver, remote.known) = (Receiver::new(&fresh).unwrap(), BTreeMap::new()),
             1 if rng.bool() => {
                 self.sender = Sender::new("host", &fresh).unwrap();
                 self.remotes.iter_mut().for_each(|remote| remote.peer = self.sender.add_peer().unwrap());
@@ -158,8 +164,17 @@ impl Trial {
                 // Packets from before a restart may be refused.
                 let Ok(received) = remote.receiver.receive(now, packet) else { continue };
                 assert_eq!(received.refused(), []);
+                for event in received.events() {
+                    match event {
+                        Event::Spawned(id) => assert_eq!(remote.known.insert(*id, 0), None),
+                        Event::Removed { id, .. } => assert!(remote.known.remove(id).is_some()),
+                        _ => {}
+                    }
+                }
+                let tick = usize::from_le_bytes(*label);
                 for replica in received.updated() {
-                    assert_true_to(&self.past[usize::from_le_bytes(*label)], side, replica, &self.config);
+                    assert!(remote.known.insert(replica.id(), tick).unwrap() <= tick);
+                    assert_true_to(&self.past[tick], side, replica, &self.config);
                     if *replica.state() != NetState::Empty {
                         let captured = &self.past[(replica.captured_at().as_micros() / 16_000) as usize];
                         assert_alike(&captured[replica.name()].state, replica.state(), self.config.profile());
@@ -193,7 +208,7 @@ impl Trial {
                 .entities()
                 .for_each(|replica| assert_true_to(&self.world, side, replica, &self.config));
             let relevant = self.world.values().filter(|truth| !truth.hidden[side]).count();
-            assert_eq!(remote.receiver.entities().count(), relevant);
+            assert_eq!((remote.receiver.entities().count(), remote.known.len()), (relevant, relevant));
         }
     }
 }

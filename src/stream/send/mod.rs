@@ -328,7 +328,10 @@ impl Sender {
             parse(packet, self.world.config.format, &mut self.reader, &mut self.spare).and_then(|request| {
                 let feedback = match request {
                     Request::Feedback(feedback) => feedback,
-                    Request::Ping(ping) => return Ok(peer.hear_ping(now, ping)),
+                    Request::Ping(ping) => {
+                        peer.hear_ping(now, ping);
+                        return Ok(());
+                    }
                 };
                 let heard = peer.hear(&self.world, now, &feedback);
                 if let Feedback::Ack(ack) = feedback {

@@ -73,8 +73,11 @@ pub fn state(rng: &mut Rng, profile: &Profile, kind: u8) -> NetState {
     let spin: [f32; 3] = vector(rng, profile.angular_velocity());
     match kind {
         0 | 1 => {
-            let angle =
-                if rng.u8(..4) == 0 { 0.0 } else { (rng.f32() - 0.5) * [6.28, 100.0][rng.usize(..2)] };
+            let angle = if rng.u8(..4) == 0 {
+                0.0
+            } else {
+                (rng.f32() - 0.5) * [std::f32::consts::TAU, 100.0][rng.usize(..2)]
+            };
             of_dimension::<2, D2>(rng, profile, (angle, spin[0]), kind == 1)
         }
         2 | 3 => {
