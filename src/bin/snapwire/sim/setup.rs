@@ -13,8 +13,8 @@ use super::report::Report;
 use super::time::ticks_in;
 use crate::input::read_profile;
 
-/// The size of the largest packet. A budget has to allow at least one such a second.
-const MTU: usize = 1200;
+/// The least budget that a stream accepts: 800 bytes a second.
+const LEAST_KBITS: f64 = 6.4;
 const BYTES_PER_KBIT: f64 = 125.0;
 /// Turning by the default angle tolerance moves a point this far from the centre by the tolerance.
 const TYPICAL_RADIUS: f64 = 0.25;
@@ -66,7 +66,7 @@ pub struct Setup {
     rate: f64,
     /// The most kilobits that go to a peer in any second [default: no limit]
     #[arg(long, help_heading = "Stream", value_name = "KBITS")]
-    #[arg(value_parser = within(MTU as f64 / BYTES_PER_KBIT..=1e7))]
+    #[arg(value_parser = within(LEAST_KBITS..=1e7))]
     budget: Option<f64>,
     /// Skip a body while its extrapolation stays this close
     #[arg(long, help_heading = "Stream", value_name = "METRES", value_parser = within(0.0..=100.0))]
@@ -101,7 +101,6 @@ impl Setup {
             config = config.with_tolerance(distance as f32, angle as f32);
         }
         Ok(config
-            .with_mtu(MTU)
             .with_send_rate(self.rate as f32)
             .with_tuning(CorrectionTuning::default().with_coast_max(self.coast))
             .with_nonce(self.seed_for(u64::MAX) as u32))

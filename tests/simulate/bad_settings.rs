@@ -1,0 +1,47 @@
+//! A bad setting ends the command with an error that names it.
+
+use crate::snapwire;
+
+fn assert_refused(line: &str, cause: &str) {
+    let output = snapwire(line).output().unwrap();
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    assert!(matches!(output.status.code(), Some(1 | 2)), "{line}: {complaint}");
+    // The usage that may follow names flags too.
+    let error = complaint.split("\n\n").next().unwrap();
+    assert!(output.stdout.is_empty() && error.contains(cause), "{line}: {complaint}");
+}
+
+#[test]
+fn negative_and_non_finite_numbers_are_refused_by_name() {
+    let simulate =
+        "latency jitter loss rate budget seconds seed outage outage-at tolerance angle-tolerance coast";
+    for (command, flags) in [("simulate", simulate), ("record --scene balls", "seconds rate seed")] {
+        for flag in flags.split(' ') {
+            for value in [" -1", " NaN", " inf", "=-inf", " -inf", " -.5", " 1e300", " fast"] {
+                assert_refused(&format!("{command} --{flag}{value}"), &format!("--{flag}"));
+            }
+        }
+    }
+}
+
+#[test]
+fn values_that_make_no_sense_are_refused_by_name() {
+    for (flags, cause) in [
+        ("--loss 101", "--loss"),
+        ("--rate 0", "--rate"),
+        ("--rate 61", "--rate"),
+        ("--seconds 0", "--seconds"),
+        ("--budget 6", "--budget"),
+        ("--outage 700 --outage-at 15", "--outage-at"),
+        ("--outage-at 1", "--outage"),
+        ("--angle-tolerance 1", "--tolerance"),
+        ("--scene moon", "--scene"),
+        ("--corrector magic", "--corrector"),
+        ("--format xml", "--format"),
+        ("--profile no-such-profile.json", "no-such-profile.json"),
+        ("--report no-such-folder/run.html", "no-such-folder"),
+        ("--report -", "--report"),
+    ] {
+        assert_refused(&format!("simulate {flags}"), cause);
+    }
+}
