@@ -123,7 +123,7 @@ fn json_format(criterion: &mut Criterion, scene: &Scene) {
 struct DerivedMessage<'a> {
     t: &'a str,
     items: Vec<DerivedItem<'a>>,
-    n: u64,
+    n: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
