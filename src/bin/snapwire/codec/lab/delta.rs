@@ -9,7 +9,7 @@ use snapwire::{NetState, Profile, Timestamp};
 
 use super::ends::{Codec, Decoder, Encoder, Label, slot};
 use super::quantise::Quantiser;
-use super::rows::{self, BODY2, BODY3, Body, Groups, MOVER2, MOVER3, Mover, Pose, Row};
+use super::rows::{self, BODY2, BODY3, Body, Groups, Integers, MOVER2, MOVER3, Mover, Pose, Row};
 use super::script::{Change, Update};
 
 pub struct Delta(pub Profile);
@@ -53,12 +53,12 @@ macro_rules! by_kind {
 
 #[derive(Default)]
 struct Packets {
-    bodies2: Packet<Body<i32, 2, 1, 1>>,
-    bodies3: Packet<Body<i32, 3, 3, 3>>,
-    movers2: Packet<Mover<i32, 2, 1>>,
-    movers3: Packet<Mover<i32, 3, 3>>,
-    poses2: Packet<Pose<i32, 2, 1>>,
-    poses3: Packet<Pose<i32, 3, 3>>,
+    bodies2: Packet<Body<Integers<2>, Integers<1>, Integers<1>>>,
+    bodies3: Packet<Body<Integers<3>, Integers<3>, Integers<3>>>,
+    movers2: Packet<Mover<Integers<2>, Integers<1>>>,
+    movers3: Packet<Mover<Integers<3>, Integers<3>>>,
+    poses2: Packet<Pose<Integers<2>, Integers<1>>>,
+    poses3: Packet<Pose<Integers<3>, Integers<3>>>,
 }
 
 /// Either end, with the packets that it uses again.

@@ -15,10 +15,10 @@ type Rows<R> = Vec<(u32, u8, R)>;
 pub struct Plain {
     buffer: bitcode::Buffer,
     packet: Vec<u8>,
-    bodies2: Rows<Body<f32, 2, 1, 1>>,
-    bodies3: Rows<Body<f32, 3, 4, 3>>,
-    movers2: Rows<Mover<f32, 2, 1>>,
-    movers3: Rows<Mover<f32, 3, 4>>,
+    bodies2: Rows<Body<[f32; 2], [f32; 1], [f32; 1]>>,
+    bodies3: Rows<Body<[f32; 3], [f32; 4], [f32; 3]>>,
+    movers2: Rows<Mover<[f32; 2], [f32; 1]>>,
+    movers3: Rows<Mover<[f32; 3], [f32; 4]>>,
 }
 
 impl Codec for Plain {
@@ -61,10 +61,14 @@ impl Encoder for Plain {
 impl Decoder for Plain {
     fn receive(&mut self, _: Timestamp, packet: &[u8], each: impl FnMut(Label, &NetState)) -> Result<()> {
         match rows::open(packet)? {
-            (BODY2, rest) => decode::<BODY2, Body<f32, 2, 1, 1>>(&mut self.buffer, rest, each),
-            (BODY3, rest) => decode::<BODY3, Body<f32, 3, 4, 3>>(&mut self.buffer, rest, each),
-            (MOVER2, rest) => decode::<MOVER2, Mover<f32, 2, 1>>(&mut self.buffer, rest, each),
-            (_, rest) => decode::<MOVER3, Mover<f32, 3, 4>>(&mut self.buffer, rest, each),
+            (BODY2, rest) => {
+                decode::<BODY2, Body<[f32; 2], [f32; 1], [f32; 1]>>(&mut self.buffer, rest, each)
+            }
+            (BODY3, rest) => {
+                decode::<BODY3, Body<[f32; 3], [f32; 4], [f32; 3]>>(&mut self.buffer, rest, each)
+            }
+            (MOVER2, rest) => decode::<MOVER2, Mover<[f32; 2], [f32; 1]>>(&mut self.buffer, rest, each),
+            (_, rest) => decode::<MOVER3, Mover<[f32; 3], [f32; 4]>>(&mut self.buffer, rest, each),
         }
     }
 }

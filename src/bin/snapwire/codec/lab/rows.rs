@@ -26,21 +26,59 @@ pub trait Row<T>: bitcode::Encode + bitcode::DecodeOwned + 'static {
     fn unpack(&self) -> Groups<T>;
 }
 
+/// The part of one group that a kind uses.
+pub trait Axes<T>: bitcode::Encode + bitcode::DecodeOwned + Copy + 'static {
+    fn cut(group: [T; 4]) -> Self;
+    fn pad(self) -> [T; 4];
+}
+
+impl<const N: usize> Axes<f32> for [f32; N] {
+    #[inline(always)]
+    fn cut(group: [f32; 4]) -> Self {
+        cut(group)
+    }
+
+    #[inline(always)]
+    fn pad(self) -> [f32; 4] {
+        pad(self)
+    }
+}
+
+/// bitcode makes a column as wide as its largest value, so small vectors get a column of their own.
+#[derive(Clone, Copy, bitcode::Encode, bitcode::Decode)]
+pub enum Integers<const N: usize> {
+    Small([i8; N]),
+    Large([i32; N]),
+}
+
+impl<const N: usize> Axes<i32> for Integers<N> {
+    #[inline(always)]
+    fn cut(group: [i32; 4]) -> Self {
+        let (large, small) = (cut(group), cut(group).map(|value| value as i8));
+        if small.map(i32::from) == large { Self::Small(small) } else { Self::Large(large) }
+    }
+
+    #[inline(always)]
+    fn pad(self) -> [i32; 4] {
+        match self {
+            Self::Small(small) => pad(small.map(i32::from)),
+            Self::Large(large) => pad(large),
+        }
+    }
+}
+
 macro_rules! row {
-    ($($index:tt $length:ident),*) => {
-        impl<T, $(const $length: usize),*> Row<T> for ($([T; $length],)*)
-        where
-            T: Copy + Default + bitcode::Encode + bitcode::DecodeOwned + 'static,
-        {
+    ($($index:tt $axes:ident),*) => {
+        impl<T: Copy + Default, $($axes: Axes<T>),*> Row<T> for ($($axes,)*) {
             #[inline]
             fn pack(groups: &Groups<T>) -> Self {
-                ($(cut(groups[$index]),)*)
+                ($($axes::cut(groups[$index]),)*)
             }
 
             #[inline]
             fn unpack(&self) -> Groups<T> {
                 let mut groups = Groups::default();
-                $(groups[$index] = pad(self.$index);)*
+                $(groups[$index] = self.$index.pad();)*
                 groups
             }
         }
@@ -51,10 +89,10 @@ row!(0 P, 1 R);
 row!(0 P, 1 R, 2 L, 3 A);
 row!(0 P, 1 R, 2 F, 3 A, 4 V);
 
-/// Rows by their dimension `N` and the length `R` of their rotation.
-pub type Pose<T, const N: usize, const R: usize> = ([T; N], [T; R]);
-pub type Body<T, const N: usize, const R: usize, const A: usize> = ([T; N], [T; R], [T; N], [T; A]);
-pub type Mover<T, const N: usize, const R: usize> = ([T; N], [T; R], [T; N], [T; N], [T; N]);
+/// Rows by their vectors `V`, rotation `R` and angular velocity `A`.
+pub type Pose<V, R> = (V, R);
+pub type Body<V, R, A> = (V, R, V, A);
+pub type Mover<V, R> = (V, R, V, V, V);
 
 /// The kinds that occur among the updates.
 pub fn kinds(updates: &[Update]) -> impl Iterator<Item = u8> + use<> {
