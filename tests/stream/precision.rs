@@ -90,8 +90,8 @@ fn refusal(result: Result<(), SendError>) -> (Field, Problem) {
 fn a_value_beyond_the_range_is_an_error_and_the_limit_itself_arrives() {
     let fine = VelocityPrecision::Step(1e-4);
     let profile = Profile::new(1e-4, 1e-3, VelocityPrecision::Half, fine).unwrap();
-    let states: [(Field, fn(f32) -> _); 3] = [
-        (Field::Position, standing),
+    let states = [
+        (Field::Position, standing as fn(f32) -> _),
         (Field::LinearVelocity, |value| standing(0.0).with_velocities([0.0, value, 0.0], [0.0; 3])),
         (Field::AngularVelocity, |value| standing(0.0).with_velocities([0.0; 3], [0.0, 0.0, value])),
     ];
