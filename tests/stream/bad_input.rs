@@ -79,6 +79,20 @@ fn an_ack_for_an_unsent_packet_is_refused_and_the_stream_goes_on() {
 }
 
 #[test]
+fn a_false_ack_for_a_lost_packet_stalls_an_idle_stream_for_only_a_second() {
+    let config = Config::default().with_nonce(1);
+    let [(mut pair, entity), (mut twin, twin_entity)] =
+        [(); 2].map(|()| Pair::with_entity(&config, standing(0.0)));
+    pair.packet_of(entity, standing(1.0));
+    let packet = twin.packet_of(twin_entity, standing(1.0));
+    twin.deliver(&packet);
+    pair.deliver_replies(&twin.replies());
+    assert!(pair.sender.is_delivered(pair.peer, entity));
+    pair.wait(1.5);
+    assert_eq!(pair.x("a"), 1.0);
+}
+
+#[test]
 fn extreme_clocks_leave_later_packets_working() {
     in_both_formats(|config| {
         let config = config.with_budget(20_000).with_send_rate(60.0).with_tolerance(0.1, 0.1);

@@ -80,7 +80,9 @@ impl Peer {
             physics: world.estimator.physics,
             list: None,
         };
-        (header, horizon.filter(|anchor| sequence - anchor.sequence < SHORT_REACH).copied())
+        // A peer that has stopped answering may lack the anchor, which only a long header lets it find out.
+        let in_reach = |anchor: &&Anchor| sequence - anchor.sequence < SHORT_REACH && self.answers(pass.now);
+        (header, horizon.filter(in_reach).copied())
     }
 
     fn pack_binary(

@@ -192,9 +192,14 @@ impl Peer {
         Ok(())
     }
 
+    /// Whether an ack has come lately.
+    pub fn answers(&self, now: Timestamp) -> bool {
+        self.heard_at.is_some_and(|heard_at| now.since(heard_at) < 2 * REPEAT)
+    }
+
     fn patience(&self, now: Timestamp, format: Format) -> Patience {
         let trip = &self.flights.round_trip;
-        let answers = self.heard_at.is_some_and(|heard_at| now.since(heard_at) < 2 * REPEAT);
+        let answers = self.answers(now);
         let Some(median) = trip.median else {
             let wait = if format == Format::Binary { FIRST_WAIT } else { REPEAT };
             return Patience { if_overtaken: wait, otherwise: wait };
