@@ -1,0 +1,56 @@
+//! Each line of the input is one message.
+
+use snapwire::json::{Message, Reader, write_state};
+use snapwire::{Config, Profile, Recipient};
+
+use crate::Sample;
+use crate::watch::Allowance;
+
+pub fn run(input: &[u8]) {
+    let Sample { mut sender, peer, mut receiver, mut now, .. } =
+        Sample::new(&Config::json().with_max_entities(12), 2);
+    let (mut reader, mut allowance) = (Reader::new(), Allowance::default());
+    for line in input.split(|&byte| byte == b'\n').take(16) {
+        check_reading(&mut reader, line);
+        now += crate::script::pause(line.len() as u8);
+        std::hint::black_box(Recipient::of(line));
+        allowance.receive(&mut receiver, now, line);
+        allowance.spend(line, || sender.receive(peer, now, line).map_err(|error| error.to_string())).ok();
+        let answers: Vec<_> = std::iter::from_fn(|| Some(sender.poll_transmit(now)?.1)).collect();
+        for answer in answers.into_iter().chain(std::iter::from_fn(|| receiver.poll_transmit(now))) {
+            assert!(answer.len() <= 1200);
+            reader.read(&answer).expect("an answer is a message");
+        }
+    }
+}
+
+fn check_reading(used: &mut Reader, line: &[u8]) {
+    let mut fresh = Reader::new();
+    let (first, second) = (used.read(line), fresh.read(line));
+    assert_eq!(first.as_ref().err(), second.as_ref().err(), "an earlier message left something behind");
+    if first.is_ok() {
+        let text = str::from_utf8(line).expect("what is accepted is UTF-8").trim_start_matches('\u{feff}');
+        serde_json::from_str::<&serde_json::value::RawValue>(text).expect("what is accepted is JSON");
+    }
+    let (Ok(Message::State(first)), Ok(Message::State(second))) = (first, second) else { return };
+    assert_eq!(
+        (first.items(), first.refused(), first.removed(), first.number()),
+        (second.items(), second.refused(), second.removed(), second.number()),
+        "an earlier message left something behind"
+    );
+    for item in first.items().chunks(1) {
+        for rounding in [None, Some(&Profile::default())] {
+            let mut written = Vec::new();
+            write_state(&mut written, item, None, rounding).expect("what was read can be written");
+            let Ok(Message::State(again)) = fresh.read(&written) else {
+                panic!("{item:?} does not read back")
+            };
+            assert_eq!(again.refused(), []);
+            assert!(
+                rounding.is_some() || again.items() == item,
+                "{item:?} reads back as {:?}",
+                again.items()
+            );
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! What must hold whatever a packet contains.
+
+use std::sync::Once;
+use std::time::Duration;
+
+use snapwire::{Attributes, Config, Entity, EntityId, NetState, Receiver, Timestamp};
+
+use crate::Sample;
+use crate::truth::is_finite;
+
+/// A receiver has a table as long as the highest entity number, so the fixed allowance depends on this.
+pub const MAX_ENTITIES: usize = 4096;
+
+/// Holds the memory that input makes an endpoint take to a multiple of that input's length.
+#[derive(Default)]
+pub struct Allowance {
+    held: i64,
+    input_bytes: i64,
+}
+
+impl Allowance {
+    const FIXED: i64 = 256 << 10;
+    const PER_BYTE: i64 = 1 << 10;
+
+    pub fn spend<T>(&mut self, input: &[u8], read: impl FnOnce() -> T) -> T {
+        // The first binary packet builds the code tables, which the whole process shares.
+        static TABLES: Once = Once::new();
+        TABLES.call_once(|| drop(Sample::new(&Config::default(), 2)));
+        let mut outcome = None;
+        let used = allocation_counter::measure(|| outcome = Some(read()));
+        self.input_bytes += input.len() as i64;
+        let (peak, bytes) = (self.held + used.bytes_max as i64, self.input_bytes);
+        assert!(peak <= Self::FIXED + Self::PER_BYTE * bytes, "{bytes} bytes of input took {peak} of memory");
+        self.held += used.bytes_current;
+        outcome.unwrap()
+    }
+
+    /// Gives a receiver a packet that may be anything.
+    pub fn receive(&mut self, receiver: &mut Receiver, now: Timestamp, packet: &[u8]) {
+        let before = picture(receiver);
+        let outcome = self.spend(packet, || {
+            // Both ways in share their decoder, but only one counts bits.
+            let received = match packet.len() % 2 {
+                0 => receiver.receive(now, packet),
+                _ => receiver.inspect(now, packet).map(|(received, _)| received),
+            };
+            received.map(drop).map_err(|error| error.to_string())
+        });
+        assert!(outcome.is_ok() || picture(receiver) == before, "a refused packet changed the receiver");
+        for (entity, _) in receiver.tick(now, Duration::from_millis(16)) {
+            assert!(is_finite(entity.state()), "{entity:?} is not finite");
+        }
+        for entity in receiver.entities() {
+            assert_eq!(
+                receiver.find(entity.name()).map(Entity::id),
+                Some(entity.id()),
+                "a name is used twice"
+            );
+        }
+    }
+}
+
+fn picture(receiver: &Receiver) -> Vec<(EntityId, NetState, Attributes, Timestamp, u64)> {
+    let row = |e: Entity| (e.id(), *e.state(), e.attributes().clone(), e.captured_at(), e.sequence());
+    receiver.entities().map(row).collect()
+}
