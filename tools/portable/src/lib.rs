@@ -1,0 +1,89 @@
+//! Runs fixed streams and describes every tick. `scripts/check_portable.sh` compares platforms by that.
+
+mod world;
+
+use std::ffi::{CString, c_char};
+use std::fmt::Write;
+use std::hash::{DefaultHasher, Hasher};
+use std::time::Duration;
+
+use snapwire::VelocityPrecision::{Half, Omitted, Step};
+use snapwire::link::{Conditions, Link};
+use snapwire::{Config, Profile, Receiver, Sender, Timestamp};
+
+use crate::world::World;
+
+const TICK: Duration = Duration::from_micros(16_667);
+const TICKS: u32 = 180;
+
+/// One line for each tick of each case, with digests of the packets both ways and of what was decoded.
+pub fn transcript() -> String {
+    let profile =
+        |position, rotation, linear, angular| Profile::new(position, rotation, linear, angular).unwrap();
+    let formats = [
+        ("binary", Config::default()),
+        ("fine", Config::binary(profile(1e-5, 1e-6, Step(1e-4), Step(1e-4)))),
+        ("coarse", Config::binary(profile(0.3, 0.1, Step(0.7), Half))),
+        ("half", Config::binary(profile(0.002, 0.005, Half, Half))),
+        ("pose", Config::binary(profile(0.002, 0.004, Omitted, Omitted))),
+        ("json", Config::json()),
+        ("json-rounded", Config::json().with_rounding(profile(0.001, 0.001, Half, Step(0.01)))),
+    ];
+    let clean = Conditions::default().with_delay(3 * TICK);
+    let lossy =
+        clean.clone().with_loss(0.2).with_jitter(TICK).with_duplication(0.05).with_reordering(0.1, 4 * TICK);
+    let mut text = String::new();
+    for (format, config) in formats {
+        let cases = [
+            ("clean", config.clone(), &clean),
+            ("loss", config.clone().with_send_rate(20.0), &lossy),
+            ("budget", config.clone().with_budget(6000), &lossy),
+            ("tolerance", config.clone().with_tolerance(0.02, 0.02), &clean),
+            ("all", config.with_tolerance(0.01, 0.05).with_budget(9000), &lossy),
+        ];
+        for (case, config, conditions) in cases {
+            run(&format!("{format}/{case}"), &config.with_nonce(7), conditions, &mut text);
+        }
+    }
+    text
+}
+
+/// The transcript for a WebAssembly host, ended by a zero byte. A module has no other way to export it.
+#[unsafe(no_mangle)]
+pub extern "C" fn transcript_text() -> *const c_char {
+    CString::new(transcript()).unwrap().into_raw()
+}
+
+fn run(case: &str, config: &Config, conditions: &Conditions, text: &mut String) {
+    let (mut sender, mut receiver) = (Sender::new("host", config).unwrap(), Receiver::new(config).unwrap());
+    let [mut down, mut up] = [1, 2].map(|seed| Link::new(conditions, seed).unwrap());
+    let (peer, mut world) = (sender.add_peer().unwrap(), World::new(&mut sender));
+    for tick in 0..TICKS {
+        let now = Timestamp::from_millis(1_800_000_000_000) + TICK * tick;
+        let (mut packets, mut decoded, mut bytes) = (DefaultHasher::new(), DefaultHasher::new(), 0);
+        while let Some((_, packet)) = up.poll(now) {
+            sender.receive(peer, now, &packet).unwrap();
+        }
+        while let Some((_, packet)) = down.poll(now) {
+            receiver.receive(now, &packet).unwrap();
+        }
+        world.step(&mut sender, now, TICK.as_secs_f32());
+        let states = std::iter::from_fn(|| Some((true, sender.poll_transmit(now)?.1)));
+        for (is_down, packet) in
+            states.chain(std::iter::from_fn(|| Some((false, receiver.poll_transmit(now)?))))
+        {
+            packets.write(&packet);
+            bytes += packet.len();
+            if is_down { &mut down } else { &mut up }.send(now, packet);
+        }
+        for (entity, context) in receiver.tick(now, TICK) {
+            // No two floats have the same debug text.
+            let all = (entity.name(), entity.state(), entity.attributes(), context);
+            decoded.write(format!("{all:?}").as_bytes());
+        }
+        let (packets, decoded) = (packets.finish(), decoded.finish());
+        writeln!(text, "{case} tick {tick}: {bytes} bytes, packets {packets:016x}, decoded {decoded:016x}")
+            .unwrap();
+    }
+    assert!(receiver.entities().count() > world::COUNT / 2, "{case} delivered too little to show anything");
+}

@@ -1,0 +1,5 @@
+//! Prints this platform's transcript.
+
+fn main() {
+    print!("{}", snapwire_portable::transcript());
+}
