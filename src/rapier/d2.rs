@@ -11,9 +11,9 @@ mod room;
 
 pub use character::Character;
 pub use contacts::report_contacts;
-pub use room::RoomBodies;
 use engine::math::Rotation;
 use rapier2d as engine;
+pub use room::RoomBodies;
 
 type Space = crate::D2;
 

@@ -66,6 +66,15 @@ impl<'a> BitWriter<'a> {
         self.at.bytes * 8 + self.at.pending_bits as usize
     }
 
+    /// Runs rare work on a copy. Its address would otherwise keep a hot loop's writer out of registers.
+    #[inline(always)]
+    pub fn aside<R>(&mut self, work: impl FnOnce(&mut BitWriter) -> R) -> R {
+        let mut copy = BitWriter { buffer: self.buffer, at: self.at };
+        let result = work(&mut copy);
+        self.at = copy.at;
+        result
+    }
+
     pub fn position(&self) -> Position {
         self.at
     }
@@ -85,24 +94,31 @@ impl<'a> BitWriter<'a> {
 /// Reads zeros past the end, so that hot loops check for truncation once per update.
 #[derive(Clone)]
 pub(crate) struct BitReader<'a> {
-    bytes: &'a [u8],
+    /// The packet, and then eight zeros.
+    padded: &'a [u8],
     position: usize,
 }
 
 impl<'a> BitReader<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, position: 0 }
+    /// Copies a packet into `buffer`, whose padding lets every read be a whole word.
+    pub fn new(packet: &[u8], buffer: &'a mut Vec<u8>) -> Self {
+        buffer.clear();
+        buffer.extend_from_slice(packet);
+        buffer.extend_from_slice(&[0; 8]);
+        Self { padded: buffer, position: 0 }
+    }
+
+    #[inline(always)]
+    fn len(&self) -> usize {
+        self.padded.len() - 8
     }
 
     /// At least the next 57 bits.
     #[inline(always)]
     pub fn peek(&self) -> u64 {
         let start = self.position / 8;
-        let word = match self.bytes.get(start..start + 8).and_then(|bytes| bytes.try_into().ok()) {
-            Some(bytes) => u64::from_le_bytes(bytes),
-            None => last_word(self.bytes, start),
-        };
-        word >> (self.position % 8)
+        let word = self.padded.get(start..start + 8).and_then(|bytes| bytes.try_into().ok());
+        word.map_or(0, u64::from_le_bytes) >> (self.position % 8)
     }
 
     #[inline(always)]
@@ -154,12 +170,21 @@ impl<'a> BitReader<'a> {
         if length > limit as u64 {
             return Err(PacketError::Limit { what, limit });
         }
-        if self.position + length as usize * 8 > self.bytes.len() * 8 {
+        if self.position + length as usize * 8 > self.len() * 8 {
             return Err(PacketError::Truncated);
         }
         out.clear();
         out.extend((0..length).map(|_| self.take(8) as u8));
         Ok(())
+    }
+
+    /// Runs rare work on a copy. Its address would otherwise keep a hot loop's reader out of registers.
+    #[inline(always)]
+    pub fn aside<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        let mut copy = self.clone();
+        let result = work(&mut copy);
+        self.position = copy.position;
+        result
     }
 
     pub fn position(&self) -> usize {
@@ -168,7 +193,7 @@ impl<'a> BitReader<'a> {
 
     #[inline]
     pub fn check(&self) -> Result<(), PacketError> {
-        if self.position > self.bytes.len() * 8 { Err(PacketError::Truncated) } else { Ok(()) }
+        if self.position > self.len() * 8 { Err(PacketError::Truncated) } else { Ok(()) }
     }
 
     /// Zeros from past the end can look like any fault, so truncation is reported first.
@@ -178,16 +203,11 @@ impl<'a> BitReader<'a> {
 
     /// Requires that only the zero padding of the last byte is left.
     pub fn finish(&self) -> Result<(), PacketError> {
-        if self.position.div_ceil(8) == self.bytes.len() && self.peek() == 0 {
+        if self.position.div_ceil(8) == self.len() && self.peek() == 0 {
             return Ok(());
         }
         Err(self.malformed("data follows its end"))
     }
-}
-
-#[cold]
-fn last_word(bytes: &[u8], start: usize) -> u64 {
-    bytes.get(start..).unwrap_or_default().iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 #[cfg(test)]
@@ -208,7 +228,8 @@ mod tests {
             let mut buffer = [0; 32];
             let mut writer = BitWriter::new(&mut buffer);
             writer.put_signed(number, 3);
-            let mut reader = BitReader::new(writer.finish());
+            let mut padded = Vec::new();
+            let mut reader = BitReader::new(writer.finish(), &mut padded);
             assert_eq!(reader.take_signed(3), Ok(number));
             assert_eq!(reader.finish(), Ok(()));
         }

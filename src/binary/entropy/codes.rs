@@ -1,38 +1,63 @@
 //! The static prefix codes, one per context, built from the lengths in `schema/code-lengths.txt`.
+//!
+//! Beside those of the file there are *silent* contexts, whose one symbol takes no bits. They stand for
+//! whatever an update leaves out, so that all updates are coded by the same instructions, with no branch.
 
 use std::sync::LazyLock;
 
+use super::residual::{SHAPES, TOP_LEVEL, classes};
 use super::{BitReader, BitWriter};
 
 pub(crate) const MAX_CODE_BITS: u32 = 12;
-const PEEK_BITS: u32 = 7;
 
-/// One table of the file: `rows` × `columns` contexts over the same symbols.
+/// Contexts over the same symbols. The file has a line for each row that is not silent.
 #[derive(Clone, Copy)]
 struct Table {
-    name: &'static str,
     rows: usize,
     columns: usize,
     symbols: usize,
+    /// How many bits one look-up resolves. Longer codes take a second.
+    peek: usize,
 }
 
-const SLOTS: usize = super::Slot::COUNT;
+const OP: usize = 0;
+const STEPS: usize = 1;
+const MOMENT: usize = 2;
+const PARTS: usize = 3;
+const SIZE: usize = 4;
+const SHAPE: usize = 5;
+
+const LEVELS: usize = TOP_LEVEL as usize + 1;
+const SHAPE_ROWS: usize = 6;
+const SLOTS: usize = Context::SILENT as usize + 1;
 const TABLES: [Table; 6] = [
-    Table { name: "op", rows: 9, columns: 16, symbols: 29 },
-    Table { name: "steps", rows: 2, columns: 1, symbols: 15 },
-    Table { name: "impact", rows: 2, columns: 16, symbols: 9 },
-    Table { name: "parts", rows: 1, columns: 24, symbols: 24 },
-    Table { name: "size", rows: SLOTS * 12, columns: 12, symbols: 16 },
-    Table { name: "shape", rows: SLOTS * 4, columns: 8, symbols: 91 },
+    Table { rows: 9, columns: 16, symbols: 29, peek: 7 },
+    Table { rows: 1, columns: 16, symbols: 15, peek: 6 },
+    Table { rows: 3, columns: 16, symbols: 9, peek: 5 },
+    Table { rows: 1, columns: 24, symbols: 24, peek: 6 },
+    Table { rows: SLOTS * LEVELS, columns: LEVELS, symbols: 16, peek: 6 },
+    Table { rows: SLOTS * SHAPE_ROWS, columns: 8, symbols: SHAPES, peek: 8 },
 ];
 
-/// How many contexts, and how many code words, come before each table.
+/// What a silent row reads as, or nothing if the row is in the file.
+fn silent_symbol(table: usize, row: usize) -> Option<u16> {
+    match table {
+        MOMENT => (row == 2).then_some(4),
+        SIZE => (row / LEVELS == Context::SILENT as usize).then_some(0),
+        SHAPE => {
+            (row / SHAPE_ROWS == Context::SILENT as usize || row.is_multiple_of(SHAPE_ROWS)).then_some(0)
+        }
+        _ => None,
+    }
+}
+
+/// How many code words, and how many entries, come before each table.
 const STARTS: [(usize, usize); TABLES.len() + 1] = {
-    let mut starts = [(0, 0); TABLES.len() + 1];
-    let mut at = 0;
+    let (mut starts, mut at) = ([(0, 0); TABLES.len() + 1], 0);
     while at < TABLES.len() {
-        let contexts = TABLES[at].rows * TABLES[at].columns;
-        starts[at + 1] = (starts[at].0 + contexts, starts[at].1 + contexts * TABLES[at].symbols);
+        let Table { rows, columns, symbols, peek } = TABLES[at];
+        let stride = symbols.next_power_of_two();
+        starts[at + 1] = (starts[at].0 + rows * columns * stride, starts[at].1 + ((rows * columns) << peek));
         at += 1;
     }
     starts
@@ -42,76 +67,137 @@ const STARTS: [(usize, usize); TABLES.len() + 1] = {
 #[derive(Clone, Copy)]
 pub(crate) struct Context {
     table: usize,
-    cell: usize,
+    cell: u32,
 }
 
 impl Context {
+    // The slots: each quantity has its own codes for sizes and shapes.
+    pub const LINEAR: u32 = 0;
+    pub const ANGULAR: u32 = 1;
+    pub const POSITION: u32 = 2;
+    pub const ROTATION: u32 = 3;
+    pub const MOVER_LINEAR: u32 = 4;
+    pub const MOVER_POSITION: u32 = 5;
+    pub const TREND_POSITION: u32 = 6;
+    pub const TREND_ROTATION: u32 = 7;
+    pub const MOVER_ROTATION: u32 = 8;
+    pub const LONE: u32 = 9;
+    pub const SILENT: u32 = 10;
+
     #[inline(always)]
-    fn new(table: usize, row: usize, column: usize) -> Self {
-        debug_assert!(row < TABLES[table].rows && column < TABLES[table].columns);
-        Self { table, cell: row * TABLES[table].columns + column }
+    fn new(table: usize, row: u32, column: u32) -> Self {
+        Self { table, cell: row * TABLES[table].columns as u32 + column }
     }
 
     #[inline(always)]
     pub fn op(hint: u8) -> Self {
-        Self::new(0, usize::from(hint) / 16, usize::from(hint) % 16)
+        Self::new(OP, 0, hint.into())
+    }
+
+    /// `before` is the packet's last symbol of this kind, or 15.
+    #[inline(always)]
+    pub fn steps(before: u32) -> Self {
+        Self::new(STEPS, 0, before)
     }
 
     #[inline(always)]
-    pub fn steps(first_in_packet: bool) -> Self {
-        Self::new(1, first_in_packet.into(), 0)
+    pub fn moment(is_sent: bool, mover: bool, mode: u32) -> Self {
+        Self::new(MOMENT, if is_sent { mover.into() } else { 2 }, mode)
     }
 
     #[inline(always)]
-    pub fn impact(mover: bool, mode: u8) -> Self {
-        Self::new(2, mover.into(), mode.into())
+    pub fn parts(before: u32) -> Self {
+        Self::new(PARTS, 0, before)
+    }
+
+    /// `cause` is something just coded, below 12, and `before` the same vector's mark in the baseline.
+    #[inline(always)]
+    pub fn size(slot: u32, cause: u32, before: u32) -> Self {
+        Self::new(SIZE, slot * LEVELS as u32 + cause, before >> 3)
+    }
+
+    /// `small_axes` are those that are expected to be small. A size of zero has no shape.
+    #[inline(always)]
+    pub fn shape(slot: u32, size: u32, small_axes: u32) -> Self {
+        Self::new(SHAPE, slot * SHAPE_ROWS as u32 + size.min(SHAPE_ROWS as u32 - 1), small_axes)
+    }
+
+    /// Where a symbol's code word is kept.
+    #[inline(always)]
+    pub fn place(self, symbol: u32) -> u32 {
+        STARTS[self.table].0 as u32
+            + self.cell * TABLES[self.table].symbols.next_power_of_two() as u32
+            + symbol
     }
 
     #[inline(always)]
-    pub fn parts(before: u8) -> Self {
-        Self::new(3, 0, before.into())
+    fn entry(self, bits: u64) -> usize {
+        let peek = TABLES[self.table].peek;
+        STARTS[self.table].1 + ((self.cell as usize) << peek) + bits as usize % (1 << peek)
     }
 
-    #[inline(always)]
-    pub(super) fn size(row: usize, column: usize) -> Self {
-        Self::new(4, row, column)
-    }
-
-    #[inline(always)]
-    pub(super) fn shape(row: usize, column: usize) -> Self {
-        Self::new(5, row, column)
-    }
-
-    #[inline(always)]
-    fn first_word(self) -> usize {
-        STARTS[self.table].1 + self.cell * TABLES[self.table].symbols
-    }
-
-    #[inline(always)]
-    fn first_entry(self) -> usize {
-        (STARTS[self.table].0 + self.cell) << PEEK_BITS
+    /// The place of a symbol's length among all the digits of the file; none in a silent context.
+    pub fn digit(self, symbol: u32) -> Option<usize> {
+        static ROW_STARTS: LazyLock<[Vec<Option<usize>>; TABLES.len()]> = LazyLock::new(|| {
+            let mut next = 0;
+            std::array::from_fn(|table| {
+                let Table { rows, columns, symbols, .. } = TABLES[table];
+                let mut start = || {
+                    next += columns * symbols;
+                    next - columns * symbols
+                };
+                (0..rows).map(|row| silent_symbol(table, row).is_none().then(&mut start)).collect()
+            })
+        });
+        let (Table { columns, symbols, .. }, cell) = (TABLES[self.table], self.cell as usize);
+        ROW_STARTS[self.table][cell / columns].map(|start| start + cell % columns * symbols + symbol as usize)
     }
 }
 
-/// Is told of every symbol read, by its place among all the lengths of the file.
+/// Is told of every symbol read.
 pub(crate) trait SymbolLog {
     #[inline(always)]
-    fn symbol(&mut self, _place: usize) {}
+    fn symbol(&mut self, _context: Context, _symbol: u32) {}
 }
 
 impl SymbolLog for () {}
 
-/// A code word or a symbol, above a length of four bits.
-type Entry = u16;
+/// A symbol (7 bits), a shape's small axes (3 bits) and a length (6 bits). A length of [`LONG`] means that
+/// the upper bits number a second table instead.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry(u32);
 
-const WORDS: usize = STARTS[TABLES.len()].1.next_power_of_two();
-const ENTRIES: usize = (STARTS[TABLES.len()].0 << PEEK_BITS).next_power_of_two();
+const LONG: u16 = 32;
 
-/// The sizes are powers of two, so that a mask stands in for each bounds check.
+impl Entry {
+    #[inline(always)]
+    pub fn symbol(self) -> u32 {
+        self.0 >> 9
+    }
+
+    #[inline(always)]
+    pub fn length(self) -> u32 {
+        self.0 % 64
+    }
+
+    /// The mark of a vector of this shape.
+    #[inline(always)]
+    pub fn mark(self, size: u32) -> u32 {
+        size.min(TOP_LEVEL as u32) << 3 | self.0 >> 6 & 7
+    }
+}
+
+const WORDS: usize = STARTS[TABLES.len()].0.next_power_of_two();
+const ENTRIES: usize = STARTS[TABLES.len()].1.next_power_of_two();
+
+/// The arrays' sizes are powers of two, so that a mask stands in for each bounds check.
 pub(crate) struct Codes {
-    words: Box<[Entry; WORDS]>,
-    /// The symbol that each pattern of [`PEEK_BITS`] starts with; zero where its code is longer.
-    entries: Box<[Entry; ENTRIES]>,
+    /// A code word above a length of four bits.
+    words: Box<[u16; WORDS]>,
+    entries: Box<[u16; ENTRIES]>,
+    /// The second tables, and where each context's begin.
+    long_entries: Vec<u16>,
+    long_starts: [Vec<usize>; TABLES.len()],
 }
 
 impl Codes {
@@ -121,18 +207,27 @@ impl Codes {
     }
 
     fn build() -> Self {
-        fn zeros<const N: usize>() -> Box<[Entry; N]> {
+        fn zeros<const N: usize>() -> Box<[u16; N]> {
             vec![0; N].try_into().expect("the vector has N entries")
         }
-        let mut codes = Self { words: zeros(), entries: zeros() };
+        let mut codes = Self {
+            words: zeros(),
+            entries: zeros(),
+            long_entries: Vec::new(),
+            long_starts: Default::default(),
+        };
         let mut cells = lengths_by_context();
-        for (table, Table { name, rows, columns, symbols }) in TABLES.into_iter().enumerate() {
+        for (table, Table { rows, columns, symbols, peek }) in TABLES.into_iter().enumerate() {
             for cell in 0..rows * columns {
-                let lengths = cells.next().filter(|lengths| lengths.len() == symbols);
-                codes.add(
-                    Context { table, cell },
-                    lengths.unwrap_or_else(|| panic!("table {name} is complete")),
-                );
+                let context = Context { table, cell: cell as u32 };
+                codes.long_starts[table].push(codes.long_entries.len());
+                match silent_symbol(table, cell / columns) {
+                    Some(symbol) => codes.entries[context.entry(0)..][..1 << peek].fill(symbol << 9 | 7 << 6),
+                    None => {
+                        let lengths = cells.next().filter(|lengths| lengths.len() == symbols);
+                        codes.add(context, lengths.expect("the file of lengths matches the tables"));
+                    }
+                }
             }
         }
         codes
@@ -140,60 +235,76 @@ impl Codes {
 
     /// Assigns canonical code words, bit-reversed because the stream is read lowest bit first.
     fn add(&mut self, context: Context, lengths: &str) {
+        let peek = TABLES[context.table].peek;
+        let (first_long, long_size) = (self.long_entries.len(), 1 << (MAX_CODE_BITS as usize - peek));
         let mut next = 0u16;
-        for (length, digit) in (1..=MAX_CODE_BITS as u16).zip("123456789abc".bytes()) {
+        for (length, digit) in (1..=MAX_CODE_BITS as usize).zip("123456789abc".bytes()) {
             for (symbol, _) in lengths.bytes().enumerate().filter(|&(_, other)| other == digit) {
                 let word = next.reverse_bits() >> (16 - length);
-                self.words[context.first_word() + symbol] = word << 4 | length;
-                if u32::from(length) <= PEEK_BITS {
-                    for pattern in (usize::from(word)..1 << PEEK_BITS).step_by(1 << length) {
-                        self.entries[context.first_entry() + pattern] = (symbol as u16) << 4 | length;
-                    }
-                }
                 next += 1;
+                self.words[context.place(symbol as u32) as usize] = word << 4 | length as u16;
+                let small_axes = classes(symbol)
+                    .into_iter()
+                    .rev()
+                    .fold(0, |axes, class| axes << 1 | usize::from(class > 2));
+                let (entry, first) =
+                    ((symbol << 9 | small_axes << 6 | length) as u16, context.entry(word.into()));
+                if length <= peek {
+                    self.entries[first..context.entry(0) + (1 << peek)]
+                        .iter_mut()
+                        .step_by(1 << length)
+                        .for_each(|to| *to = entry);
+                    continue;
+                }
+                if self.entries[first] == 0 {
+                    self.entries[first] =
+                        (((self.long_entries.len() - first_long) / long_size) << 6) as u16 | LONG;
+                    self.long_entries.resize(self.long_entries.len() + long_size, 0);
+                }
+                let second = &mut self.long_entries
+                    [first_long + usize::from(self.entries[first] >> 6) * long_size..][..long_size];
+                second[usize::from(word >> peek)..]
+                    .iter_mut()
+                    .step_by(1 << (length - peek))
+                    .for_each(|to| *to = entry);
             }
             next <<= 1;
         }
     }
 
-    /// The code word of a symbol, and its length.
+    /// The code word at a [`Context::place`], and its length.
     #[inline(always)]
-    pub fn word(&self, context: Context, symbol: u8) -> (u64, u32) {
-        let entry = self.words[(context.first_word() + usize::from(symbol)) % WORDS];
-        (u64::from(entry >> 4), u32::from(entry & 15))
+    pub fn word(&self, place: u32) -> (u64, u32) {
+        let word = self.words[place as usize % WORDS];
+        (u64::from(word >> 4), u32::from(word & 15))
     }
 
-    /// The symbol that `bits` start with, and its length.
+    /// The symbol that `bits` start with.
     #[inline(always)]
-    pub fn lookup(&self, context: Context, bits: u64, log: &mut impl SymbolLog) -> (u8, u32) {
-        let mut entry = self.entries[(context.first_entry() + bits as usize % (1 << PEEK_BITS)) % ENTRIES];
-        if entry == 0 {
-            entry = self.search(context, bits);
+    pub fn lookup(&self, context: Context, bits: u64, log: &mut impl SymbolLog) -> Entry {
+        let mut entry = self.entries[context.entry(bits) % ENTRIES];
+        if entry & LONG != 0 {
+            let peek = TABLES[context.table].peek;
+            let rest = MAX_CODE_BITS as usize - peek;
+            let start =
+                self.long_starts[context.table][context.cell as usize] + (usize::from(entry >> 6) << rest);
+            entry = self.long_entries[start + (bits >> peek) as usize % (1 << rest)];
         }
-        log.symbol(context.first_word() + usize::from(entry >> 4));
-        ((entry >> 4) as u8, u32::from(entry & 15))
-    }
-
-    #[cold]
-    fn search(&self, context: Context, bits: u64) -> Entry {
-        let words = &self.words[context.first_word()..][..TABLES[context.table].symbols];
-        let matches = |&word: &Entry| bits as u16 & ((1 << (word & 15)) - 1) == word >> 4;
-        // Every code is complete, so some word matches.
-        let symbol = words.iter().position(matches).unwrap_or(0);
-        (symbol as u16) << 4 | words[symbol] & 15
+        log.symbol(context, Entry(entry.into()).symbol());
+        Entry(entry.into())
     }
 
     #[inline(always)]
-    pub fn write(&self, writer: &mut BitWriter, context: Context, symbol: u8) {
-        let (word, length) = self.word(context, symbol);
+    pub fn write(&self, writer: &mut BitWriter, context: Context, symbol: u32) {
+        let (word, length) = self.word(context.place(symbol));
         writer.put(word, length);
     }
 
     #[inline(always)]
-    pub fn read(&self, reader: &mut BitReader, context: Context, log: &mut impl SymbolLog) -> u8 {
-        let (symbol, length) = self.lookup(context, reader.peek(), log);
-        reader.skip(length);
-        symbol
+    pub fn read(&self, reader: &mut BitReader, context: Context, log: &mut impl SymbolLog) -> Entry {
+        let entry = self.lookup(context, reader.peek(), log);
+        reader.skip(entry.length());
+        entry
     }
 }
 
@@ -213,6 +324,11 @@ mod tests {
             let share = |digit: char| 1 << (MAX_CODE_BITS - digit.to_digit(16).unwrap());
             assert_eq!(lengths.chars().map(share).sum::<u32>(), 1 << MAX_CODE_BITS, "{lengths}");
         }
-        assert_eq!(lengths_by_context().count(), STARTS[TABLES.len()].0);
+    }
+
+    #[test]
+    fn the_last_symbol_has_the_last_digit() {
+        let digits: usize = lengths_by_context().map(str::len).sum();
+        assert_eq!(Context::shape(Context::LONE, 5, 7).digit(90), Some(digits - 1));
     }
 }

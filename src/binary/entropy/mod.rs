@@ -6,4 +6,4 @@ mod residual;
 
 pub(crate) use bits::{BitReader, BitWriter, Position};
 pub(crate) use codes::{Codes, Context, MAX_CODE_BITS, SymbolLog};
-pub(crate) use residual::{Mark, Measured, Slot, read_vector, write_vector};
+pub(crate) use residual::{Layout, NO_MARK, Overflow, Split, WIDE, bit_length, read_lone, write_lone};

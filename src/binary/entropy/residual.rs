@@ -3,282 +3,207 @@
 //! The *size* is the bit length of the largest axis. The *shape* puts each axis in a class relative to
 //! that. Coding the three axes jointly keeps a prefix code close to the entropy, where one code per axis
 //! would waste most of a bit on each axis that is nearly always zero.
-
-use wide::{f32x4, i32x4};
+//!
+//! A *mark* is what a coded vector tells about later ones: its level, which is its size up to 11, above
+//! three bits for the axes that were small.
 
 use super::{BitReader, BitWriter, Codes, Context, SymbolLog};
 use crate::binary::PacketError;
+use crate::binary::model::Triple;
 
-const ESCAPE: u8 = 15;
-const SHAPES: usize = 91;
+/// The size of a vector whose low bits follow separately. Its high part has the size just below.
+pub(crate) const WIDE: i32 = 15;
+pub(super) const SHAPES: usize = 91;
+pub(super) const TOP_LEVEL: i32 = 11;
+/// Stands in where no vector came before.
+pub(crate) const NO_MARK: u8 = (TOP_LEVEL as u8) << 3 | 7;
 
-/// Which quantity a residual belongs to. Each has its own codes.
+/// A vector of at most 14 bits an axis, taken apart.
 #[derive(Clone, Copy)]
-pub(crate) enum Slot {
-    Linear,
-    Angular,
-    Position,
-    Rotation,
-    MoverLinear,
-    MoverPosition,
-    TrendPosition,
-    TrendRotation,
-    MoverRotation,
-    Other,
+pub(crate) struct Split {
+    pub size: i32,
+    pub shape: i32,
+    pub small_axes: i32,
+    /// The raw bits of x and y, and of z, each with its count.
+    pub xy: (i32, i32),
+    pub z: (i32, i32),
 }
 
-impl Slot {
-    pub const COUNT: usize = 10;
+/// The bit length of a magnitude below 2^24, and at least 24 for a larger one.
+#[inline(always)]
+pub(crate) fn bit_length(axis: i32) -> i32 {
+    // A float's exponent, which vectorises where counting zeros does not. The half makes it zero for zero.
+    (((axis as f32).abs() + 0.5).to_bits() >> 23) as i32 - 126
 }
 
-/// What a coded vector tells about later ones: a level for its size, and which axes were small.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Mark(pub u8);
+/// Classes 0 to 2 are that many bits shorter than the size. Below those, 3 has at least two bits, 4 has one
+/// and 5 none.
+#[inline(always)]
+fn class(size: i32, length: i32) -> i32 {
+    let short = if length > 1 { 3 } else { 4 };
+    let class = if size - length > 2 { short } else { size - length };
+    if length == 0 { 5 } else { class }
+}
 
-impl Mark {
-    pub const ZERO: Self = Self::new(0, 7);
-    /// Stands in where no vector came before.
-    pub const NONE: Self = Self::new(11, 7);
-
-    const fn new(level: u8, small_axes: u8) -> Self {
-        Self(level << 3 | small_axes)
-    }
-
+impl Split {
+    /// Has no branches, for use in vectorised loops. A size of [`WIDE`] or more makes the rest meaningless.
     #[inline(always)]
-    pub fn level(self) -> u8 {
-        self.0 >> 3
-    }
-
-    #[inline(always)]
-    pub fn small_axes(self) -> u8 {
-        self.0 & 7
-    }
-}
-
-/// The raw bits of a size and shape: each axis has `width` bits, its sign and then its magnitude less `base`.
-#[derive(Clone, Copy)]
-struct Layout {
-    base: [u16; 3],
-    width: [u8; 3],
-    mark: Mark,
-}
-
-const LEVELS: [u8; 15] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 8, 9, 9, 10, 10, 10];
-const SHAPE_ROWS: [u8; 16] = [0, 0, 1, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3];
-
-/// Classes 0 to 2 are that many bits shorter than the size. Below those, 3 has at least two bits and 4 one.
-const fn class(size: usize, length: usize) -> usize {
-    match length {
-        0 => 5,
-        _ if size - length <= 2 => size - length,
-        1 => 4,
-        _ => 3,
-    }
-}
-
-const fn classes_of(triple: usize) -> [usize; 3] {
-    [triple % 6, triple / 6 % 6, triple / 36]
-}
-
-/// Numbers the triples of classes that have an axis of class 0.
-const SHAPE_OF_TRIPLE: [Option<u8>; 216] = {
-    let (mut shapes, mut triple, mut shape) = ([None; 216], 0, 0);
-    while triple < 216 {
-        let [x, y, z] = classes_of(triple);
-        if x * y * z == 0 {
-            shapes[triple] = Some(shape);
-            shape += 1;
+    pub fn new(residual: Triple) -> Self {
+        let lengths = residual.map(bit_length).0;
+        let size = lengths[0].max(lengths[1]).max(lengths[2]);
+        let classes = Triple(lengths).map(|length| class(size, length)).0;
+        let widths = Triple::from_fn(|axis| if classes[axis] == 3 { size - 2 } else { lengths[axis] } & 15).0;
+        // The sign goes below the magnitude, whose top bit the class implies unless it is 3.
+        let folded = residual.map(|axis| axis.wrapping_abs() << 1 | (axis as u32 >> 31) as i32).0;
+        let raw = Triple::from_fn(|axis| folded[axis] & !(-1 << widths[axis])).0;
+        let [x, y, z] = classes;
+        let shape = if y == 0 { 35 + x + 5 * z } else { 60 + x + 5 * y };
+        Self {
+            size,
+            shape: if x == 0 { y + 6 * z } else { shape },
+            small_axes: i32::from(x > 2) | i32::from(y > 2) << 1 | i32::from(z > 2) << 2,
+            xy: (raw[0] | raw[1] << widths[0], widths[0] + widths[1]),
+            z: (raw[2], widths[2]),
         }
-        triple += 1;
     }
-    shapes
-};
 
-/// The shape of three bit lengths, packed four bits each.
-static SHAPE_OF_LENGTHS: [u8; 4096] = {
-    let (mut shapes, mut packed) = ([0; 4096], 1);
-    while packed < 4096 {
-        let [x, y, z] = [packed & 15, packed >> 4 & 15, packed >> 8];
-        let size = if x > y { x } else { y };
-        let size = if z > size { z } else { size };
-        shapes[packed] = SHAPE_OF_TRIPLE[class(size, x) + 6 * class(size, y) + 36 * class(size, z)].unwrap();
-        packed += 1;
+    #[inline(always)]
+    pub fn mark(&self) -> i32 {
+        self.size.min(TOP_LEVEL) << 3 | self.small_axes
     }
-    shapes
-};
+}
 
-static LAYOUTS: [[Layout; SHAPES]; 16] = {
-    let mut layouts = [[Layout { base: [0; 3], width: [0; 3], mark: Mark::ZERO }; SHAPES]; 16];
-    let mut at = 216;
-    while at < 15 * 216 {
-        if let Some(shape) = SHAPE_OF_TRIPLE[at % 216] {
-            layouts[at / 216][shape as usize] = layout(at / 216, classes_of(at % 216));
+/// The classes of a shape's axes. One of them is always 0.
+pub(super) const fn classes(shape: usize) -> [usize; 3] {
+    match shape {
+        ..36 => [0, shape % 6, shape / 6],
+        36..66 => [(shape - 36) % 5 + 1, 0, (shape - 36) / 5],
+        _ => [(shape - 66) % 5 + 1, (shape - 66) / 5 + 1, 0],
+    }
+}
+
+/// The raw bits of a size and shape. Each axis has a byte: its width, and 16 if a top bit is implied. The
+/// top byte is the sum of the widths.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Layout(pub u32);
+
+static LAYOUTS: [u32; 16 * 128] = {
+    let (mut layouts, mut at) = ([0; 16 * 128], 128);
+    while at < 16 * 128 {
+        let size = if at / 128 == WIDE as usize { WIDE as usize - 1 } else { at / 128 };
+        let (classes, mut axis) = (classes(at % 128 % SHAPES), 0);
+        while axis < 3 {
+            let (width, implied) = match classes[axis] {
+                shorter @ 0..=2 => (size.saturating_sub(shorter), size > shorter),
+                3 => (size.saturating_sub(2), false),
+                class => (5 - class, class == 4),
+            };
+            layouts[at] += ((width | (implied as usize) << 4) << (8 * axis) | width << 24) as u32;
+            axis += 1;
         }
         at += 1;
     }
     layouts
 };
 
-const fn layout(size: usize, classes: [usize; 3]) -> Layout {
-    let (mut base, mut width, mut small_axes, mut axis) = ([0; 3], [0; 3], 0, 0);
-    while axis < 3 {
-        (base[axis], width[axis]) = match classes[axis] {
-            shorter @ 0..=2 if shorter < size => (1 << (size - shorter - 1), (size - shorter) as u8),
-            3 if size > 5 => (2, size as u8 - 2),
-            3 => (2, 2),
-            4 => (1, 1),
-            _ => (0, 0),
+impl Layout {
+    #[inline(always)]
+    pub fn new(size: u32, shape: u32) -> Self {
+        Self(LAYOUTS[(size * 128 + shape) as usize % LAYOUTS.len()])
+    }
+
+    #[inline(always)]
+    pub fn bits(self) -> u32 {
+        self.0 >> 24
+    }
+
+    /// The vector that these bits start with, given as the first 32 and the 32 after the first 16. Has no
+    /// branches.
+    #[inline(always)]
+    pub fn join(self, low: u32, high: u32) -> Triple {
+        let (x_width, y_width) = (self.0 & 15, self.0 >> 8 & 15);
+        let z_at = x_width + y_width;
+        let raw = [low, low >> x_width, if z_at < 16 { low >> z_at } else { high >> (z_at & 15) }];
+        Triple::from_fn(
+            #[inline(always)]
+            |axis| {
+                let (width, implied) = (self.0 >> (8 * axis) & 15, self.0 >> (8 * axis + 4) & 1);
+                let folded = (raw[axis] & !(u32::MAX << width) | implied << width) as i32;
+                ((folded >> 1) ^ -(folded & 1)) + (folded & 1)
+            },
+        )
+    }
+}
+
+/// The low bits of a vector that is too wide for a size of its own.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Overflow {
+    shift: u32,
+    low: Triple,
+}
+
+impl Overflow {
+    /// Returns the high part, which has a size of 14, and the rest; or nothing if the vector is not wide.
+    pub fn split(residual: Triple) -> Option<(Triple, Self)> {
+        let length = residual.0.iter().fold(0, |all, axis| all | axis.unsigned_abs()).checked_ilog2()? + 1;
+        let shift = length.checked_sub(WIDE as u32)? + 1;
+        let high = residual.map(|axis| axis / (1 << shift));
+        Some((high, Self { shift, low: residual - high.map(|axis| axis << shift) }))
+    }
+
+    pub fn join(&self, high: Triple) -> Triple {
+        high.map(|axis| axis << self.shift) + self.low
+    }
+
+    pub fn write(&self, writer: &mut BitWriter) {
+        writer.put_number((self.shift - 1).into(), 0);
+        self.low.0.into_iter().for_each(|axis| writer.put(axis as u64 % (2 << self.shift), self.shift + 1));
+    }
+
+    pub fn read(reader: &mut BitReader) -> Result<Self, PacketError> {
+        let shift = match reader.take_number(0)? {
+            less @ ..18 => less as u32 + 1,
+            _ => return Err(reader.malformed("a residual is wider than 32 bits")),
         };
-        small_axes |= ((classes[axis] > 2) as u8) << axis;
-        axis += 1;
-    }
-    Layout { base, width, mark: Mark::new(LEVELS[size], small_axes) }
-}
-
-/// A residual with all that writing it needs.
-#[derive(Clone, Copy)]
-pub(crate) struct Measured {
-    residual: i32x4,
-    /// Each magnitude above its sign.
-    folded: [i32; 4],
-    lengths: [i32; 4],
-}
-
-impl Measured {
-    /// The fourth lane is ignored.
-    #[inline(always)]
-    pub fn new(residual: i32x4) -> Self {
-        let negative: i32x4 = residual >> 31;
-        let magnitude = (residual ^ negative) - negative;
-        // A float's exponent is the bit length, without the slow scalar instruction. The half makes it
-        // zero for zero, and rounding only matters far above the escape.
-        let float = f32x4::from_i32x4(residual).abs() + f32x4::splat(0.5);
-        let lengths: i32x4 = (wide::bytemuck::cast::<_, i32x4>(float) >> 23) - i32x4::splat(126);
-        Self { residual, folded: (magnitude + magnitude - negative).to_array(), lengths: lengths.to_array() }
-    }
-
-    #[inline(always)]
-    pub fn size(&self) -> i32 {
-        self.lengths[0].max(self.lengths[1]).max(self.lengths[2])
+        let low = [(); 3].map(|()| (reader.take(shift + 1) as i32) << (31 - shift) >> (31 - shift));
+        Ok(Self { shift, low: Triple(low) })
     }
 }
 
-/// The contexts of a vector: `cause` is a level just coded, `before` the same vector's mark in the
-/// baseline, and `small_axes` the axes that are expected to be small.
-#[inline(always)]
-fn size_context(slot: Slot, cause: u8, before: Mark) -> Context {
-    Context::size(slot as usize * 12 + usize::from(cause), before.level().into())
-}
-
-#[inline(always)]
-fn shape_context(slot: Slot, size: u8, small_axes: u8) -> Context {
-    Context::shape(slot as usize * 4 + usize::from(SHAPE_ROWS[usize::from(size & 15)]), small_axes.into())
-}
-
-#[inline(always)]
-pub(crate) fn write_vector(
+/// Writes one vector by itself, outside a batch. `before` is the mark of the one before of the same `role`.
+pub(crate) fn write_lone(
     writer: &mut BitWriter,
     codes: &Codes,
-    (slot, cause, before, small_axes): (Slot, u8, Mark, u8),
-    vector: &Measured,
-) -> Mark {
-    let size = vector.size();
-    if size >= ESCAPE.into() {
-        codes.write(writer, size_context(slot, cause, before), ESCAPE);
-        return write_escaped(writer, codes, vector.residual, size);
-    }
-    let [x, y, z, _] = vector.lengths;
-    let shape = SHAPE_OF_LENGTHS[(x | y << 4 | z << 8) as usize % 4096];
-    let (size_word, size_bits) = codes.word(size_context(slot, cause, before), size as u8);
-    let (shape_word, shape_bits) = codes.word(shape_context(slot, size as u8, small_axes), shape);
-    let present = u32::from(size != 0).wrapping_neg();
-    writer
-        .put(size_word | (shape_word & u64::from(present)) << size_bits, size_bits + (shape_bits & present));
-
-    let layout = &LAYOUTS[size as usize % 16][usize::from(shape)];
-    let (mut raw, mut bits) = (0, 0);
-    for axis in 0..3 {
-        raw |= u64::from(vector.folded[axis] as u32 - 2 * u32::from(layout.base[axis])) << bits;
-        bits += u32::from(layout.width[axis]);
-    }
-    writer.put(raw, bits);
-    layout.mark
+    role: u32,
+    before: u8,
+    residual: Triple,
+) -> u8 {
+    let wide = Overflow::split(residual);
+    let split = Split::new(wide.map_or(residual, |(high, _)| high));
+    let size = if wide.is_some() { WIDE } else { split.size } as u32;
+    codes.write(writer, Context::size(Context::LONE, role, before.into()), size);
+    codes.write(writer, Context::shape(Context::LONE, size, u32::from(before) & 7), split.shape as u32);
+    writer.put(split.xy.0 as u64, split.xy.1 as u32);
+    writer.put(split.z.0 as u64, split.z.1 as u32);
+    wide.iter().for_each(|(_, overflow)| overflow.write(writer));
+    split.mark() as u8
 }
 
-const ESCAPED: (Slot, u8, Mark, u8) = (Slot::Other, 1, Mark::NONE, 7);
-
-/// Sends the low bits raw, and what is left as an ordinary vector.
-#[cold]
-fn write_escaped(writer: &mut BitWriter, codes: &Codes, residual: i32x4, size: i32) -> Mark {
-    // One bit more than the excess, since shifting rounds a negative number away from zero.
-    let shift = size as u32 - 13;
-    writer.put_number((shift - 2).into(), 0);
-    residual.to_array()[..3].iter().for_each(|&axis| writer.put(axis as u64 & ((1 << shift) - 1), shift));
-    write_vector(writer, codes, ESCAPED, &Measured::new(residual >> shift))
-}
-
-#[inline(always)]
-pub(crate) fn read_vector(
+pub(crate) fn read_lone(
     reader: &mut BitReader,
     codes: &Codes,
-    (slot, cause, before, small_axes): (Slot, u8, Mark, u8),
+    (role, before): (u32, u8),
     log: &mut impl SymbolLog,
-) -> Result<([i32; 3], Mark), PacketError> {
-    let bits = reader.peek();
-    let (size, size_bits) = codes.lookup(size_context(slot, cause, before), bits, log);
-    reader.skip(size_bits);
-    match size {
-        0 => Ok(([0; 3], Mark::ZERO)),
-        ESCAPE => read_escaped(reader, codes, log),
-        _ => {
-            Ok(read_axes(reader, codes, shape_context(slot, size, small_axes), size, bits >> size_bits, log))
-        }
+) -> Result<(Triple, u8), PacketError> {
+    let size = codes.read(reader, Context::size(Context::LONE, role, before.into()), log).symbol();
+    let shape = codes.read(reader, Context::shape(Context::LONE, size, u32::from(before) & 7), log);
+    let (layout, bits) = (Layout::new(size, shape.symbol()), reader.peek());
+    reader.skip(layout.bits());
+    let mut residual = layout.join(bits as u32, (bits >> 16) as u32);
+    if size == WIDE as u32 {
+        residual = Overflow::read(reader)?.join(residual);
     }
-}
-
-#[inline(always)]
-fn read_axes(
-    reader: &mut BitReader,
-    codes: &Codes,
-    context: Context,
-    size: u8,
-    bits: u64,
-    log: &mut impl SymbolLog,
-) -> ([i32; 3], Mark) {
-    let (shape, shape_bits) = codes.lookup(context, bits, log);
-    reader.skip(shape_bits);
-    let layout = &LAYOUTS[usize::from(size & 15)][usize::from(shape)];
-    let (mut raw, mut axes) = (reader.peek(), [0; 3]);
-    for (axis, value) in axes.iter_mut().enumerate() {
-        let width = layout.width[axis];
-        let folded = raw as i32 & ((1 << width) - 1);
-        let sign = -(folded & 1);
-        *value = (((folded >> 1) + i32::from(layout.base[axis])) ^ sign) - sign;
-        raw >>= width;
-        reader.skip(width.into());
-    }
-    (axes, layout.mark)
-}
-
-#[cold]
-fn read_escaped(
-    reader: &mut BitReader,
-    codes: &Codes,
-    log: &mut impl SymbolLog,
-) -> Result<([i32; 3], Mark), PacketError> {
-    let shift = reader.take_number(0)? + 2;
-    if shift > 19 {
-        return Err(reader.malformed("a residual is wider than 32 bits"));
-    }
-    let low = [(); 3].map(|()| reader.take(shift as u32) as i32);
-    let (slot, cause, before, small_axes) = ESCAPED;
-    let size = codes.read(reader, size_context(slot, cause, before), log);
-    if size == 0 || size == ESCAPE {
-        return Err(reader.malformed("an escaped residual has no proper size"));
-    }
-    let (high, mark) =
-        read_axes(reader, codes, shape_context(slot, size, small_axes), size, reader.peek(), log);
-    Ok(([0, 1, 2].map(|axis| high[axis] << shift | low[axis]), mark))
+    Ok((residual, shape.mark(size) as u8))
 }
 
 #[cfg(test)]
@@ -289,15 +214,15 @@ mod tests {
     fn every_mix_of_lengths_comes_back() {
         let edges = (0..31).flat_map(|bits| [1 << bits, (1 << bits) - 1, -(1 << bits), 1 - (1 << bits)]);
         let values: Vec<i32> = edges.chain([i32::MIN, i32::MAX]).collect();
-        let context = (Slot::Linear, 0, Mark::NONE, 0);
         for (&x, &y) in values.iter().flat_map(|x| values.iter().map(move |y| (x, y))) {
-            for z in [0, -1, 3, 700] {
+            for z in [0, -1, 3, 700, -16_383] {
                 let mut buffer = [0; 64];
                 let mut writer = BitWriter::new(&mut buffer);
-                let mark =
-                    write_vector(&mut writer, Codes::get(), context, &Measured::new([x, y, z, 9].into()));
-                let mut reader = BitReader::new(writer.finish());
-                assert_eq!(read_vector(&mut reader, Codes::get(), context, &mut ()), Ok(([x, y, z], mark)));
+                let mark = write_lone(&mut writer, Codes::get(), 0, NO_MARK, Triple([x, y, z]));
+                let mut padded = Vec::new();
+                let mut reader = BitReader::new(writer.finish(), &mut padded);
+                let read = read_lone(&mut reader, Codes::get(), (0, NO_MARK), &mut ());
+                assert_eq!(read, Ok((Triple([x, y, z]), mark)));
                 assert_eq!(reader.finish(), Ok(()));
             }
         }

@@ -201,18 +201,17 @@ impl Model {
     fn motion_between(&self, from: &Quantised, to: &Quantised) -> (Vector, Vector, Vector) {
         let gain = self.linear.step / self.position.step;
         let [start, end] =
-            [from, to].map(|state| self.linear.linear(state.linear).map(|axis| axis as f64 * gain));
-        let moved = minus(to.position.map(f64::from), from.position.map(f64::from));
+            [from, to].map(|state| self.linear.in_steps(state.linear).0.map(|axis| f64::from(axis) * gain));
+        let moved = minus(to.position.0.map(f64::from), from.position.0.map(f64::from));
         (moved, [0, 1, 2].map(|axis| 0.5 * (start[axis] + end[axis])), minus(end, start))
     }
 
     /// How many fixed steps the motion between two states took, if it was fast enough to tell.
-    pub fn steps_between(&self, physics: &Physics, from: &Quantised, to: &Quantised) -> Option<i64> {
+    pub fn steps_between(&self, physics: &Physics, from: &Quantised, to: &Quantised) -> Option<i32> {
         let (moved, velocity, gained) = self.motion_between(from, to);
         let moved = minus(moved, times(gained, f64::from(physics.lead) / UNITS_PER_SECOND));
         let stride = times(velocity, f64::from(physics.step) / (UNITS_PER_SECOND * 256.0));
-        (dot(stride, stride) > 4.0)
-            .then(|| round((dot(moved, stride) / dot(stride, stride)).clamp(0.0, 1e6)).into())
+        (dot(stride, stride) > 4.0).then(|| round((dot(moved, stride) / dot(stride, stride)).clamp(0.0, 1e6)))
     }
 }
 

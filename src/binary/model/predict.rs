@@ -1,241 +1,333 @@
-//! Predicts a state from its baseline: velocities first, then the pose from both velocities.
+//! Predicts states from their baselines: velocities first, then the pose from both velocities.
+//!
+//! Each stage is a loop over the lanes of a batch with no branch in it, which the compiler turns into
+//! vector instructions. Encoding and decoding share every prediction, and differ in what is known.
 
-use wide::i32x4;
+use super::batch::{ANGULAR, Batch, LINEAR, POSITION, ROTATION};
+use super::fixed::{LANES, Triple, floor, mul, nearest, product};
+use super::quantise::{Scale, half_to_steps};
+use super::rotation::ANGLE_BITS;
+use super::{Model, Physics};
 
-use super::quantise::Scale;
-use super::quantised::{axes, lanes};
-use super::rotation::{ANGLE_BITS, Turned};
-use super::{Flags, Model, Quantised};
-use crate::binary::entropy::Mark;
+/// A linear residual with an axis this large is taken for an impact, whose moment is then sent.
+pub(crate) const IMPACT_SIZE: i32 = 4;
+/// A turn that is remembered as a trend has this many fewer bits than a half angle.
+const TREND_SHIFT: u32 = ANGLE_BITS - 14;
 
-/// The longest time that a prediction spans, in 32nds of a millisecond.
-const MAX_ELAPSED: i64 = 65_535;
-/// Fractional bits of a turn that is remembered as a trend.
-const TREND_ANGLE_BITS: u32 = 14;
+/// What each of the four modes of a vector predicts.
+type Candidates = [Triple; 4];
 
-/// What the sender has learnt of its world. It only affects sizes, never the decoded values.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Physics {
-    /// In position steps per second squared.
-    pub gravity: [i32; 3],
-    /// How far the engine's integration runs ahead of the mean velocity, in 32nds of a millisecond.
-    pub lead: i16,
-    /// The engine's fixed step, in 8,192ths of a millisecond, if capture times stray from it; else zero.
-    pub step: u32,
-}
-
-impl Physics {
-    /// The time between two captures in 32nds of a millisecond, before any correction.
+impl Batch {
+    /// Chooses the modes, moments and charts, and finds the residuals.
     #[inline(always)]
-    pub fn elapsed(ticks: i64) -> i64 {
-        (ticks * 8).clamp(0, MAX_ELAPSED)
+    pub fn encode(&mut self, model: &Model, physics: &Physics) {
+        self.carry_trends();
+        if model.sends_linear() {
+            for lane in 0..LANES {
+                let candidates = self.linear_velocities(lane, model, physics);
+                self.mode[lane] = self.choose(lane, LINEAR, candidates);
+            }
+            self.note_rate(LINEAR, &model.linear);
+            for lane in 0..LANES {
+                let missed = self.to.vectors[POSITION].get(lane) - self.position(lane, model, physics);
+                self.moment[lane] = self.choose_moment(lane, model, missed);
+                self.residuals[POSITION].set(lane, missed - self.impact(lane, model.travel, LINEAR, 20));
+            }
+        } else {
+            for lane in 0..LANES {
+                self.mode[lane] = self.choose(lane, POSITION, self.trend_positions(lane, physics));
+            }
+        }
+
+        if self.has_trend_turns(model) {
+            self.measure_turns(model);
+            for lane in 0..LANES {
+                // Comparing turns is much cheaper than trying each on the lattice, and nearly as good.
+                let (by_turn, _) = cheapest(self.point.get(lane), self.trend_turns(lane));
+                let by_spin = self.choose(lane, ANGULAR, self.angular_velocities(lane));
+                self.mode[lane] += 4 * if self.follows_trend(lane, model) { by_turn } else { by_spin };
+            }
+        } else {
+            for lane in 0..LANES {
+                self.mode[lane] += 4 * self.choose(lane, ANGULAR, self.angular_velocities(lane));
+            }
+        }
+        for lane in 0..LANES {
+            self.chart[lane] = self.to.flags(lane).chart() as i32;
+        }
+        let turns = self.point;
+        self.predict_rotations(model, physics);
+        for lane in 0..LANES {
+            self.residuals[ROTATION].set(lane, self.to.vectors[ROTATION].get(lane) - self.point.get(lane));
+            self.chart[lane] |= -i32::from(self.chart[lane] == self.likely_chart[lane]);
+        }
+        self.point = turns;
+        self.note_trends(model);
     }
 
-    /// The whole number of fixed steps nearest to a time.
+    /// Finds the states from the modes, moments, charts and residuals.
     #[inline(always)]
-    pub fn steps_in(&self, elapsed: i64) -> i64 {
-        ((elapsed as u32 * 256 + self.step / 2) / self.step).into()
+    pub fn decode(&mut self, model: &Model, physics: &Physics) {
+        self.carry_trends();
+        if model.sends_linear() {
+            for lane in 0..LANES {
+                self.restore(
+                    lane,
+                    LINEAR,
+                    pick(self.mode[lane], self.linear_velocities(lane, model, physics)),
+                );
+            }
+            self.note_rate(LINEAR, &model.linear);
+            for lane in 0..LANES {
+                let position =
+                    self.position(lane, model, physics) + self.impact(lane, model.travel, LINEAR, 20);
+                self.restore(lane, POSITION, position);
+            }
+        } else {
+            for lane in 0..LANES {
+                self.restore(lane, POSITION, pick(self.mode[lane], self.trend_positions(lane, physics)));
+            }
+        }
+        if model.sends_angular() {
+            for lane in 0..LANES {
+                self.restore(lane, ANGULAR, pick(self.mode[lane] >> 2, self.angular_velocities(lane)));
+            }
+        } else {
+            self.to.vectors[ANGULAR] = Default::default();
+        }
+        self.predict_rotations(model, physics);
+        for lane in 0..LANES {
+            self.restore(lane, ROTATION, self.point.get(lane));
+            let chart = if self.chart[lane] < 0 { self.likely_chart[lane] } else { self.chart[lane] };
+            self.to.flags[lane] = self.to.flags(lane).with_chart(chart as u32).0 as i32;
+        }
+        if self.has_trend_turns(model) {
+            self.measure_turns(model);
+        }
+        self.note_trends(model);
+    }
+
+    /// Notes the residual of the cheapest candidate, and returns its mode.
+    #[inline(always)]
+    fn choose(&mut self, lane: usize, vector: usize, candidates: Candidates) -> i32 {
+        let (mode, residual) = cheapest(self.to.vectors[vector].get(lane), candidates);
+        self.residuals[vector].set(lane, residual);
+        mode
     }
 
     #[inline(always)]
-    pub fn length_of(&self, steps: i64) -> i64 {
-        ((steps * i64::from(self.step) + 128) >> 8).clamp(0, MAX_ELAPSED)
-    }
-}
-
-/// What both ends remember of how a state was coded, for when it becomes a baseline.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Memo {
-    /// How each velocity changed since the state's own baseline; or the pose, if the velocity is not sent.
-    pub trend: [[i16; 3]; 2],
-    /// The time that the change took.
-    pub elapsed: u16,
-    /// Of the linear velocity, the angular velocity, the position and the rotation.
-    pub marks: [Mark; 4],
-}
-
-impl Default for Memo {
-    fn default() -> Self {
-        Self { trend: [[0; 3]; 2], elapsed: 0, marks: [Mark::NONE; 4] }
-    }
-}
-
-/// A baseline, carried forward by some time.
-pub(crate) struct Prediction<'a> {
-    model: &'a Model,
-    physics: &'a Physics,
-    from: &'a Quantised,
-    memo: &'a Memo,
-    elapsed: i64,
-    /// The elapsed time over the trend's, with 12 fractional bits.
-    ratio: i32,
-}
-
-/// A predicted rotation, before its chart is known.
-#[derive(Clone, Copy)]
-pub(crate) enum Rotation {
-    Planar(i32),
-    Spatial(Turned),
-}
-
-impl<'a> Prediction<'a> {
-    #[inline(always)]
-    pub fn new(
-        model: &'a Model,
-        physics: &'a Physics,
-        from: &'a Quantised,
-        memo: &'a Memo,
-        elapsed: i64,
-    ) -> Self {
-        let ratio = (((elapsed as u32) << 12) / u32::from(memo.elapsed).max(1)).min(4 << 12) as i32;
-        Self { model, physics, from, memo, elapsed, ratio }
+    fn restore(&mut self, lane: usize, vector: usize, predicted: Triple) {
+        self.to.vectors[vector].set(lane, predicted + self.residuals[vector].get(lane));
     }
 
     #[inline(always)]
-    fn trend(&self, which: usize) -> i32x4 {
-        (lanes(self.memo.trend[which].map(i32::from)) * i32x4::splat(self.ratio) + i32x4::splat(1 << 11))
-            >> 12
+    fn carry_trends(&mut self) {
+        for lane in 0..LANES {
+            let ratio = self.ratio[lane].min(4 << 12);
+            let carried =
+                |trend: Triple| trend.map(|axis| axis.wrapping_mul(ratio).wrapping_add(1 << 11) >> 12);
+            self.trend[0].set(lane, carried(self.trend[0].get(lane)));
+            self.trend[1].set(lane, carried(self.trend[1].get(lane)));
+        }
     }
 
     /// Unchanged, the trend continued, falling, and stopped.
     #[inline(always)]
-    pub fn linear_velocities(&self) -> [i32x4; 4] {
-        let gain = self.model.fall.wrapping_mul(self.elapsed);
-        let fall = lanes(self.physics.gravity.map(|axis| scaled(axis.into(), gain, 40)));
-        let from = lanes(self.from.linear);
-        [from, from + self.trend(0), from + fall, i32x4::splat(0)]
+    fn linear_velocities(&self, lane: usize, model: &Model, physics: &Physics) -> Candidates {
+        let fall = Triple(physics.gravity).scaled(mul(self.elapsed[lane], model.fall, 16), 24);
+        let from = self.from.vectors[LINEAR].get(lane);
+        [from, from + self.trend[0].get(lane), from + fall, Triple::ZERO]
     }
 
     /// Unchanged, the trend continued, half of it, and stopped.
     #[inline(always)]
-    pub fn angular_velocities(&self) -> [i32x4; 4] {
-        let (from, trend) = (lanes(self.from.angular), self.trend(1));
-        [from, from + trend, from + (trend >> 1), i32x4::splat(0)]
-    }
-
-    /// A velocity's integral over the elapsed time, in its steps times 16ths of the time's unit.
-    #[inline(always)]
-    fn swept(&self, scale: &Scale, from: [i32; 3], to: [i32; 3]) -> [i64; 3] {
-        let (from, to) = (scale.linear(from), scale.linear(to));
-        let (half, lead) = (self.elapsed * 8, i64::from(self.physics.lead) * 16);
-        [0, 1, 2].map(|axis| from[axis] * (half - lead) + to[axis] * (half + lead))
-    }
-
-    /// The position that the mean of both velocities leads to.
-    #[inline(always)]
-    pub fn position(&self, linear: [i32; 3]) -> i32x4 {
-        let swept = self.swept(&self.model.linear, self.from.linear, linear);
-        lanes(self.from.position) + lanes(swept.map(|axis| scaled(axis, self.model.travel, 36)))
-    }
-
-    /// How far a sudden change of velocity moves a body if it comes `eighths` of the time before the middle.
-    #[inline(always)]
-    pub fn impact(&self, surprise: [i32; 3], eighths: i64) -> i32x4 {
-        let gain = self.model.travel.wrapping_mul(self.elapsed * eighths);
-        lanes(surprise.map(|axis| scaled(axis.into(), gain, 35)))
-    }
-
-    /// The position steps that one velocity step covers in the elapsed time, roughly.
-    #[inline(always)]
-    pub fn travel(&self) -> f32 {
-        self.model.travel as f32 * self.elapsed as f32 * (1.0 / 4_294_967_296.0)
+    fn angular_velocities(&self, lane: usize) -> Candidates {
+        let (from, trend) = (self.from.vectors[ANGULAR].get(lane), self.trend[1].get(lane));
+        [from, from + trend, from + trend.map(|axis| axis >> 1), Triple::ZERO]
     }
 
     /// Without velocities: unchanged, the trend continued, the same while falling, and half of the trend.
-    pub fn trend_positions(&self) -> [i32x4; 4] {
-        // The trend's velocity held half-way through it, so gravity has acted for that much longer.
-        let gain = (self.elapsed * (self.elapsed + i64::from(self.memo.elapsed)) * 537) >> 10;
-        let fall = lanes(self.physics.gravity.map(|axis| scaled(axis.into(), gain, 30)));
-        let (from, trend) = (lanes(self.from.position), self.trend(0));
-        [from, from + trend, from + trend + fall, from + (trend >> 1)]
-    }
-
-    /// The rotation that the mean of both spins leads to, with the same impact as the position.
     #[inline(always)]
-    pub fn rotation(&self, flags: Flags, angular: [i32; 3], surprise: [i32; 3], eighths: i64) -> Rotation {
-        let swept = self.swept(&self.model.angular, self.from.angular, angular);
-        let early = if self.model.angular.is_half() { 0 } else { self.elapsed * eighths * 2 };
-        let swept = [0, 1, 2].map(|axis| swept[axis] + i64::from(surprise[axis]) * early);
-        if flags.is_planar() {
-            return self.planar(scaled(swept[2], self.model.planar_turn, 36));
-        }
-        self.spatial(swept.map(|axis| axis.wrapping_mul(self.model.turn) >> 24))
+    fn trend_positions(&self, lane: usize, physics: &Physics) -> Candidates {
+        // The trend's velocity held half-way through its span, so gravity has acted for that much longer.
+        let elapsed = self.elapsed[lane];
+        let fall =
+            Triple(physics.gravity).scaled(mul(mul(elapsed, elapsed + self.span[lane], 4), 537, 10), 26);
+        let (from, trend) = (self.from.vectors[POSITION].get(lane), self.trend[0].get(lane));
+        [from, from + trend, from + trend + fall, from + trend.map(|axis| axis >> 1)]
     }
 
-    /// Without a spin: the rotation after this many quarters of the trend.
-    pub fn trend_rotation(&self, flags: Flags, quarters: i32) -> Rotation {
-        let turn = axes(self.trend(1)).map(|axis| axis * quarters);
-        if flags.is_planar() {
-            return self.planar(turn[2] >> 2);
-        }
-        self.spatial(turn.map(|axis| i64::from(axis) << (ANGLE_BITS - TREND_ANGLE_BITS - 2)))
-    }
-
+    /// Without a spin: no turn, the trend continued, half of it, and three quarters.
     #[inline(always)]
-    fn spatial(&self, half_angle: [i64; 3]) -> Rotation {
-        Rotation::Spatial(
-            self.model.lattice.lift(self.from.rotation, self.from.flags.chart()).turn(half_angle),
+    fn trend_turns(&self, lane: usize) -> Candidates {
+        let trend = self.trend[1].get(lane);
+        [Triple::ZERO, trend, trend.map(|axis| axis >> 1), trend - trend.map(|axis| axis >> 2)]
+    }
+
+    /// Puts both ends of a velocity in proportion to its size, which the codes of 16-bit floats are not.
+    #[inline(always)]
+    fn note_rate(&mut self, vector: usize, scale: &Scale) {
+        self.rates = [self.from.vectors[vector], self.to.vectors[vector]];
+        if scale.is_half() {
+            self.rates
+                .iter_mut()
+                .flat_map(|rows| rows.0.as_flattened_mut())
+                .for_each(|code| *code = half_to_steps(*code));
+        }
+    }
+
+    /// The integral over the elapsed time of the velocity last noted, times `constant`.
+    #[inline(always)]
+    fn swept(&self, lane: usize, physics: &Physics, constant: i32, bits: u32) -> Triple {
+        let (elapsed, lead) = (self.elapsed[lane], 2 * i32::from(physics.lead));
+        let (early, late) = (mul(elapsed - lead, constant, 12), mul(elapsed + lead, constant, 12));
+        let (from, to) = (self.rates[0].get(lane).0, self.rates[1].get(lane).0);
+        Triple::from_fn(
+            #[inline(always)]
+            |axis| nearest(product(from[axis], early).wrapping_add(product(to[axis], late)), bits),
         )
     }
 
-    /// An angle that was within half a turn of zero is taken to be kept there, as most engines do.
-    fn planar(&self, turn: i32) -> Rotation {
-        let (from, half) = (self.from.rotation[2], self.model.full_turn / 2 + 1);
-        let angle = from.wrapping_add(turn);
-        Rotation::Planar(if (-half..=half).contains(&from) { self.within_half_turn(angle) } else { angle })
+    #[inline(always)]
+    fn position(&self, lane: usize, model: &Model, physics: &Physics) -> Triple {
+        self.from.vectors[POSITION].get(lane) + self.swept(lane, physics, model.travel, 20)
     }
 
-    fn within_half_turn(&self, angle: i32) -> i32 {
-        let half = self.model.full_turn / 2;
-        angle.wrapping_add(half).rem_euclid(self.model.full_turn) - half
+    /// What the unforeseen part of a velocity adds by coming at the moment of impact, not in the middle.
+    #[inline(always)]
+    fn impact(&self, lane: usize, constant: i32, vector: usize, bits: u32) -> Triple {
+        self.residuals[vector]
+            .get(lane)
+            .scaled(mul(self.elapsed[lane] * self.moment[lane], constant, 14), bits)
     }
 
     #[inline(always)]
-    pub fn point(&self, rotation: Rotation, chart: u32) -> i32x4 {
-        lanes(match rotation {
-            Rotation::Planar(angle) => [0, 0, angle],
-            Rotation::Spatial(turned) => self.model.lattice.project(&turned.in_chart(chart)),
-        })
+    fn choose_moment(&self, lane: usize, model: &Model, missed: Triple) -> i32 {
+        let surprise = self.residuals[LINEAR].get(lane);
+        let dot = |Triple([a, b, c]), Triple([x, y, z])| {
+            a as f32 * x as f32 + b as f32 * y as f32 + c as f32 * z as f32
+        };
+        let reach = model.travel as f32 * (1.0 / (1u64 << 34) as f32) * self.elapsed[lane] as f32;
+        let eighths = dot(missed, surprise) / (dot(surprise, surprise) * reach + 1e-9);
+        let bounded = if eighths > 4.0 { 4.0 } else { eighths };
+        let bounded = if bounded > -4.0 { bounded } else { -4.0 };
+        // Adding this leaves the nearest integer in the low bits.
+        let moment = i32::from((bounded + 12_582_912.0).to_bits() as i16);
+        let [x, y, z] = surprise.map(i32::wrapping_abs).0;
+        if (x | y | z) as u32 >= 1 << (IMPACT_SIZE - 1) && model.has_impacts() { moment } else { 0 }
     }
 
-    /// What to remember of `state`, which this prediction was for.
     #[inline(always)]
-    pub fn memo(&self, state: &Quantised, marks: [Mark; 4]) -> Memo {
-        let narrow =
-            |change: [i32; 3]| change.map(|axis| axis.clamp(i16::MIN.into(), i16::MAX.into()) as i16);
-        let change = |to: [i32; 3], from: [i32; 3]| axes(lanes(to) - lanes(from));
-        let linear = match self.model.sends_linear() {
-            true => change(state.linear, self.from.linear),
-            false => change(state.position, self.from.position),
-        };
-        let angular = match self.model.sends_angular() && !state.flags.is_mover() {
-            true => change(state.angular, self.from.angular),
-            false => self.turn_to(state),
-        };
-        Memo { trend: [narrow(linear), narrow(angular)], elapsed: self.elapsed as u16, marks }
+    fn has_trend_turns(&self, model: &Model) -> bool {
+        !model.sends_angular() || self.kinds.is_mover()
     }
 
-    fn turn_to(&self, state: &Quantised) -> [i32; 3] {
-        if state.flags.is_planar() {
-            return [0, 0, self.within_half_turn(state.rotation[2].wrapping_sub(self.from.rotation[2]))];
+    #[inline(always)]
+    fn follows_trend(&self, lane: usize, model: &Model) -> bool {
+        !model.sends_angular() | self.to.flags(lane).is_mover()
+    }
+
+    /// Sets `point` to the predicted rotations, and `likely_chart`.
+    #[inline(always)]
+    fn predict_rotations(&mut self, model: &Model, physics: &Physics) {
+        self.note_rate(ANGULAR, &model.angular);
+        let jolt = |constant: i32| if model.angular.is_half() { 0 } else { constant };
+        for lane in 0..LANES {
+            let turn =
+                self.swept(lane, physics, model.turn, 6) + self.impact(lane, jolt(model.turn), ANGULAR, 6);
+            self.half_angle.set(lane, turn);
         }
-        let lift = |state: &Quantised| self.model.lattice.lift(state.rotation, state.flags.chart());
-        lift(state).half_angle_from(lift(self.from), TREND_ANGLE_BITS).map(|axis| axis as i32)
+        if self.has_trend_turns(model) {
+            for lane in 0..LANES {
+                let turn = pick(self.mode[lane] >> 2, self.trend_turns(lane)).map(|axis| axis << TREND_SHIFT);
+                self.half_angle
+                    .set(lane, self.half_angle.get(lane).or_if(self.follows_trend(lane, model), turn));
+            }
+        }
+        for lane in 0..LANES {
+            let chart = self.from.flags(lane).chart() as i32;
+            let turned =
+                model.lattice.lift(self.from.vectors[ROTATION].get(lane)).turn(self.half_angle.get(lane));
+            let likely = turned.likely_change();
+            let change = if self.chart[lane] < 0 { likely } else { chart ^ self.chart[lane] };
+            self.point.set(lane, model.lattice.project(turned.recharted(change)));
+            self.likely_chart[lane] = chart ^ likely;
+        }
+        if self.kinds.is_planar() {
+            for lane in 0..LANES {
+                let constant = model.planar_turn;
+                let spun =
+                    self.swept(lane, physics, constant, 20) + self.impact(lane, jolt(constant), ANGULAR, 20);
+                let turn = spun.or_if(
+                    self.follows_trend(lane, model),
+                    pick(self.mode[lane] >> 2, self.trend_turns(lane)),
+                );
+                // An angle that was within half a turn of zero is taken to be kept there, as most engines do.
+                let from = self.from.vectors[ROTATION].0[2][lane];
+                let angle = from.wrapping_add(turn.0[2]);
+                let angle = if from.unsigned_abs() <= model.full_turn as u32 / 2 + 1 {
+                    unwound(angle, model)
+                } else {
+                    angle
+                };
+                let planar = self.to.flags(lane).is_planar();
+                self.point.set(lane, self.point.get(lane).or_if(planar, Triple([0, 0, angle])));
+                self.likely_chart[lane] &= i32::from(planar) - 1;
+            }
+        }
+    }
+
+    /// Sets `point` to the turns from the baselines to the new states.
+    #[inline(always)]
+    fn measure_turns(&mut self, model: &Model) {
+        for lane in 0..LANES {
+            let (from, to) = (self.from.vectors[ROTATION].get(lane), self.to.vectors[ROTATION].get(lane));
+            let change = (self.from.flags(lane).chart() ^ self.to.flags(lane).chart()) as i32;
+            let spatial = model.lattice.lift(to).recharted(change).half_angle_from(model.lattice.lift(from));
+            let spatial = spatial.map(|axis| floor(i64::from(axis) + (1 << (TREND_SHIFT - 1)), TREND_SHIFT));
+            let planar = Triple([0, 0, unwound((to - from).0[2], model)]);
+            self.point.set(lane, spatial.or_if(self.to.flags(lane).is_planar(), planar));
+        }
+    }
+
+    #[inline(always)]
+    fn note_trends(&mut self, model: &Model) {
+        let linear = if model.sends_linear() { LINEAR } else { POSITION };
+        let (to, from) = (self.to.vectors[linear], self.from.vectors[linear]);
+        let narrow = |change: Triple| change.map(|axis| axis.clamp(i16::MIN.into(), i16::MAX.into()));
+        for lane in 0..LANES {
+            let spin = self.to.vectors[ANGULAR].get(lane) - self.from.vectors[ANGULAR].get(lane);
+            self.trend[0].set(lane, narrow(to.get(lane) - from.get(lane)));
+            self.trend[1]
+                .set(lane, narrow(spin.or_if(self.follows_trend(lane, model), self.point.get(lane))));
+        }
     }
 }
 
-impl Rotation {
-    #[inline(always)]
-    pub fn likely_chart(&self) -> u32 {
-        match self {
-            Self::Planar(_) => 0,
-            Self::Spatial(turned) => turned.likely_chart(),
-        }
-    }
-}
-
-/// `value × gain / 2^bits`, rounded.
+/// A 2D angle, one whole turn nearer to zero if it is beyond half of one.
 #[inline(always)]
-fn scaled(value: i64, gain: i64, bits: u32) -> i32 {
-    (value.wrapping_mul(gain).wrapping_add(1 << (bits - 1)) >> bits) as i32
+fn unwound(angle: i32, model: &Model) -> i32 {
+    let half = model.full_turn / 2;
+    angle + if angle > half { -model.full_turn } else { 0 } + if angle < -half { model.full_turn } else { 0 }
+}
+
+/// The candidate that the low two bits of `mode` name.
+#[inline(always)]
+fn pick(mode: i32, [a, b, c, d]: Candidates) -> Triple {
+    a.or_if(mode & 1 != 0, b).or_if(mode & 2 != 0, c.or_if(mode & 1 != 0, d))
+}
+
+/// The mode whose residual has the fewest bits, and that residual.
+#[inline(always)]
+fn cheapest(target: Triple, candidates: Candidates) -> (i32, Triple) {
+    #[inline(always)]
+    fn rank(residual: Triple, mode: i32) -> i32 {
+        // A float's bits are a piecewise linear logarithm.
+        let [x, y, z] = residual.map(|axis| (((axis as f32).abs() + 0.75).to_bits() >> 8) as i32).0;
+        (x + y + z) << 2 | mode
+    }
+    let [a, b, c, d] = candidates;
+    let mode =
+        rank(target - a, 0).min(rank(target - b, 1)).min(rank(target - c, 2).min(rank(target - d, 3))) & 3;
+    (mode, target - pick(mode, candidates))
 }

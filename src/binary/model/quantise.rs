@@ -1,9 +1,10 @@
 //! Floats to whole steps and back.
 
 use half::f16;
+use wide::{f32x4, i32x4};
 
-use super::rotation::{ANGLE_BITS, Lattice};
-use super::{Flags, Kind, Quantised};
+use super::rotation::Lattice;
+use super::{Flags, Kind, Quantised, Triple};
 use crate::state::{
     AxisLocks, D2, D3, Dim, Field, MoverNetState, NetState, Problem, Profile, RigidBodyNetState,
     VelocityPrecision,
@@ -26,14 +27,14 @@ pub(crate) struct Model {
     pub(super) linear: Scale,
     pub(super) angular: Scale,
     pub(super) lattice: Lattice,
-    /// Position steps travelled per velocity step and unit of time, with 32 fractional bits.
-    pub(super) travel: i64,
-    /// Half the angle turned per spin step and unit of time, with 20 more bits than an angle.
-    pub(super) turn: i64,
-    /// 2D angle steps turned per spin step and unit of time, with 32 fractional bits.
-    pub(super) planar_turn: i64,
+    /// Half the position steps travelled per velocity step and unit of time, with 32 fractional bits.
+    pub(super) travel: i32,
+    /// A quarter of the angle turned per spin step and unit of time, with 46 fractional bits.
+    pub(super) turn: i32,
+    /// Half the 2D angle steps turned per spin step and unit of time, with 32 fractional bits.
+    pub(super) planar_turn: i32,
     /// Velocity steps gained per unit of gravity and unit of time, with 40 fractional bits.
-    pub(super) fall: i64,
+    pub(super) fall: i32,
     /// A whole turn, in 2D angle steps.
     pub(super) full_turn: i32,
 }
@@ -44,6 +45,7 @@ pub(super) struct Scale {
     pub step: f64,
     inverse: f64,
     limit: f32,
+    quick_limit: f32,
 }
 
 impl Scale {
@@ -54,7 +56,12 @@ impl Scale {
             VelocityPrecision::Half => (HALF_STEP, f16::MAX.to_f32()),
             VelocityPrecision::Omitted => (0.0, f32::MAX),
         };
-        Self { precision, step, inverse: if step == 0.0 { 0.0 } else { 1.0 / step }, limit }
+        let quick_limit = match precision {
+            VelocityPrecision::Step(step) => (step * 4e6) as f32,
+            VelocityPrecision::Half => 0.0,
+            VelocityPrecision::Omitted => limit,
+        };
+        Self { precision, step, inverse: if step == 0.0 { 0.0 } else { 1.0 / step }, limit, quick_limit }
     }
 
     #[inline(always)]
@@ -68,16 +75,24 @@ impl Scale {
     }
 
     #[inline(always)]
-    fn quantise(&self, field: Field, vector: [f32; 3]) -> Result<[i32; 3], Fault> {
-        if !(wide::f32x4::from_array([vector[0], vector[1], vector[2], 0.0]).abs().simd_le(self.limit)).all()
-        {
+    fn quantise(&self, field: Field, [x, y, z]: [f32; 3]) -> Result<Triple, Fault> {
+        let vector = f32x4::from_array([x, y, z, 0.0]);
+        // Nearly all values are so small that single precision is as good as double, and it is twice as fast.
+        if vector.abs().simd_le(self.quick_limit).all() {
+            return Ok(round_lanes(vector * self.inverse as f32, 0));
+        }
+        self.quantise_slowly(field, [x, y, z])
+    }
+
+    fn quantise_slowly(&self, field: Field, vector: [f32; 3]) -> Result<Triple, Fault> {
+        if !vector.iter().all(|axis| axis.abs() <= self.limit) {
             return Err(self.fault(field, vector));
         }
-        Ok(if self.is_half() {
+        Ok(Triple(if self.is_half() {
             vector.map(half_code)
         } else {
             vector.map(|axis| round(f64::from(axis) * self.inverse))
-        })
+        }))
     }
 
     #[cold]
@@ -87,27 +102,40 @@ impl Scale {
     }
 
     #[inline(always)]
-    fn restore(&self, steps: [i32; 3]) -> [f32; 3] {
+    fn restore(&self, Triple([x, y, z]): Triple) -> [f32; 3] {
         if self.is_half() {
-            return steps
-                .map(|code| f16::from_bits(code.unsigned_abs() as u16).to_f32().copysign(code as f32));
+            return [x, y, z].map(half_value);
         }
-        steps.map(|axis| (f64::from(axis) * self.step) as f32)
+        [
+            (f64::from(x) * self.step) as f32,
+            (f64::from(y) * self.step) as f32,
+            (f64::from(z) * self.step) as f32,
+        ]
     }
 
     /// A velocity as a multiple of `step`, whichever way it is sent.
-    #[inline(always)]
-    pub fn linear(&self, codes: [i32; 3]) -> [i64; 3] {
-        if !self.is_half() {
-            return codes.map(i64::from);
-        }
-        codes.map(|code| {
-            let (exponent, fraction) =
-                (code.unsigned_abs() >> 10 & 31, i64::from(code.unsigned_abs() & 1023));
-            let size = if exponent == 0 { 0 } else { (1024 + fraction) << exponent >> 13 };
-            size * i64::from(code.signum())
-        })
+    pub fn in_steps(&self, codes: Triple) -> Triple {
+        if self.is_half() { codes.map(half_to_steps) } else { codes }
     }
+}
+
+#[inline(always)]
+pub(super) fn half_to_steps(code: i32) -> i32 {
+    let (exponent, fraction) = (code.unsigned_abs() >> 10 & 31, code.unsigned_abs() & 1023);
+    (((1024 + fraction) << 18) >> (31 - exponent)) as i32 * code.signum()
+}
+
+fn half_value(code: i32) -> f32 {
+    f16::from_bits(code.unsigned_abs() as u16).to_f32().copysign(code as f32)
+}
+
+/// Rounds three lanes from `first` on, each below 2^22, as [`round`] does.
+#[inline(always)]
+fn round_lanes(values: f32x4, first: usize) -> Triple {
+    const MAGIC: f32 = 12_582_912.0;
+    let rounded =
+        (wide::bytemuck::cast::<_, i32x4>(values + MAGIC) - i32x4::splat(MAGIC.to_bits() as i32)).to_array();
+    Triple([rounded[first], rounded[first + 1], rounded[first + 2]])
 }
 
 /// The bits of the magnitude, negated for a negative number, so that near values have near codes.
@@ -129,14 +157,14 @@ impl Model {
         let angle = Scale::new(VelocityPrecision::Step(profile.rotation()));
         let (linear, angular) =
             (Scale::new(profile.linear_velocity()), Scale::new(profile.angular_velocity()));
-        let per_unit = |rate: f64, bits: u32| (rate * (1u64 << bits) as f64 / UNITS_PER_SECOND) as i64;
+        let per_unit = |rate: f64, bits: u32| (rate * (1u64 << bits) as f64 / UNITS_PER_SECOND) as i32;
         let falls = matches!(linear.precision, VelocityPrecision::Step(_));
         Self {
             profile,
             lattice: Lattice::new(angle.step),
-            travel: per_unit(linear.step / position.step, 32),
-            turn: per_unit(angular.step, ANGLE_BITS + 19),
-            planar_turn: per_unit(angular.step / angle.step, 32),
+            travel: per_unit(linear.step / position.step, 31),
+            turn: per_unit(angular.step, 44),
+            planar_turn: per_unit(angular.step / angle.step, 31),
             fall: if falls { per_unit(position.step / linear.step, 40) } else { 0 },
             full_turn: (std::f64::consts::TAU / angle.step + 0.5) as i32,
             position,
@@ -150,8 +178,9 @@ impl Model {
         self.linear.is_sent()
     }
 
-    pub fn has_half_linear(&self) -> bool {
-        self.linear.is_half()
+    /// Whether linear residuals are in proportion to velocities, as the moment of an impact needs.
+    pub fn has_impacts(&self) -> bool {
+        matches!(self.linear.precision, VelocityPrecision::Step(_))
     }
 
     pub fn sends_angular(&self) -> bool {
@@ -163,7 +192,7 @@ impl Model {
     pub fn quantise(&self, state: &NetState, before: Flags) -> Result<Quantised, Fault> {
         match state {
             NetState::Body3(body) => {
-                let (chart, rotation) = self.quantise_quaternion(body.rotation, before)?;
+                let (chart, rotation) = self.quantise_quaternion(&body.rotation, before)?;
                 self.quantise_body(body, Kind::Body3, chart, rotation)
             }
             other => self.quantise_other(other, before),
@@ -177,7 +206,7 @@ impl Model {
             NetState::Body2(body) => self.quantise_body(body, Kind::Body2, 0, angle(body.rotation)?),
             NetState::Mover2(mover) => self.quantise_mover(mover, Kind::Mover2, 0, angle(mover.rotation)?),
             NetState::Mover3(mover) => {
-                let (chart, rotation) = self.quantise_quaternion(mover.rotation, before)?;
+                let (chart, rotation) = self.quantise_quaternion(&mover.rotation, before)?;
                 self.quantise_mover(mover, Kind::Mover3, chart, rotation)
             }
             _ => Ok(Quantised { flags: Flags::EMPTY, ..Quantised::default() }),
@@ -185,10 +214,10 @@ impl Model {
     }
 
     #[inline(always)]
-    fn quantise_quaternion(&self, rotation: [f32; 4], before: Flags) -> Result<(u32, [i32; 3]), Fault> {
-        let length_squared = NetState::check_quaternion(rotation)?;
+    fn quantise_quaternion(&self, rotation: &[f32; 4], before: Flags) -> Result<(u32, Triple), Fault> {
+        let length_squared = NetState::check_quaternion(*rotation)?;
         let (chart, point) = self.lattice.quantise(rotation, length_squared, before.chart());
-        Ok((chart, point.map(|axis| round(axis.into()))))
+        Ok((chart, round_lanes(point, 1)))
     }
 
     #[inline(always)]
@@ -197,7 +226,7 @@ impl Model {
         body: &RigidBodyNetState<D>,
         kind: Kind,
         chart: u32,
-        rotation: [i32; 3],
+        rotation: Triple,
     ) -> Result<Quantised, Fault> {
         let (vector, spin) = (D::BRIDGE.lift_vector, D::BRIDGE.lift_angular);
         Ok(Quantised {
@@ -205,7 +234,7 @@ impl Model {
             rotation,
             linear: self.linear.quantise(Field::LinearVelocity, vector(body.linear_velocity))?,
             angular: self.angular.quantise(Field::AngularVelocity, spin(body.angular_velocity))?,
-            air: [0; 3],
+            air: Triple::ZERO,
             flags: Flags::new(kind, body.asleep, body.kinematic, body.locks.to_bits()).with_chart(chart),
         })
     }
@@ -215,7 +244,7 @@ impl Model {
         mover: &MoverNetState<D>,
         kind: Kind,
         chart: u32,
-        rotation: [i32; 3],
+        rotation: Triple,
     ) -> Result<Quantised, Fault> {
         let velocity = |field, value| self.linear.quantise(field, (D::BRIDGE.lift_vector)(value));
         let position = self.position.quantise(Field::Position, (D::BRIDGE.lift_vector)(mover.position))?;
@@ -223,7 +252,7 @@ impl Model {
         let air = velocity(Field::AirVelocity, mover.air_velocity)?;
         let linear = match mover.velocity {
             Some(real) => velocity(Field::Velocity, real)?,
-            None => [0, 1, 2].map(|axis| fall[axis].wrapping_add(air[axis])),
+            None => fall + air,
         };
         let flags = Flags::new(kind, mover.crouching, mover.velocity.is_some(), 0).with_chart(chart);
         Ok(Quantised { position, rotation, linear, angular: fall, air, flags })
@@ -232,7 +261,7 @@ impl Model {
     /// Whether every value is finite. Only codes of 16-bit floats can fail to be.
     #[inline(always)]
     pub fn can_restore(&self, state: &Quantised) -> bool {
-        let fits = |scale: &Scale, codes: [i32; 3]| {
+        let fits = |scale: &Scale, Triple(codes): Triple| {
             !scale.is_half() || codes.iter().all(|code| (-LARGEST_HALF..=LARGEST_HALF).contains(code))
         };
         if state.flags.is_mover() {

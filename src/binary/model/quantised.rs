@@ -1,20 +1,19 @@
-use wide::i32x4;
-
+use super::Triple;
 use crate::state::Timestamp;
 
 /// A state in whole steps of its profile. A 2D state leaves z at zero and turns about it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
 pub(crate) struct Quantised {
-    pub position: [i32; 3],
+    pub position: Triple,
     /// A point of the rotation lattice, in the chart that `flags` names; in 2D, the angle.
-    pub rotation: [i32; 3],
+    pub rotation: Triple,
     /// A body's linear velocity. A mover's real velocity, or else the sum of its other two.
-    pub linear: [i32; 3],
+    pub linear: Triple,
     /// A body's angular velocity, or a mover's fall velocity.
-    pub angular: [i32; 3],
+    pub angular: Triple,
     /// A mover's air velocity.
-    pub air: [i32; 3],
+    pub air: Triple,
     pub flags: Flags,
 }
 
@@ -22,20 +21,9 @@ impl Quantised {
     /// Whether a replica would keep the state where it is.
     #[inline]
     pub fn is_at_rest(&self) -> bool {
-        let zero = |vector: [i32; 3]| vector[0] | vector[1] | vector[2] == 0;
+        let zero = |vector: Triple| vector == Triple::ZERO;
         zero(self.linear) && zero(self.angular) || !self.flags.is_mover() && self.flags.toggle()
     }
-}
-
-#[inline(always)]
-pub(crate) fn lanes([x, y, z]: [i32; 3]) -> i32x4 {
-    i32x4::from_array([x, y, z, 0])
-}
-
-#[inline(always)]
-pub(crate) fn axes(lanes: i32x4) -> [i32; 3] {
-    let [x, y, z, _] = lanes.to_array();
-    [x, y, z]
 }
 
 /// The kinds of state, numbered so that one bit tells 2D and another a mover.
@@ -78,6 +66,11 @@ impl Flags {
     #[inline(always)]
     pub fn is_planar(self) -> bool {
         self.0 & 1 != 0
+    }
+
+    #[inline(always)]
+    pub fn is_body(self) -> bool {
+        self.0 & 6 == 0
     }
 
     #[inline(always)]

@@ -7,157 +7,161 @@
 //!
 //! Quaternions here are `[w, x, y, z]`.
 
-/// Fractional bits of a half angle, and of a unit quaternion.
+use wide::f32x4;
+
+use super::fixed::{Triple, floor, mul, product};
+
+/// Fractional bits of a half angle, and of a quaternion's components.
 pub(super) const ANGLE_BITS: u32 = 28;
-const ONE: i64 = 1 << ANGLE_BITS;
-/// Fractional bits of a quaternion in lattice units.
-const POINT_BITS: u32 = 8;
+const ONE: i32 = 1 << ANGLE_BITS;
 
 /// Component `i` of a quaternion times the unit of chart `c` is `SIGNS[c][i]` times its component `i ^ c`.
-const SIGNS: [[i8; 4]; 4] = [[1, 1, 1, 1], [-1, 1, 1, -1], [-1, -1, 1, 1], [-1, 1, -1, 1]];
-const FLOAT_SIGNS: [[f32; 4]; 4] =
+const SIGNS: [[f32; 4]; 4] =
     [[1.0, 1.0, 1.0, 1.0], [-1.0, 1.0, 1.0, -1.0], [-1.0, -1.0, 1.0, 1.0], [-1.0, 1.0, -1.0, 1.0]];
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Lattice {
     /// Grid points per unit of the projection.
-    scale: i64,
-    /// 2^39 / `scale`.
-    inverse: i64,
+    scale: i32,
+    /// `2^(28 + shift) / scale`.
+    inverse: i32,
+    shift: u32,
 }
 
-/// A rotation of any length, in one chart.
+/// A rotation in some chart, as a quaternion of the given length.
 #[derive(Clone, Copy)]
-pub(crate) struct Turned {
-    parts: [i64; 4],
-    length: i64,
-    chart: u32,
+pub(super) struct Turned {
+    pub w: i32,
+    pub vector: Triple,
+    pub length: i32,
 }
 
 impl Lattice {
     /// Cells are at most 1.21 steps wide, for a worst error of 1.05 steps and a mean square one of 0.61.
     pub fn new(step: f64) -> Self {
-        let scale = (3.3125 / step) as i64 + 1;
-        Self { scale, inverse: (1 << 39) / scale }
+        let scale = (3.3125 / step) as i32 + 1;
+        let shift = scale.ilog2() + 2;
+        Self { scale, inverse: ((1i64 << (ANGLE_BITS + shift)) / i64::from(scale)) as i32, shift }
     }
 
-    /// Returns the chart and the point. The chart is kept while it is good enough, because a box that
-    /// lies on its side has two equal components and would otherwise flicker between two.
+    /// Returns the chart, and the point in lanes 1 to 3. The chart is kept while it is good enough, because
+    /// a box that lies on its side has two equal components and would otherwise flicker between two.
     #[inline(always)]
-    pub fn quantise(&self, [x, y, z, w]: [f32; 4], length_squared: f32, chart: u32) -> (u32, [f32; 3]) {
-        let parts = [w, x, y, z];
+    pub fn quantise(&self, rotation: &[f32; 4], length_squared: f32, chart: u32) -> (u32, f32x4) {
+        // The components are given with w last.
+        let part = |at: usize| rotation[(at + 3) % 4];
         let mut chart = chart as usize % 4;
-        let sizes = parts.map(f32::abs);
-        let larger = |a: f32, b: f32| if a > b { a } else { b };
-        let largest = larger(larger(sizes[0], sizes[1]), larger(sizes[2], sizes[3]));
-        if sizes[chart] < 0.75 * largest {
-            chart = sizes.iter().position(|&size| size == largest).unwrap_or(0);
+        if (f32x4::from_array(*rotation).abs() * 0.75).simd_gt(part(chart).abs()).any() {
+            chart = (1..4).fold(0, |best, at| if part(at).abs() > part(best).abs() { at } else { best });
         }
-        let part = |at: usize| parts[at ^ chart] * FLOAT_SIGNS[chart][at];
-        let gain = (self.scale as f32 / (length_squared.sqrt() + sizes[chart])).copysign(part(0));
-        (chart as u32, [part(1) * gain, part(2) * gain, part(3) * gain])
+        let parts = f32x4::from_array([part(chart), part(1 ^ chart), part(2 ^ chart), part(3 ^ chart)]);
+        let gain = self.scale as f32 / (length_squared.sqrt() + part(chart).abs());
+        (chart as u32, parts * f32x4::from_array(SIGNS[chart]) * gain.copysign(part(chart) * SIGNS[chart][0]))
     }
 
     /// The unit quaternion `[x, y, z, w]` of a point.
     #[inline(always)]
-    pub fn restore(&self, point: [i32; 3], chart: u32) -> [f32; 4] {
-        let chart = chart as usize % 4;
-        let scale = self.scale as f32;
-        let [x, y, z] = point.map(|axis| axis as f32);
+    pub fn restore(&self, point: Triple, chart: u32) -> [f32; 4] {
+        let (chart, scale) = (chart as usize % 4, self.scale as f32);
+        let (x, y, z) = (point.0[0] as f32, point.0[1] as f32, point.0[2] as f32);
         let (square, unit) = (x * x + y * y + z * z, scale * scale);
         let parts = [unit - square, 2.0 * scale * x, 2.0 * scale * y, 2.0 * scale * z];
+        let part = |at: usize| parts[at ^ chart] * SIGNS[chart][at];
         // Adding zero turns a negative zero into a plain one.
-        [1, 2, 3, 0].map(|at| parts[at ^ chart] * FLOAT_SIGNS[chart][at] / (unit + square) + 0.0)
+        (f32x4::from_array([part(1), part(2), part(3), part(0)]) / (unit + square) + 0.0).to_array()
     }
 
     #[inline(always)]
-    pub fn lift(&self, point: [i32; 3], chart: u32) -> Turned {
-        let [x, y, z] = point.map(i64::from);
-        let bulge = dot([x, y, z], [x, y, z]).wrapping_mul(self.inverse) >> (40 - POINT_BITS);
-        let half = self.scale << (POINT_BITS - 1);
-        let parts = [half - bulge, x << POINT_BITS, y << POINT_BITS, z << POINT_BITS];
-        Turned { parts, length: half + bulge, chart }
+    pub fn lift(&self, point: Triple) -> Turned {
+        let projected = point.map(|axis| mul(axis, self.inverse, self.shift));
+        let square = projected.square(ANGLE_BITS);
+        Turned {
+            w: ONE.wrapping_sub(square),
+            vector: projected + projected,
+            length: ONE.wrapping_add(square),
+        }
     }
 
-    /// The nearest point in the rotation's own chart.
+    /// The nearest point.
     #[inline(always)]
-    pub fn project(&self, rotation: &Turned) -> [i32; 3] {
-        project(rotation, self.scale).map(|axis| axis as i32)
+    pub fn project(&self, rotation: Turned) -> Triple {
+        let gain = mul(two_over(rotation.length.wrapping_add(rotation.w.wrapping_abs())), self.scale, 21);
+        let gain = if rotation.w < 0 { gain.wrapping_neg() } else { gain };
+        rotation.vector.map(|part| (mul(part, gain, 32) + 8) >> 4)
     }
 }
 
 #[inline(always)]
-fn project(rotation: &Turned, scale: i64) -> [i64; 3] {
-    let [w, x, y, z] = rotation.parts;
-    let gain = (scale << 32) / (rotation.length + w.abs()).max(1);
-    let gain = if w < 0 { -gain } else { gain };
-    [x, y, z].map(|part| part.wrapping_mul(gain).wrapping_add(1 << 31) >> 32)
+fn times(a: i32, b: i32) -> i32 {
+    mul(a, b, ANGLE_BITS)
+}
+
+/// `2 / value` for a value near 2, by a series, since integer division does not vectorise.
+#[inline(always)]
+fn two_over(value: i32) -> i32 {
+    let x = ONE.wrapping_sub(value >> 1);
+    let square = times(x, x);
+    times(times(ONE.wrapping_add(x), ONE.wrapping_add(square)), ONE.wrapping_add(times(square, square)))
 }
 
 impl Turned {
     /// Turns in world space by twice `half_angle`.
     #[inline(always)]
-    pub fn turn(self, half_angle: [i64; 3]) -> Self {
-        let times = |a: i64, b: i64| a.wrapping_mul(b) >> ANGLE_BITS;
-        let square = dot(half_angle, half_angle) >> ANGLE_BITS;
-        let (fourth, term) = (times(square, square), |divisor: i64| times(square, ONE / divisor));
-        // The series of cos(h) and sin(h) / h, arranged to have short chains of dependent products.
-        let cosine = ONE - (square >> 1) + times(fourth, ONE / 24 - term(720));
-        let sine = ONE - term(6) + times(fourth, ONE / 120 - term(5040));
-        let [x, y, z] = half_angle.map(|axis| times(axis, sine));
-        Self { parts: multiply([cosine, x, y, z], self.parts).map(|part| part >> ANGLE_BITS), ..self }
+    pub fn turn(self, half_angle: Triple) -> Self {
+        let square = half_angle.square(ANGLE_BITS);
+        let fourth = times(square, square);
+        // The series of cos(h) and sin(h) / h.
+        let cosine =
+            ONE.wrapping_sub(square >> 1).wrapping_add(times(fourth, ONE / 24 - times(square, ONE / 720)));
+        let sine =
+            (ONE - times(square, ONE / 6)).wrapping_add(times(fourth, ONE / 120 - times(square, ONE / 5040)));
+        let (w, vector) = multiply((cosine, half_angle.map(|axis| times(axis, sine))), (self.w, self.vector));
+        Self { w, vector, ..self }
     }
 
-    /// The chart that the sender would choose for this rotation.
+    /// How the chart that the sender would choose for this rotation differs from its own, bit by bit.
     #[inline(always)]
-    pub fn likely_chart(&self) -> u32 {
-        let sizes = self.parts.map(i64::abs);
-        let largest = sizes[1].max(sizes[2]).max(sizes[3]);
-        if 4 * sizes[0] >= 3 * largest {
-            return self.chart;
-        }
-        self.chart ^ (1..4).find(|&at| sizes[at as usize] == largest).unwrap_or(0)
+    pub fn likely_change(self) -> i32 {
+        let [x, y, z] = self.vector.map(i32::wrapping_abs).0;
+        let largest = x.max(y).max(z);
+        let change = if x == largest { 1 } else { 3 - i32::from(y == largest) };
+        if self.w.wrapping_abs() >= largest.wrapping_sub(largest >> 2) { 0 } else { change }
     }
 
+    /// The same rotation in the chart that differs by the bits of `change`, up to its sign.
     #[inline(always)]
-    pub fn in_chart(self, chart: u32) -> Self {
-        let change = (self.chart ^ chart) as usize % 4;
-        if change == 0 {
-            return self;
-        }
-        let parts = [0, 1, 2, 3].map(|at| self.parts[at ^ change] * i64::from(SIGNS[change][at]));
-        Self { parts, chart, ..self }
+    pub fn recharted(self, change: i32) -> Self {
+        let (w, [x, y, z]) = (self.w, self.vector.0);
+        let pick = |bit: i32, other: i32, same: i32| if change & bit != 0 { other } else { same };
+        let (w, x, y, z) =
+            (pick(1, x.wrapping_neg(), w), pick(1, w, x), pick(1, z, y), pick(1, y.wrapping_neg(), z));
+        let (w, x, y, z) =
+            (pick(2, y.wrapping_neg(), w), pick(2, z.wrapping_neg(), x), pick(2, w, y), pick(2, x, z));
+        Self { w, vector: Triple([x, y, z]), ..self }
     }
 
-    /// Half the angle that turns `from` into this rotation, with `bits` fractional bits.
-    pub fn half_angle_from(self, from: Self, bits: u32) -> [i64; 3] {
-        let [w, x, y, z] = from.in_chart(self.chart).parts;
-        let shift = (self.length.max(1).ilog2() * 2).saturating_sub(24);
-        let parts = multiply(self.parts, [w, -x, -y, -z]).map(|part| part >> shift.min(62) >> 1);
-        let length = self.length.wrapping_mul(from.length) >> shift.min(62) >> 1;
-        let bounded = |value: i64| value.clamp(-(1 << 40), 1 << 40);
-        let tangent =
-            project(&Self { parts: parts.map(bounded), length: bounded(length), chart: 0 }, 1 << 20);
-        // A rational arctangent, within 2% even at half a turn.
-        let square = (dot(tangent, tangent) >> 20).clamp(0, 1 << 20);
-        let gain = (((15 << 20) + 4 * square) << 20) / ((15 << 20) + 9 * square);
-        tangent.map(|axis| axis.wrapping_mul(gain) >> (39 - bits))
+    /// Half the angle that turns `from`, which is in the same chart, into this rotation.
+    #[inline(always)]
+    pub fn half_angle_from(self, from: Self) -> Triple {
+        let (w, vector) = multiply((self.w, self.vector), (from.w, Triple::ZERO - from.vector));
+        // Both lengths together are near 3/2.
+        let gain = times(two_over(times(times(self.length, from.length), ONE / 3 * 4)), ONE / 3 * 2);
+        let gain = if w < 0 { gain.wrapping_neg() } else { gain };
+        let sine = vector.map(|part| times(part, gain));
+        let square = sine.square(ANGLE_BITS);
+        let arc = ONE.wrapping_add(times(square, ONE / 6 + times(square, ONE / 8)));
+        sine.map(|part| times(part, arc))
     }
 }
 
 #[inline(always)]
-fn dot(a: [i64; 3], b: [i64; 3]) -> i64 {
-    a[0].wrapping_mul(b[0]).wrapping_add(a[1].wrapping_mul(b[1])).wrapping_add(a[2].wrapping_mul(b[2]))
-}
-
-#[inline(always)]
-fn multiply(left: [i64; 4], right: [i64; 4]) -> [i64; 4] {
-    let ([a, b, c, d], [w, x, y, z]) = (left.map(std::num::Wrapping), right.map(std::num::Wrapping));
-    [
-        a * w - b * x - c * y - d * z,
-        a * x + b * w + c * z - d * y,
-        a * y + c * w + d * x - b * z,
-        a * z + d * w + b * y - c * x,
-    ]
-    .map(|part| part.0)
+fn multiply((a, Triple([b, c, d])): (i32, Triple), (w, Triple([x, y, z])): (i32, Triple)) -> (i32, Triple) {
+    let p = |left: i32, right: i32| std::num::Wrapping(product(left, right));
+    let part = |sum: std::num::Wrapping<i64>| floor(sum.0, ANGLE_BITS);
+    let vector = [
+        part(p(a, x) + p(b, w) + p(c, z) - p(d, y)),
+        part(p(a, y) + p(c, w) + p(d, x) - p(b, z)),
+        part(p(a, z) + p(d, w) + p(b, y) - p(c, x)),
+    ];
+    (part(p(a, w) - p(b, x) - p(c, y) - p(d, z)), Triple(vector))
 }

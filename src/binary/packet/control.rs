@@ -59,9 +59,13 @@ pub(crate) fn write_pong(out: &mut Vec<u8>, id: u8, received: Timestamp, held: u
     });
 }
 
-/// Reads a packet whose lead is none of a state packet's. An ack takes over `spare` for its bitmap.
-pub(crate) fn read_control(packet: &[u8], lead: Lead, spare: &mut Vec<u8>) -> Result<Control, PacketError> {
-    let mut reader = BitReader::new(packet);
+/// Reads a packet whose lead is none of a state packet's. An ack takes over the second buffer for its bitmap.
+pub(crate) fn read_control(
+    packet: &[u8],
+    lead: Lead,
+    [padded, spare]: &mut [Vec<u8>; 2],
+) -> Result<Control, PacketError> {
+    let mut reader = BitReader::new(packet, padded);
     reader.skip(8);
     let control = match lead {
         Lead::Ack => {

@@ -1,4 +1,4 @@
-use crate::binary::entropy::SymbolLog;
+use crate::binary::entropy::{Context, SymbolLog};
 
 /// How a binary packet was made, from [`Receiver::inspect`](crate::Receiver::inspect).
 #[derive(Clone, Debug, Default)]
@@ -39,8 +39,8 @@ pub(crate) trait Meter: SymbolLog {
 impl Meter for () {}
 
 impl SymbolLog for Inspection {
-    fn symbol(&mut self, place: usize) {
-        self.symbols.push(place);
+    fn symbol(&mut self, context: Context, symbol: u32) {
+        self.symbols.extend(context.digit(symbol));
     }
 }
 

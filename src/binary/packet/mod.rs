@@ -4,9 +4,12 @@ mod attributes;
 mod control;
 mod header;
 mod inspection;
-mod motion;
+mod lone;
 mod ops;
+mod read_motion;
 mod reader;
+mod scheme;
+mod write_motion;
 mod writer;
 
 pub(crate) use attributes::{Change, ChangeRef, Fields, largest_packet};
@@ -14,9 +17,9 @@ pub(crate) use control::{Control, read_control, write_feedback, write_ping, writ
 pub(crate) use header::{Anchor, Header, SHORT_REACH, StreamRef, read_header};
 pub(crate) use inspection::Meter;
 pub use inspection::{InspectedUpdate, Inspection};
-pub(crate) use motion::Baseline;
 pub(crate) use ops::Listed;
-pub(crate) use reader::{Baselines, Decoded, read_updates};
+pub(crate) use reader::{Baseline, Baselines, Decoded, read_updates};
+pub(crate) use write_motion::MotionWriter;
 pub(crate) use writer::{Outgoing, UpdateWriter};
 
 pub(crate) const VERSION: u8 = 1;

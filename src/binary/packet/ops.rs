@@ -1,6 +1,6 @@
 //! The operations that make up a packet's body, and the walk over entity numbers that they steer.
 
-use crate::binary::Model;
+use crate::binary::model::{Flags, Kind, Model};
 
 /// Symbols below this are modes: they choose the predictors and end an update.
 pub(super) const MODES: u8 = 16;
@@ -34,6 +34,15 @@ pub(super) enum Situation {
 }
 
 impl Situation {
+    /// How an entity is listed whose update had no motion relative to a baseline.
+    pub fn after_full(flags: Flags) -> Self {
+        if flags.kind() == Kind::Empty || flags.is_body() && flags.toggle() {
+            Self::WasResting
+        } else {
+            Self::WasFull
+        }
+    }
+
     /// What follows a prefix operation of a full or a relative update.
     pub fn after(op: u8, full: bool) -> Self {
         match op {

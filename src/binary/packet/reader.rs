@@ -2,12 +2,24 @@
 
 use super::attributes::{read_fields, read_introduction};
 use super::header::read_time;
-use super::motion::{Coder, Start};
+use super::lone::{FullStates, Parts};
 use super::ops::{self, Listed, Situation, Walk};
-use super::{Baseline, Change, Header, MAX_UPDATES, Meter};
+use super::read_motion::MotionReader;
+use super::scheme::{MAX_CORRECTION, NO_CORRECTION, Scheme};
+use super::{Change, Header, MAX_UPDATES, Meter};
 use crate::binary::PacketError;
+use crate::binary::cpu::accelerated;
 use crate::binary::entropy::{BitReader, Codes, Context};
-use crate::binary::model::{Flags, Kind, Memo, Model, Quantised, Tick};
+use crate::binary::model::{ANGULAR, Flags, Kind, LANES, Memo, Model, Physics, Quantised, Tick};
+
+/// A state that later ones can be coded against.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Baseline {
+    pub state: Quantised,
+    pub memo: Memo,
+    /// The low bits of its capture time.
+    pub time: u32,
+}
 
 /// The states that a receiver has kept.
 pub(crate) trait Baselines {
@@ -17,17 +29,20 @@ pub(crate) trait Baselines {
 
 #[derive(Debug, Default)]
 pub(crate) struct Decoded {
-    /// The entities in order, each with its update; none is a removal.
-    pub updates: Vec<(Listed, Option<Snapshot>)>,
+    pub updates: Vec<Update>,
+    /// The state of each update that is no removal, in the same place. There may be more, which are old.
+    pub states: Vec<Baseline>,
     pub changes: Vec<Change>,
+    motion: Box<MotionReader>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Snapshot {
-    pub baseline: Baseline,
-    pub time: Tick,
+pub(crate) struct Update {
+    pub listed: Listed,
+    pub is_removal: bool,
     /// An index into the changes.
     pub change: Option<u16>,
+    pub time: Tick,
 }
 
 /// What the operations before a mode said.
@@ -41,183 +56,319 @@ struct Prefixes {
     chart: Option<u32>,
 }
 
-struct Body<'a, 'r, M> {
-    reader: &'a mut BitReader<'r>,
-    coder: Coder<'a>,
+impl Prefixes {
+    #[inline(always)]
+    fn flags(&self, before: Flags) -> Flags {
+        Flags(self.switches.unwrap_or(before.switches()) ^ self.toggle)
+    }
+}
+
+const NOT_FINITE: PacketError = PacketError::Malformed("a velocity is not finite");
+
+struct Body<'a, M> {
+    model: &'a Model,
+    codes: &'static Codes,
     sender: &'a str,
-    horizon: Option<u64>,
+    max_entities: usize,
+    header: &'a Header,
     time: Tick,
+    correction: u32,
+    full_states: FullStates,
     last_name: Option<usize>,
-    changes: &'a mut Vec<Change>,
+    /// The update in each lane that is in use.
+    lanes: [usize; LANES],
+    used: usize,
+    out: &'a mut Decoded,
     meter: &'a mut M,
 }
 
 pub(crate) fn read_updates(
-    reader: &mut BitReader,
+    mut reader: BitReader,
     (model, sender, max_entities): (&Model, &str, usize),
     (header, list): (&Header, Option<&[Listed]>),
     baselines: &mut impl Baselines,
     out: &mut Decoded,
     meter: &mut impl Meter,
 ) -> Result<(), PacketError> {
-    let Decoded { updates, changes } = out;
-    updates.clear();
-    changes.clear();
+    out.updates.clear();
+    out.changes.clear();
+    out.motion.clear();
     meter.spent("header", reader.position());
-    let coder = Coder { model, codes: Codes::get(), physics: header.physics, correction: None };
-    let (horizon, time) = (header.horizon, header.time);
-    let mut body = Body { reader, coder, sender, horizon, time, last_name: None, changes, meter };
-    let (mut walk, mut last_full) = (Walk::new(list, model), Quantised::default());
-    loop {
-        let began = body.reader.position();
-        let mut op = body.op(walk.hint);
-        if op >= ops::MODES {
-            op = body.steer(op, &mut walk, max_entities)?;
-            if op == ops::END {
-                body.meter.spent("header", body.reader.position());
-                return body.reader.finish();
-            }
-        }
-        let index = walk.candidate;
-        if index as usize >= max_entities || updates.len() == MAX_UPDATES {
-            body.reader.check()?;
-            let limits = [("updates in a packet", MAX_UPDATES), ("entities", max_entities)];
-            let (what, limit) = limits[usize::from(index as usize >= max_entities)];
-            return Err(PacketError::Limit { what, limit });
-        }
-        walk.advance();
-        let (mut snapshot, mut hint, mut baseline) = (None, Situation::WasResting.hint(model), None);
-        if op != ops::REMOVE {
-            let mut prefixes = Prefixes::default();
-            if op >= ops::MODES {
-                op = body.read_prefixes(op, &mut prefixes)?;
-            }
-            body.meter.spent("modes", body.reader.position());
-            let no_memo = Memo::default();
-            let mut start = Start { state: &last_full, memo: &no_memo, ticks: None };
-            if !prefixes.full {
-                let found =
-                    prefixes.baseline.or(horizon).and_then(|sequence| baselines.find(index, sequence));
-                let found =
-                    found.filter(|&(sequence, _)| prefixes.baseline.is_none_or(|named| named == sequence));
-                let Some((sequence, from)) = found else {
-                    body.reader.check()?;
-                    return Err(PacketError::MissingBaseline(index));
-                };
-                start = Start::after(&from.state, &from.memo, from.time, body.time);
-                baseline = Some(sequence);
-            }
-            let (state, memo) = body.read_motion(op, &prefixes, start)?;
-            hint = body.coder.hint(start, &state, &memo, op);
-            if prefixes.full {
-                last_full = state;
-            }
-            let baseline = Baseline { state, memo, time: body.time.0 as u32 };
-            snapshot = Some(Snapshot { baseline, time: body.time, change: prefixes.change });
-        }
-        body.reader.check()?;
-        body.meter.update(index, baseline, body.reader.position() - began);
-        updates.push((Listed::new(index, hint), snapshot));
-    }
+    let mut body = Body {
+        model,
+        codes: Codes::get(),
+        sender,
+        max_entities,
+        header,
+        time: header.time,
+        correction: NO_CORRECTION,
+        full_states: FullStates::default(),
+        last_name: None,
+        lanes: [0; LANES],
+        used: 0,
+        out,
+        meter,
+    };
+    let mut walk = Walk::new(list, model);
+    accelerated(
+        #[inline(always)]
+        || {
+            let mut local = reader.clone();
+            while body.read_update(&mut local, &mut walk, baselines)? {}
+            reader = local;
+            body.solve()
+        },
+    )?;
+    body.meter.spent("header", reader.position());
+    reader.finish()
 }
 
-impl<M: Meter> Body<'_, '_, M> {
+impl<M: Meter> Body<'_, M> {
     #[inline(always)]
-    fn op(&mut self, hint: u8) -> u8 {
-        self.coder.codes.read(self.reader, Context::op(hint), self.meter)
+    fn op(&mut self, reader: &mut BitReader, hint: u8) -> u8 {
+        self.codes.read(reader, Context::op(hint), self.meter).symbol() as u8
+    }
+
+    /// Returns whether there was an update, rather than the end.
+    #[inline(always)]
+    fn read_update(
+        &mut self,
+        reader: &mut BitReader,
+        walk: &mut Walk,
+        baselines: &mut impl Baselines,
+    ) -> Result<bool, PacketError> {
+        let began = reader.position();
+        let (mut op, mut prefixes) = (self.op(reader, walk.hint), Prefixes::default());
+        if op >= ops::MODES {
+            (op, prefixes) = reader.aside(|reader| self.read_ops(reader, op, walk))?;
+            if op == ops::END {
+                return Ok(false);
+            }
+        }
+        self.meter.spent("modes", reader.position());
+        let (index, at) = (walk.candidate, self.out.updates.len());
+        if index as usize >= self.max_entities || at >= self.out.states.len() {
+            reader.check()?;
+            self.make_room(index)?;
+        }
+        walk.advance();
+
+        let (hint, baseline) = if op == ops::REMOVE {
+            (Situation::WasResting.hint(self.model), None)
+        } else if prefixes.full {
+            (reader.aside(|reader| self.read_full(reader, &prefixes))?, None)
+        } else {
+            let found = prefixes
+                .baseline
+                .or(self.header.horizon)
+                .and_then(|sequence| baselines.find(index, sequence));
+            let found =
+                found.filter(|&(sequence, _)| prefixes.baseline.is_none_or(|named| named == sequence));
+            let Some((sequence, from)) = found else {
+                reader.check()?;
+                return Err(PacketError::MissingBaseline(index));
+            };
+            (self.read_relative(reader, op.into(), &prefixes, from)?, Some(sequence))
+        };
+        reader.check()?;
+        self.meter.update(index, baseline, reader.position() - began);
+        self.out.states[at].time = self.time.0 as u32;
+        let (listed, is_removal) = (Listed::new(index, hint), op == ops::REMOVE);
+        self.out.updates.push(Update { listed, is_removal, change: prefixes.change, time: self.time });
+        if self.used == LANES {
+            self.solve()?;
+        }
+        Ok(true)
+    }
+
+    #[cold]
+    fn make_room(&mut self, index: u32) -> Result<(), PacketError> {
+        let updates = self.out.updates.len();
+        if index as usize >= self.max_entities {
+            return Err(PacketError::Limit { what: "entities", limit: self.max_entities });
+        }
+        if updates == MAX_UPDATES {
+            return Err(PacketError::Limit { what: "updates in a packet", limit: MAX_UPDATES });
+        }
+        self.out.states.resize((updates + 1).next_power_of_two(), Baseline::default());
+        Ok(())
+    }
+
+    /// Returns the entity's hint.
+    fn read_full(&mut self, reader: &mut BitReader, prefixes: &Prefixes) -> Result<u8, PacketError> {
+        let before = self.full_states.last.flags;
+        let flags = prefixes.flags(before).with_chart(prefixes.chart.unwrap_or(before.chart()));
+        let state = self.full_states.read(reader, (self.codes, self.model), flags, self.meter)?;
+        self.keep_full(state)
+    }
+
+    fn keep_full(&mut self, state: Quantised) -> Result<u8, PacketError> {
+        self.out.states[self.out.updates.len()] = Baseline { state, ..Baseline::default() };
+        let hint = Situation::after_full(state.flags).hint(self.model);
+        if self.model.can_restore(&state) { Ok(hint) } else { Err(NOT_FINITE) }
+    }
+
+    /// Reads an update into the next lane, and returns the entity's hint.
+    #[inline(always)]
+    fn read_relative(
+        &mut self,
+        reader: &mut BitReader,
+        mode: u32,
+        prefixes: &Prefixes,
+        from: &Baseline,
+    ) -> Result<u8, PacketError> {
+        let flags = prefixes.flags(from.state.flags);
+        if flags.kind() == Kind::Empty {
+            return self.keep_full(Quantised { flags, ..Quantised::default() });
+        }
+        let (lane, codes, model, physics) = (self.used % LANES, self.codes, self.model, &self.header.physics);
+        (self.lanes[lane], self.used) = (self.out.updates.len(), lane + 1);
+        let mut elapsed = Physics::elapsed(from.time, self.time.0 as u32);
+        if physics.step != 0 {
+            self.correction = codes.read(reader, Context::steps(self.correction), self.meter).symbol();
+            elapsed = physics.corrected(elapsed, self.correction as i32 - MAX_CORRECTION);
+            self.meter.spent("time", reader.position());
+        }
+        let motion = &mut *self.out.motion;
+        motion.batch.start(lane, &from.state, &from.memo, elapsed, flags);
+        motion.batch.mode[lane] = mode as i32;
+        motion.batch.chart[lane] = prefixes.chart.map_or(-1, |chart| chart as i32);
+
+        let before = u32::from_le_bytes(from.memo.marks);
+        if flags.is_body() & model.has_impacts() & model.sends_angular() {
+            let scheme = Scheme::usual(mode, before);
+            let marks = motion.read(lane, reader, codes, scheme, self.meter)?;
+            return Ok(scheme.hint(model, flags, &marks) as u8);
+        }
+        let scheme = Scheme::new(model, flags, mode, before);
+        let marks = motion.read(lane, reader, codes, scheme, self.meter)?;
+        if scheme.mover && model.sends_linear() {
+            let before = from.memo.marks[ANGULAR];
+            motion.parts[lane] =
+                reader.aside(|reader| Parts::read(reader, codes, before, &from.state, self.meter))?;
+            motion.marks[lane][ANGULAR] = motion.parts[lane].symbol;
+        }
+        Ok(scheme.hint(model, flags, &marks) as u8)
+    }
+
+    /// Turns the lanes in use into states, and frees them.
+    #[inline(always)]
+    fn solve(&mut self) -> Result<(), PacketError> {
+        let Decoded { motion, states, .. } = &mut *self.out;
+        if self.used > 0 {
+            motion.solve(self.model, &self.header.physics);
+        }
+        for (lane, &at) in self.lanes.iter().enumerate().take(std::mem::take(&mut self.used)) {
+            let Baseline { state, memo, .. } = &mut states[at];
+            (*state, *memo) = (motion.batch.state(lane), motion.batch.memo(lane, motion.marks[lane]));
+            if state.flags.is_mover() {
+                motion.parts[lane].fill(state);
+            }
+            if !self.model.can_restore(state) {
+                return Err(NOT_FINITE);
+            }
+        }
+        motion.clear();
+        Ok(())
+    }
+
+    /// Reads on from an operation that is no mode, and returns the mode, removal or end that follows.
+    fn read_ops(
+        &mut self,
+        reader: &mut BitReader,
+        op: u8,
+        walk: &mut Walk,
+    ) -> Result<(u8, Prefixes), PacketError> {
+        let (mut op, mut prefixes) = (self.steer(reader, op, walk)?, Prefixes::default());
+        if op > ops::REMOVE {
+            op = self.read_prefixes(reader, op, &mut prefixes)?;
+        }
+        Ok((op, prefixes))
     }
 
     /// Follows the operations that move the walk, and returns the first of another kind.
-    fn steer(&mut self, mut op: u8, walk: &mut Walk, max_entities: usize) -> Result<u8, PacketError> {
+    fn steer(&mut self, reader: &mut BitReader, mut op: u8, walk: &mut Walk) -> Result<u8, PacketError> {
         loop {
             match op {
                 ops::SKIP => walk.advance(),
                 ops::INSERT => {
-                    let index = walk.floor + self.reader.take(walk.insert_bits()) as u32;
+                    let index = walk.floor + reader.take(walk.insert_bits()) as u32;
                     if index >= walk.candidate {
-                        return Err(self.reader.malformed("an entity is out of order"));
+                        return Err(reader.malformed("an entity is out of order"));
                     }
                     walk.move_to(index);
                 }
                 ops::JUMP => {
-                    let index = u64::from(walk.candidate) + 1 + self.reader.take_number(2)?;
-                    walk.move_to(index.min(max_entities as u64) as u32);
+                    let index = u64::from(walk.candidate) + 1 + reader.take_number(2)?;
+                    walk.move_to(index.min(self.max_entities as u64) as u32);
                 }
                 _ => return Ok(op),
             }
-            self.reader.check()?;
-            if walk.candidate as usize >= max_entities {
-                return Err(PacketError::Limit { what: "entities", limit: max_entities });
+            reader.check()?;
+            if walk.candidate as usize >= self.max_entities {
+                return Err(PacketError::Limit { what: "entities", limit: self.max_entities });
             }
-            self.meter.spent("entity numbers", self.reader.position());
-            op = self.op(walk.hint);
+            self.meter.spent("entity numbers", reader.position());
+            op = self.op(reader, walk.hint);
         }
     }
 
     /// Reads the operations before a mode, and returns the mode.
-    fn read_prefixes(&mut self, mut op: u8, prefixes: &mut Prefixes) -> Result<u8, PacketError> {
+    fn read_prefixes(
+        &mut self,
+        reader: &mut BitReader,
+        mut op: u8,
+        prefixes: &mut Prefixes,
+    ) -> Result<u8, PacketError> {
         let mut last = ops::REMOVE;
         while op >= ops::MODES {
             if op <= last || prefixes.full && op <= ops::BASELINE {
-                return Err(self.reader.malformed("an operation is out of order"));
+                return Err(reader.malformed("an operation is out of order"));
             }
-            self.read_prefix(op, prefixes)?;
+            self.read_prefix(reader, op, prefixes)?;
             last = op;
-            op = self.op(Situation::after(op, prefixes.full).hint(self.coder.model));
+            op = self.op(reader, Situation::after(op, prefixes.full).hint(self.model));
         }
         Ok(op)
     }
 
-    fn read_prefix(&mut self, op: u8, prefixes: &mut Prefixes) -> Result<(), PacketError> {
+    fn read_prefix(
+        &mut self,
+        reader: &mut BitReader,
+        op: u8,
+        prefixes: &mut Prefixes,
+    ) -> Result<(), PacketError> {
         let mut part = "modes";
         match op {
             ops::INTRODUCE => {
-                let before = self.last_name.and_then(|at| self.changes[at].introduction.as_ref());
-                let introduction = read_introduction(self.reader, before.map_or("", |(name, _)| name))?;
-                self.last_name = Some(self.changes.len());
-                change(self.changes, prefixes).introduction = Some(introduction);
+                let before = self.last_name.and_then(|at| self.out.changes[at].introduction.as_ref());
+                let introduction = read_introduction(reader, before.map_or("", |(name, _)| name))?;
+                self.last_name = Some(self.out.changes.len());
+                change(&mut self.out.changes, prefixes).introduction = Some(introduction);
                 (prefixes.full, part) = (true, "names");
             }
             ops::FULL => prefixes.full = true,
             ops::BASELINE => {
-                let distance = self.reader.take_number(2)?;
-                let sequence = self.horizon.and_then(|horizon| horizon.checked_sub(distance));
+                let distance = reader.take_number(2)?;
+                let sequence = self.header.horizon.and_then(|horizon| horizon.checked_sub(distance));
                 prefixes.baseline =
-                    Some(sequence.ok_or_else(|| self.reader.malformed("a baseline is out of range"))?);
+                    Some(sequence.ok_or_else(|| reader.malformed("a baseline is out of range"))?);
                 part = "baselines";
             }
-            ops::TIME => (self.time, part) = (read_time(self.reader, self.time, 8)?, "time"),
+            ops::TIME => (self.time, part) = (read_time(reader, self.time, 8)?, "time"),
             ops::ATTRIBUTES => {
-                read_fields(self.reader, change(self.changes, prefixes), self.sender)?;
+                read_fields(reader, change(&mut self.out.changes, prefixes), self.sender)?;
                 part = "attributes";
             }
-            ops::SWITCHES => prefixes.switches = Some(self.reader.take(Flags::SWITCH_BITS) as u32),
+            ops::SWITCHES => prefixes.switches = Some(reader.take(Flags::SWITCH_BITS) as u32),
             ops::TOGGLE => prefixes.toggle = Flags::TOGGLE,
-            _ => (prefixes.chart, part) = (Some(self.reader.take(2) as u32), "rotation"),
+            _ => (prefixes.chart, part) = (Some(reader.take(2) as u32), "rotation"),
         }
         if prefixes.switches.is_some_and(|switches| switches & 7 > Kind::Empty as u32) {
-            return Err(self.reader.malformed("an entity is of an unknown kind"));
+            return Err(reader.malformed("an entity is of an unknown kind"));
         }
-        self.meter.spent(part, self.reader.position());
+        self.meter.spent(part, reader.position());
         Ok(())
-    }
-
-    #[inline(always)]
-    fn read_motion(
-        &mut self,
-        mode: u8,
-        prefixes: &Prefixes,
-        start: Start,
-    ) -> Result<(Quantised, Memo), PacketError> {
-        let flags = Flags(prefixes.switches.unwrap_or(start.state.flags.switches()) ^ prefixes.toggle);
-        if flags.kind() == Kind::Empty {
-            return Ok((Quantised { flags, ..Quantised::default() }, Memo::default()));
-        }
-        let (state, memo) = self.coder.read(self.reader, (mode, flags, prefixes.chart), start, self.meter)?;
-        if !self.coder.model.can_restore(&state) {
-            return Err(self.reader.malformed("a velocity is not finite"));
-        }
-        Ok((state, memo))
     }
 }
 

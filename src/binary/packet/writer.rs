@@ -1,15 +1,15 @@
 //! Fills one state packet.
 
 use super::attributes::{write_fields, write_introduction};
-use super::motion::{Coder, Start};
+use super::lone::{FullStates, Parts};
 use super::ops::{self, Listed, Situation, Walk};
-use super::{Anchor, ChangeRef, Header, MAX_UPDATES};
+use super::scheme::{MAX_CORRECTION, NO_CORRECTION};
+use super::{Anchor, ChangeRef, Header, MAX_UPDATES, MotionWriter};
 use crate::binary::entropy::{BitWriter, Codes, Context, MAX_CODE_BITS, Position};
-use crate::binary::model::{Flags, Kind, Memo, Model, Quantised, Tick};
+use crate::binary::model::{ANGULAR, Flags, Kind, LANES, Memo, Model, Physics, Quantised, Tick};
 
 /// One update to write.
 pub(crate) struct Outgoing<'a, 'b> {
-    pub index: u32,
     pub state: &'a Quantised,
     pub time: Tick,
     /// The acknowledged state to code against, with its memo and time.
@@ -23,13 +23,19 @@ pub(crate) struct UpdateWriter<'a> {
     bits: BitWriter<'a>,
     /// The most bits, short of the final operation.
     limit: usize,
-    coder: Coder<'a>,
+    model: &'a Model,
+    codes: &'static Codes,
+    physics: Physics,
+    motion: &'a mut MotionWriter,
+    /// The time of each lane's update if that has nothing but motion to send.
+    plain_times: [Option<Tick>; LANES],
+    correction: u32,
     walk: Walk<'a>,
     sender: &'a str,
     horizon: u64,
     time: Tick,
     updates: usize,
-    last_full: Quantised,
+    full_states: FullStates,
     last_name: &'a str,
 }
 
@@ -42,7 +48,7 @@ impl<'a> UpdateWriter<'a> {
     /// Starts a packet that opens its stream if there is no `tag` yet, and has a short header if there is
     /// an `anchor`.
     pub fn new(
-        buffer: &'a mut [u8],
+        (buffer, motion): (&'a mut [u8], &'a mut MotionWriter),
         limit: usize,
         (model, sender): (&'a Model, &'a str),
         (nonce, tag): (u32, Option<u8>),
@@ -57,13 +63,18 @@ impl<'a> UpdateWriter<'a> {
         Self {
             bits,
             limit: (limit * 8).saturating_sub(MAX_CODE_BITS as usize),
-            coder: Coder { model, codes: Codes::get(), physics: header.physics, correction: None },
+            model,
+            codes: Codes::get(),
+            physics: header.physics,
+            motion,
+            plain_times: [None; LANES],
+            correction: NO_CORRECTION,
             walk: Walk::new(list, model),
             sender,
             horizon: header.horizon.unwrap_or(0),
             time: header.time,
             updates: 0,
-            last_full: Quantised::default(),
+            full_states: FullStates::default(),
             last_name: "",
         }
     }
@@ -73,52 +84,95 @@ impl<'a> UpdateWriter<'a> {
         (self.bits.bits() + MAX_CODE_BITS as usize).div_ceil(8)
     }
 
-    /// Adds an update, unless it does not fit; then the packet can only be finished. Updates come in the
-    /// order of their numbers.
-    #[inline(always)]
-    pub fn push(&mut self, update: &Outgoing<'a, '_>) -> Option<(Listed, Memo)> {
-        let undo = (self.bits.position(), self.walk.hint);
-        let mut hint = self.reach(update.index);
-        let (full_memo, stand_in);
-        let state = update.state;
-        let start = match update.baseline {
-            Some((state, memo, time)) => Start::after(state, memo, time.0 as u32, update.time),
-            None => {
-                (stand_in, full_memo) = (std::mem::replace(&mut self.last_full, *state), Memo::default());
-                Start { state: &stand_in, memo: &full_memo, ticks: None }
-            }
-        };
-        let unusual =
-            update.baseline.is_none() | update.baseline_sequence.is_some() | update.change.is_some();
-        if unusual | (update.time != self.time) | (state.flags.switches() != start.state.flags.switches()) {
-            hint = self.write_prefixes(update, start.state.flags, hint);
-        }
+    /// Starts a batch of updates.
+    pub fn clear(&mut self) {
+        self.motion.batch.clear();
+    }
 
-        let (memo, next_hint);
-        if state.flags.kind() == Kind::Empty {
-            self.op(hint, 0);
-            (memo, next_hint) = (Memo::default(), Situation::WasResting.hint(self.coder.model));
-        } else {
-            let (codes, plan) = (self.coder.codes, self.coder.plan(start, state));
-            if plan.likely_chart != state.flags.chart() {
-                codes.write(&mut self.bits, Context::op(hint), ops::CHART);
-                self.bits.put(state.flags.chart().into(), 2);
-                hint = Situation::after(ops::CHART, update.baseline.is_none()).hint(self.coder.model);
-            }
-            codes.write(&mut self.bits, Context::op(hint), plan.mode);
-            let correction;
-            (memo, correction) = self.coder.write(&mut self.bits, &plan, start, state);
-            next_hint = self.coder.hint(start, state, &memo, plan.mode);
-            self.coder.correction = correction;
+    /// Gives the update for a lane. Once all are given, [`Self::plan`] them and
+    /// [`Self::push`] each.
+    #[inline(always)]
+    pub fn load(&mut self, lane: usize, update: &Outgoing) {
+        self.plain_times[lane] = None;
+        let Some((from, memo, then)) = update.baseline else { return };
+        let (flags, elapsed) = (update.state.flags, Physics::elapsed(then.0 as u32, update.time.0 as u32));
+        self.motion.load(lane, (self.model, &self.physics), (from, memo), elapsed, update.state);
+        let is_plain = update.baseline_sequence.is_none() & update.change.is_none();
+        if is_plain & flags.is_body() & (flags.switches() == from.flags.switches()) {
+            self.plain_times[lane] = Some(update.time);
         }
-        self.keep(undo).then_some((Listed::new(update.index, next_hint), memo))
+    }
+
+    pub fn plan(&mut self) {
+        self.motion.plan(self.model, &self.physics);
+    }
+
+    /// Adds a lane's update, unless it does not fit; then the packet can only be finished. Updates come in
+    /// the order of their numbers. `update` gives again what was loaded, which is rarely needed.
+    #[inline(always)]
+    pub fn push<'b>(
+        &mut self,
+        lane: usize,
+        index: u32,
+        update: impl FnOnce() -> Outgoing<'a, 'b>,
+    ) -> Option<(Listed, Memo)> {
+        let undo = (self.bits.position(), self.walk.hint);
+        let hint = self.reach(index);
+        let (next_hint, memo) =
+            if (self.plain_times[lane] == Some(self.time)) & (self.motion.batch.chart[lane] < 0) {
+                let marks = self.write_motion(lane, hint);
+                (self.motion.hints[lane] as u8, self.motion.batch.memo(lane, marks))
+            } else {
+                self.write_unusual(lane, &update(), hint)
+            };
+        self.keep(undo).then_some((Listed::new(index, next_hint), memo))
+    }
+
+    #[inline(always)]
+    fn write_motion(&mut self, lane: usize, hint: u8) -> [u8; 4] {
+        let (codes, motion) = (self.codes, &*self.motion);
+        let mut first = codes.word(Context::op(hint).place(motion.batch.mode[lane] as u32));
+        if self.physics.step != 0 {
+            self.bits.put(first.0, first.1);
+            let symbol = (motion.corrections[lane] + MAX_CORRECTION) as u32;
+            first = codes.word(Context::steps(self.correction).place(symbol));
+            self.correction = symbol;
+        }
+        self.bits.aside(
+            #[inline(always)]
+            |bits| motion.write(lane, bits, codes, first),
+        )
+    }
+
+    /// Returns the entity's hint and memo.
+    #[inline(never)]
+    fn write_unusual(&mut self, lane: usize, update: &Outgoing<'a, '_>, hint: u8) -> (u8, Memo) {
+        let (state, is_empty) = (update.state, update.state.flags.kind() == Kind::Empty);
+        let before = update.baseline.map_or(self.full_states.last.flags, |(from, ..)| from.flags);
+        let names_chart = match update.baseline {
+            Some(_) => !is_empty && self.motion.batch.chart[lane] >= 0,
+            None => state.flags.chart() != before.chart(),
+        };
+        let hint = self.write_prefixes(update, before, names_chart, hint);
+        let Some((from, memo, _)) = update.baseline.filter(|_| !is_empty) else {
+            self.op(hint, 0);
+            if update.baseline.is_none() {
+                self.full_states.write(&mut self.bits, self.codes, self.model, state);
+            }
+            return (Situation::after_full(state.flags).hint(self.model), Memo::default());
+        };
+        let mut marks = self.write_motion(lane, hint);
+        if state.flags.is_mover() && self.model.sends_linear() {
+            marks[ANGULAR] = Parts::write(&mut self.bits, self.codes, memo.marks[ANGULAR], from, state);
+        }
+        (self.motion.hints[lane] as u8, self.motion.batch.memo(lane, marks))
     }
 
     pub fn push_removal(&mut self, index: u32) -> Option<Listed> {
         let undo = (self.bits.position(), self.walk.hint);
         let hint = self.reach(index);
         self.op(hint, ops::REMOVE);
-        self.keep(undo).then(|| Listed::new(index, Situation::WasResting.hint(self.coder.model)))
+        self.keep(undo).then(|| Listed::new(index, Situation::WasResting.hint(self.model)))
     }
 
     pub fn finish(mut self) -> &'a [u8] {
@@ -140,7 +194,7 @@ impl<'a> UpdateWriter<'a> {
 
     #[inline(always)]
     fn op(&mut self, hint: u8, op: u8) {
-        self.coder.codes.write(&mut self.bits, Context::op(hint), op);
+        self.codes.write(&mut self.bits, Context::op(hint), op.into());
     }
 
     /// Makes `index` the candidate, and returns its hint.
@@ -170,12 +224,18 @@ impl<'a> UpdateWriter<'a> {
         }
     }
 
-    /// Writes the operations that come before the chart, and returns the hint after them.
-    fn write_prefixes(&mut self, update: &Outgoing<'a, '_>, before: Flags, mut hint: u8) -> u8 {
+    /// Writes the operations that come before the mode, and returns the hint after them.
+    fn write_prefixes(
+        &mut self,
+        update: &Outgoing<'a, '_>,
+        before: Flags,
+        names_chart: bool,
+        mut hint: u8,
+    ) -> u8 {
         let full = update.baseline.is_none();
         let mut prefix = |writer: &mut Self, op| {
             writer.op(hint, op);
-            hint = Situation::after(op, full).hint(writer.coder.model);
+            hint = Situation::after(op, full).hint(writer.model);
         };
         match update.change.as_ref().and_then(|change| change.introduction) {
             Some((name, incarnation)) => {
@@ -206,6 +266,10 @@ impl<'a> UpdateWriter<'a> {
                 prefix(self, ops::SWITCHES);
                 self.bits.put(update.state.flags.switches().into(), Flags::SWITCH_BITS);
             }
+        }
+        if names_chart {
+            prefix(self, ops::CHART);
+            self.bits.put(update.state.flags.chart().into(), 2);
         }
         hint
     }

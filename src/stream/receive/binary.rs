@@ -6,8 +6,8 @@ use super::tracks::{Anchors, Tracks};
 use super::window::Arrival;
 use super::{Outcome, PacketKind, Receiver};
 use crate::binary::{
-    BitReader, Change, Control, Decoded, Fields, Lead, Meter, Model, PacketError, StreamRef, read_control,
-    read_header, read_updates,
+    BitReader, Change, Control, Decoded, Fields, Lead, Meter, Model, PacketError, StreamRef, accelerated,
+    read_control, read_header, read_updates,
 };
 use crate::state::{Attributes, EntityId, Timestamp};
 use crate::stream::ReceiveError;
@@ -21,6 +21,7 @@ pub(super) struct BinaryStream {
     pub tracks: Tracks,
     anchors: Anchors,
     decoded: Decoded,
+    buffers: [Vec<u8>; 2],
     missing: u8,
 }
 
@@ -31,6 +32,7 @@ impl BinaryStream {
             tracks: Tracks::default(),
             anchors: Anchors::default(),
             decoded: Decoded::default(),
+            buffers: Default::default(),
             missing: 0,
         }
     }
@@ -47,7 +49,8 @@ impl Receiver {
             Lead::Opening | Lead::Long | Lead::Short => self.receive_states(now, packet, lead, meter),
             Lead::Ack | Lead::Reset | Lead::Ping => Err(ReceiveError::WrongRecipient),
             Lead::Pong => {
-                let Control::Pong { id, received, held } = read_control(packet, lead, &mut Vec::new())?
+                let Control::Pong { id, received, held } =
+                    read_control(packet, lead, &mut self.binary.buffers)?
                 else {
                     return Err(ReceiveError::WrongRecipient);
                 };
@@ -67,7 +70,7 @@ impl Receiver {
         meter: &mut impl Meter,
     ) -> Result<Outcome, ReceiveError> {
         let (session, stream) = (&mut self.session, &mut self.binary);
-        let mut reader = BitReader::new(packet);
+        let mut reader = BitReader::new(packet, &mut stream.buffers[0]);
         let find_anchor = |tag, low, bits| stream.anchors.find(low, bits).filter(|_| session.has_tag(tag));
         let (named, header) = read_header(&mut reader, lead, &stream.model.profile, find_anchor)?;
         let (relation, name) = match &named {
@@ -82,11 +85,10 @@ impl Receiver {
         }
         let Ok((header, anchor)) = header else { return Ok((PacketKind::Stale, None)) };
         let (sequence, arrival) = (header.sequence, session.classify(relation, header.sequence));
-        if let Some(outcome) = self.turn_away(arrival, name, sequence) {
+        if let Some(outcome) = session.turn_away(arrival, name, sequence) {
             return outcome;
         }
 
-        let (session, stream) = (&mut self.session, &mut self.binary);
         let list = header.list.map(|list| stream.anchors.list(list));
         if list.is_some_and(|list| list.is_none()) {
             return Ok((PacketKind::Stale, Some(sequence)));
@@ -97,7 +99,7 @@ impl Receiver {
         };
         let settings = (&stream.model, sender, self.config.max_entities);
         match read_updates(
-            &mut reader,
+            reader,
             settings,
             (&header, list.flatten()),
             &mut stream.tracks,
@@ -124,37 +126,42 @@ impl Receiver {
             self.open(Stream { nonce: opening.nonce, sender: opening.sender });
         }
         self.accept(now, arrival, sequence, header.time.timestamp());
-        self.binary.anchors.keep(anchor, self.binary.decoded.updates.iter().map(|&(listed, _)| listed));
-        let is_news = self.apply_updates(now, sequence) || arrival == Arrival::Newest;
+        self.binary.anchors.keep(anchor, self.binary.decoded.updates.iter().map(|update| update.listed));
+        let applied = accelerated(
+            #[inline(always)]
+            || self.apply_updates(now, sequence),
+        );
+        let is_news = applied || arrival == Arrival::Newest;
         Ok((if is_news { PacketKind::State } else { PacketKind::Stale }, Some(sequence)))
     }
 
     /// Keeps every state as a baseline, and applies those that are the newest. Returns whether any was.
+    #[inline(always)]
     fn apply_updates(&mut self, now: Timestamp, sequence: u64) -> bool {
         let BinaryStream { model, tracks, decoded, .. } = &mut self.binary;
         let sender = self.session.current.as_ref().map_or("", |stream| &stream.sender);
         let mut any = false;
-        for (listed, snapshot) in &decoded.updates {
-            let place = tracks.place(listed.index());
-            if let Some(snapshot) = snapshot {
-                tracks.keep(place, sequence, &snapshot.baseline);
+        for (update, baseline) in decoded.updates.iter().zip(&decoded.states) {
+            let place = tracks.place(update.listed.index());
+            if !update.is_removal {
+                tracks.keep(place, sequence, baseline);
             }
             let track = tracks.track(place);
             if track.latest > Some(sequence) {
                 continue;
             }
             (track.latest, any) = (Some(sequence), true);
-            let Some(snapshot) = snapshot else {
+            if update.is_removal {
                 track.entity.take().into_iter().for_each(|id| self.replicas.remove(id));
                 continue;
-            };
-            if let Some(at) = snapshot.change {
+            }
+            if let Some(at) = update.change {
                 let change = &mut decoded.changes[usize::from(at)];
                 track.entity = apply_change(&mut self.replicas, track.entity, change, sender, sequence);
             }
             if let Some(id) = track.entity {
-                let state = model.restore(&snapshot.baseline.state);
-                self.replicas.set_state(id, state, snapshot.time.timestamp(), (now, sequence));
+                let state = model.restore(&baseline.state);
+                self.replicas.set_state(id, state, update.time.timestamp(), (now, sequence));
             }
         }
         any

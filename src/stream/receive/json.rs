@@ -106,7 +106,7 @@ impl Receiver {
             Arrival::Late if sequence <= self.tombstones.floor => Arrival::TooOld,
             arrival => arrival,
         };
-        if let Some(outcome) = self.turn_away(arrival, header.nonce, sequence) {
+        if let Some(outcome) = self.session.turn_away(arrival, header.nonce, sequence) {
             return outcome;
         }
         self.check_room(message, relation == Relation::New)?;

@@ -142,6 +142,14 @@ impl Receiver {
         })
     }
 
+    /// A receiver for packets that were recorded on their way to another one. It sends nothing, and follows
+    /// what that receiver agreed with the sender.
+    pub fn replaying(config: &Config) -> Result<Self, SettingError> {
+        let mut receiver = Self::new(config)?;
+        receiver.session.replays = true;
+        Ok(receiver)
+    }
+
     /// Takes a packet that arrived at `now`. Packets may come in any order, twice or not at all.
     pub fn receive(&mut self, now: Timestamp, packet: &[u8]) -> Result<Received<'_>, ReceiveError> {
         let outcome = self.read(now, packet, &mut ())?;
@@ -189,25 +197,6 @@ impl Receiver {
         outcome
     }
 
-    /// The outcome of a packet of the current stream that is not to be read.
-    fn turn_away(
-        &mut self,
-        arrival: Arrival,
-        stream: u32,
-        sequence: u64,
-    ) -> Option<Result<Outcome, ReceiveError>> {
-        match arrival {
-            Arrival::Newest | Arrival::Late => None,
-            Arrival::Duplicate => Some(Ok((PacketKind::Duplicate, Some(sequence)))),
-            Arrival::TooOld => Some(Ok((PacketKind::Stale, Some(sequence)))),
-            // Following a forged number would make every real packet stale. If it is real, the sender knows.
-            Arrival::TooFarAhead => {
-                self.session.request_reset(stream, sequence);
-                Some(Err(ReceiveError::TooFarAhead(sequence)))
-            }
-        }
-    }
-
     fn open(&mut self, stream: Stream) {
         if self.session.open(stream) || self.replicas.len() > 0 {
             self.replicas.restart();
@@ -226,6 +215,9 @@ impl Receiver {
     /// The next packet to send back: an acknowledgement or a ping. Call it each tick until it gives none.
     pub fn poll_transmit(&mut self, now: Timestamp) -> Option<Bytes> {
         self.now = now.within_wire();
+        if self.session.replays {
+            return None;
+        }
         let (format, out) = (self.config.format, &mut self.control);
         let write = |out: &mut Vec<u8>, feedback: &Feedback| match format {
             Format::Binary => crate::binary::write_feedback(out, feedback),

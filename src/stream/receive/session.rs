@@ -1,7 +1,9 @@
 //! Which stream a receiver is following, and what it owes the sender.
 
 use super::window::{Arrival, Window};
+use super::{Outcome, PacketKind};
 use crate::state::{Ack, Feedback, Reset};
+use crate::stream::ReceiveError;
 
 /// How many earlier streams are recognised as such.
 const RETIRED: usize = 8;
@@ -13,7 +15,11 @@ pub(super) struct Session {
     retired: [Option<u32>; RETIRED],
     nonce: u32,
     /// The tag of the current stream, or of the last one that was seen.
-    pub tag: u8,
+    tag: u8,
+    /// Whether the packets are a recording, in which another receiver chose the tags.
+    pub replays: bool,
+    /// Whether the current stream's tag is still to be seen in such a recording.
+    awaits_tag: bool,
     reset: Option<Reset>,
     feedback: Feedback,
 }
@@ -41,6 +47,8 @@ impl Session {
             retired: [None; _],
             nonce,
             tag,
+            replays: false,
+            awaits_tag: false,
             reset: None,
             feedback,
         }
@@ -55,7 +63,8 @@ impl Session {
     }
 
     pub fn has_tag(&self, tag: u8) -> bool {
-        self.current.is_some() && tag == self.tag
+        let is_earlier = self.retired[0].is_some() && (tag + 1) % 8 == self.tag;
+        self.current.is_some() && if self.awaits_tag { !is_earlier } else { tag == self.tag }
     }
 
     pub fn relate_tag(&mut self, tag: u8) -> Relation {
@@ -63,11 +72,34 @@ impl Session {
             // The next stream's tag follows this one, so that these packets are never taken for its own.
             self.tag = tag;
         }
-        if self.has_tag(tag) { Relation::Current } else { Relation::Unknown }
+        if !self.has_tag(tag) {
+            return Relation::Unknown;
+        }
+        (self.tag, self.awaits_tag) = (tag, false);
+        Relation::Current
     }
 
     pub fn classify(&self, relation: Relation, sequence: u64) -> Arrival {
         if relation == Relation::New { Arrival::Newest } else { self.window.classify(sequence) }
+    }
+
+    /// The outcome of a packet of the current stream that is not to be read.
+    pub fn turn_away(
+        &mut self,
+        arrival: Arrival,
+        stream: u32,
+        sequence: u64,
+    ) -> Option<Result<Outcome, ReceiveError>> {
+        match arrival {
+            Arrival::Newest | Arrival::Late => None,
+            Arrival::Duplicate => Some(Ok((PacketKind::Duplicate, Some(sequence)))),
+            Arrival::TooOld => Some(Ok((PacketKind::Stale, Some(sequence)))),
+            // Following a forged number would make every real packet stale. If it is real, the sender knows.
+            Arrival::TooFarAhead => {
+                self.request_reset(stream, sequence);
+                Some(Err(ReceiveError::TooFarAhead(sequence)))
+            }
+        }
     }
 
     /// Follows a new stream, and returns whether there was one before.
@@ -82,7 +114,7 @@ impl Session {
         let before = self.current.take();
         self.retired.rotate_right(1);
         self.retired[0] = before.as_ref().map(|stream| stream.nonce);
-        (self.window, self.reset) = (Window::default(), None);
+        (self.window, self.reset, self.awaits_tag) = (Window::default(), None, self.replays);
         before.is_some()
     }
 

@@ -61,7 +61,7 @@ pub struct Sender {
     /// The first peer that may have packets left.
     cursor: usize,
     reader: json::Reader,
-    spare: Vec<u8>,
+    spare: [Vec<u8>; 2],
 }
 
 /// One peer's share of a tick, from [`Sender::outboxes`]. Its packets are encoded by the first call to
@@ -114,7 +114,7 @@ impl Sender {
             settled_at: None,
             cursor: 0,
             reader: json::Reader::new(),
-            spare: Vec::new(),
+            spare: Default::default(),
         })
     }
 
@@ -335,7 +335,7 @@ impl Sender {
                 };
                 let heard = peer.hear(&self.world, now, &feedback);
                 if let Feedback::Ack(ack) = feedback {
-                    self.spare = ack.earlier;
+                    self.spare[1] = ack.earlier;
                 }
                 heard
             });
@@ -397,7 +397,7 @@ fn parse(
     packet: &[u8],
     format: Format,
     reader: &mut json::Reader,
-    spare: &mut Vec<u8>,
+    spare: &mut [Vec<u8>; 2],
 ) -> Result<Request, ReceiveError> {
     match admit(packet, format)? {
         Some(lead @ (Lead::Ack | Lead::Reset | Lead::Ping)) => {

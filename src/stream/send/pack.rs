@@ -1,11 +1,12 @@
 //! Fills a peer's next packet, in either format.
 
+use super::flights::Flights;
 use super::peer::{Pass, Peer};
 use super::view::View;
 use super::world::World;
 use crate::binary::{
-    Anchor, ChangeRef, Fields, Flags, Header, Listed, Memo, Outgoing, RETENTION, SHORT_REACH, Tick,
-    UpdateWriter,
+    Anchor, ChangeRef, Fields, Flags, Header, LANES, Listed, Memo, MotionWriter, Outgoing, RETENTION,
+    SHORT_REACH, Tick, UpdateWriter, accelerated,
 };
 use crate::json::{ItemRef, PacketWriter, StreamHeader};
 use crate::state::InputTrail;
@@ -16,7 +17,7 @@ use crate::stream::Format;
 pub(super) struct Scratch {
     pub chosen: Vec<u32>,
     pub control: Vec<u8>,
-    bits: Vec<u8>,
+    bits: (Vec<u8>, Box<MotionWriter>),
     list: Vec<Listed>,
     text: PacketWriter,
     sender: Option<String>,
@@ -63,7 +64,11 @@ impl Peer {
         );
         let empty = writer.len();
         if is_wanted(world, index, &view) {
-            writer.push(&outgoing(world, index, &view, header.time));
+            let update = outgoing(world, index, &view, header.time);
+            writer.clear();
+            writer.load(0, &update);
+            writer.plan();
+            writer.push(0, index, || update);
         } else {
             writer.push_removal(index);
         }
@@ -106,21 +111,11 @@ impl Peer {
         if writer.len() > limit {
             return None;
         }
-        let mut taken = 0;
-        for &index in *rest {
-            let view = &mut self.views[index as usize];
-            let sent = if is_wanted(world, index, view) {
-                let Some((listed, memo)) = writer.push(&outgoing(world, index, view, header.time)) else {
-                    break;
-                };
-                view.send(header.sequence, listed, world.slots[index as usize].ring.newest, memo)
-            } else {
-                let Some(listed) = writer.push_removal(index) else { break };
-                view.send_removal(header.sequence, listed)
-            };
-            self.flights.push(sent);
-            taken += 1;
-        }
+        let (views, flights) = (&mut self.views[..], &mut self.flights);
+        let taken = accelerated(
+            #[inline(always)]
+            || fill(&mut writer, world, &header, rest, views, flights),
+        );
         *rest = &rest[taken..];
         (taken > 0 || must).then(|| {
             self.out.extend_from_slice(writer.finish());
@@ -179,13 +174,52 @@ impl Peer {
     }
 }
 
+/// Writes as many of the entities as fit, and returns how many that is.
+#[inline(always)]
+fn fill<'a>(
+    writer: &mut UpdateWriter<'a>,
+    world: &'a World,
+    header: &Header,
+    entities: &[u32],
+    views: &mut [View],
+    flights: &mut Flights,
+) -> usize {
+    let mut taken = 0;
+    for batch in entities.chunks(LANES) {
+        let mut places = [None; LANES];
+        writer.clear();
+        for (lane, (&index, place)) in batch.iter().zip(&mut places).enumerate() {
+            let view = &views[index as usize];
+            if is_wanted(world, index, view) {
+                *place = Some(world.slots[index as usize].ring.newest);
+                writer.load(lane, &outgoing(world, index, view, header.time));
+            }
+        }
+        writer.plan();
+        for (lane, (&index, place)) in batch.iter().zip(places).enumerate() {
+            let view = &mut views[index as usize];
+            let sent = if let Some(place) = place {
+                let pushed = writer.push(lane, index, || outgoing(world, index, view, header.time));
+                let Some((listed, memo)) = pushed else { return taken };
+                view.send(header.sequence, listed, place, memo)
+            } else {
+                let Some(listed) = writer.push_removal(index) else { return taken };
+                view.send_removal(header.sequence, listed)
+            };
+            flights.push(sent);
+            taken += 1;
+        }
+    }
+    taken
+}
+
 #[inline(always)]
 fn is_wanted(world: &World, index: u32, view: &View) -> bool {
     world.slots[index as usize].live && !view.hidden
 }
 
 fn begin<'a>(
-    buffer: &'a mut Vec<u8>,
+    (buffer, motion): &'a mut (Vec<u8>, Box<MotionWriter>),
     world: &'a World,
     (nonce, partner): (u32, Option<(u32, u8)>),
     limit: usize,
@@ -193,7 +227,7 @@ fn begin<'a>(
 ) -> UpdateWriter<'a> {
     buffer.resize(UpdateWriter::buffer_size(world.config.mtu), 0);
     UpdateWriter::new(
-        buffer,
+        (buffer, motion),
         limit,
         (&world.model, &world.name),
         (nonce, partner.map(|(_, tag)| tag)),
@@ -221,7 +255,6 @@ fn outgoing<'a, 'b>(world: &'a World, index: u32, view: &'b View, packet_time: T
         }
     });
     Outgoing {
-        index,
         state: &newest.state,
         time: if newest.state.flags == Flags::EMPTY { packet_time } else { newest.time },
         baseline: usable.then_some((&acked.state, &view.acked_memo, acked.time)),

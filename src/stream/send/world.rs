@@ -203,7 +203,7 @@ impl World {
         let fresh =
             || (0..RECAPTURE).contains(&(captured_at.as_micros() - before.time.timestamp().as_micros()));
         // Comparing one axis first settles most cases without a call.
-        if state.position[0] == before.state.position[0]
+        if state.position.0[0] == before.state.position.0[0]
             && state == before.state
             && (state.is_at_rest() || fresh())
             && *attributes_changed != self.round

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use snapwire::recording::{Header, Reader, Record};
 use snapwire::{Config, Receiver};
 
-use super::lab::{MAX_OWNERS, RECEIVER_NONCE};
+use super::lab::MAX_OWNERS;
 use crate::input;
 
 /// A recording whose header is sound.
@@ -55,7 +55,7 @@ impl Replay {
         mut self,
         mut each: impl FnMut(&Record, &mut Receiver, &mut Faults) -> Result<()>,
     ) -> Result<Faults> {
-        let config = self.header.profile.map_or_else(Config::json, Config::binary).with_nonce(RECEIVER_NONCE);
+        let config = self.header.profile.map_or_else(Config::json, Config::binary);
         let mut receivers = HashMap::new();
         let mut faults = Faults { name: self.name, ..Faults::default() };
         faults.ending = loop {
@@ -70,7 +70,7 @@ impl Replay {
                                 "{} is over the limit of {MAX_OWNERS} streams",
                                 faults.name
                             );
-                            new.insert(Receiver::new(&config)?)
+                            new.insert(Receiver::replaying(&config)?)
                         }
                     };
                     faults.packet += 1;

@@ -16,5 +16,5 @@ mod trial;
 pub use accuracy::WorstError;
 pub use loopback::{Conditions, Loopback};
 pub use script::{MAX_OWNERS, Script};
-pub use stream::{RECEIVER_NONCE, Stream};
+pub use stream::Stream;
 pub use trial::{Batch, Score, Trial, trials};

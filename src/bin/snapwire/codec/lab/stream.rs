@@ -6,9 +6,6 @@ use snapwire::{Config, EntityId, NetState, PeerId, Receiver, Sender, Timestamp};
 use super::ends::{Codec, Decoder, Encoder, Label, slot};
 use super::script::{Change, Update};
 
-/// Packets carry a tag that the receiver derives from its nonce, so a replay needs the same one.
-pub const RECEIVER_NONCE: u32 = 0;
-
 pub struct Stream(pub Config);
 
 pub struct Owner {
@@ -28,7 +25,7 @@ impl Codec for Stream {
     }
 
     fn decoder(&self) -> Result<Receiver> {
-        Ok(Receiver::new(&self.0.clone().with_nonce(RECEIVER_NONCE))?)
+        Ok(Receiver::new(&self.0)?)
     }
 }
 

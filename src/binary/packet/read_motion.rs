@@ -1,0 +1,115 @@
+//! Reads symbols and raw bits into the lanes of a batch, and turns the batch into states.
+
+use super::Meter;
+use super::lone::Parts;
+use super::scheme::Scheme;
+use crate::binary::PacketError;
+use crate::binary::cpu::accelerated;
+use crate::binary::entropy::{BitReader, Codes, Layout, Overflow, WIDE};
+use crate::binary::model::{Batch, LANES, Model, Physics, Row};
+
+const LABELS: [&str; 4] = ["linear velocity", "angular velocity", "position", "rotation"];
+
+#[derive(Debug, Default)]
+pub(super) struct MotionReader {
+    pub batch: Batch,
+    pub parts: [Parts; LANES],
+    pub marks: [[u8; 4]; LANES],
+    layouts: [Row; 4],
+    /// The stream from each vector's raw bits on, as [`Layout::join`] takes it.
+    raws: [[Row; 2]; 4],
+    /// The lane, the vector and the low bits of each wide residual.
+    overflows: Vec<(usize, usize, Overflow)>,
+}
+
+impl MotionReader {
+    /// Reads what follows a lane's mode and correction, and returns its marks.
+    #[inline(always)]
+    pub fn read(
+        &mut self,
+        lane: usize,
+        reader: &mut BitReader,
+        codes: &Codes,
+        scheme: Scheme,
+        meter: &mut impl Meter,
+    ) -> Result<[u32; 4], PacketError> {
+        let (mut marks, mut sizes, mut layouts) = ([0; 4], [0; 4], [Layout::default(); 4]);
+        // One look at the stream holds four code words.
+        macro_rules! symbols {
+            ($($vector:literal),*) => {
+                let mut bits = reader.peek();
+                $(
+                    let expected = scheme.expect($vector, &marks);
+                    let size = codes.lookup(expected.size(), bits, meter);
+                    bits >>= size.length();
+                    let shape = codes.lookup(expected.shape(size.symbol()), bits, meter);
+                    bits >>= shape.length();
+                    reader.skip(size.length() + shape.length());
+                    (sizes[$vector], marks[$vector]) = (size.symbol(), shape.mark(size.symbol()));
+                    layouts[$vector] = Layout::new(size.symbol(), shape.symbol());
+                    meter.spent(LABELS[$vector], reader.position());
+                )*
+                let _ = bits;
+            };
+        }
+        symbols!(0, 1);
+        symbols!(2, 3);
+        self.batch.moment[lane] = codes.read(reader, scheme.moment(&marks), meter).symbol() as i32 - 4;
+        meter.spent("impact", reader.position());
+        for (vector, layout) in layouts.into_iter().enumerate() {
+            let bits = reader.peek();
+            (self.raws[vector][0][lane], self.raws[vector][1][lane]) = (bits as i32, (bits >> 16) as i32);
+            self.layouts[vector][lane] = layout.0 as i32;
+            reader.skip(layout.bits());
+            meter.spent(LABELS[vector], reader.position());
+        }
+        if sizes[0].max(sizes[1]).max(sizes[2].max(sizes[3])) == WIDE as u32 {
+            reader.aside(|reader| self.read_overflows(lane, reader, sizes, meter))?;
+        }
+        self.marks[lane] = [marks[0] as u8, marks[1] as u8, marks[2] as u8, marks[3] as u8];
+        Ok(marks)
+    }
+
+    #[cold]
+    fn read_overflows(
+        &mut self,
+        lane: usize,
+        reader: &mut BitReader,
+        sizes: [u32; 4],
+        meter: &mut impl Meter,
+    ) -> Result<(), PacketError> {
+        for vector in (0..4).filter(|&vector| sizes[vector] == WIDE as u32) {
+            self.overflows.push((lane, vector, Overflow::read(reader)?));
+            meter.spent(LABELS[vector], reader.position());
+        }
+        Ok(())
+    }
+
+    pub fn clear(&mut self) {
+        self.batch.clear();
+        self.overflows.clear();
+        self.overflows.reserve(4 * LANES);
+    }
+
+    /// Finds the states of the lanes that were read.
+    #[inline(never)]
+    pub fn solve(&mut self, model: &Model, physics: &Physics) {
+        accelerated(
+            #[inline(always)]
+            || {
+                for (vector, residuals) in self.batch.residuals.iter_mut().enumerate() {
+                    let [low, high] = &self.raws[vector];
+                    for lane in 0..LANES {
+                        let layout = Layout(self.layouts[vector][lane] as u32);
+                        residuals.set(lane, layout.join(low[lane] as u32, high[lane] as u32));
+                    }
+                }
+                for (lane, vector, overflow) in &self.overflows {
+                    let residuals = &mut self.batch.residuals[*vector];
+                    residuals.set(*lane, overflow.join(residuals.get(*lane)));
+                }
+                self.batch.decode(model, physics);
+            },
+        );
+    }
+}
