@@ -284,14 +284,20 @@ impl Codes {
     pub fn lookup(&self, context: Context, bits: u64, log: &mut impl SymbolLog) -> Entry {
         let mut entry = self.entries[context.entry(bits) % ENTRIES];
         if entry & LONG != 0 {
-            let peek = TABLES[context.table].peek;
-            let rest = MAX_CODE_BITS as usize - peek;
-            let start =
-                self.long_starts[context.table][context.cell as usize] + (usize::from(entry >> 6) << rest);
-            entry = self.long_entries[start + (bits >> peek) as usize % (1 << rest)];
+            entry = self.lookup_long(context, bits, entry);
         }
         log.symbol(context, Entry(entry.into()).symbol());
         Entry(entry.into())
+    }
+
+    #[cold]
+    #[inline(always)]
+    fn lookup_long(&self, context: Context, bits: u64, entry: u16) -> u16 {
+        let peek = TABLES[context.table].peek;
+        let rest = MAX_CODE_BITS as usize - peek;
+        let start =
+            self.long_starts[context.table][context.cell as usize] + (usize::from(entry >> 6) << rest);
+        self.long_entries[start + (bits >> peek) as usize % (1 << rest)]
     }
 
     #[inline(always)]

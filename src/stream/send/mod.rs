@@ -408,9 +408,9 @@ fn parse(
             }
         }
         Some(_) => Err(ReceiveError::WrongRecipient),
-        None if json::kind(packet) == Kind::Feedback => {
-            json::read_feedback(packet, spare)?.map(Request::Feedback).ok_or(ReceiveError::WrongRecipient)
-        }
+        None if json::kind(packet) == Kind::Feedback => json::read_feedback(packet, &mut spare[1])?
+            .map(Request::Feedback)
+            .ok_or(ReceiveError::WrongRecipient),
         None => match reader.read(packet)? {
             Message::Ping { t0 } => Ok(Request::Ping(Ping::Json(t0))),
             _ => Err(ReceiveError::WrongRecipient),

@@ -2,6 +2,7 @@
 //!
 //! Usage: `snapwire-fit TRACE... > FILE`. The lengths are part of the format, so new ones need a new version.
 
+mod games;
 mod lengths;
 mod replay;
 
@@ -26,7 +27,7 @@ fn runs() -> Result<Vec<(Run, f64)>> {
         (default, 100, 0.0, 1.0),
         (default, 50, 0.05, 0.1),
         (default, 200, 0.05, 0.1),
-        (fine, 100, 0.0, 0.1),
+        (fine, 100, 0.0, 0.2),
         (half, 100, 0.0, 0.02),
         (coarse, 100, 0.0, 0.05),
         (pose, 100, 0.01, 1.0),
@@ -42,10 +43,14 @@ fn main() -> Result<()> {
     ensure!(!paths.is_empty(), "usage: snapwire-fit TRACE... > FILE");
     let tables = Tables::parse(include_str!("../../../schema/code-lengths.txt"));
     let mut counts = vec![0.0; tables.places()];
+    let mut traces = vec![(games::arena(), 3.0)];
     for path in &paths {
-        let trace = Trace::read(path)?;
+        let scene = Trace::read(path)?;
+        traces.extend([(games::untidy(&scene), 0.3), (scene, 1.0)]);
+    }
+    for (trace, share) in traces {
         for (run, weight) in runs()? {
-            let weight = weight * UPDATES_PER_TRACE / trace.updates() as f64;
+            let weight = share * weight * UPDATES_PER_TRACE / trace.updates() as f64;
             trace.replay(&run, |_, inspection| {
                 inspection.symbols.iter().for_each(|&place| counts[place] += weight)
             })?;
