@@ -36,7 +36,6 @@ impl Sealed for D3 {}
 /// crate, which trait methods could not be.
 #[derive(Debug)]
 pub struct Bridge<D: Dim> {
-    pub(crate) planar: bool,
     pub(crate) lift_vector: fn(D::Vector) -> [f32; 3],
     pub(crate) lower_vector: fn([f32; 3]) -> D::Vector,
     pub(crate) lift_rotation: fn(D::Rotation) -> [f32; 4],
@@ -56,7 +55,6 @@ impl Dim for D2 {
 
     const IDENTITY: f32 = 0.0;
     const BRIDGE: Bridge<Self> = Bridge {
-        planar: true,
         lift_vector: |[x, y]| [x, y, 0.0],
         lower_vector: |[x, y, _]| [x, y],
         lift_rotation: |angle| {
@@ -80,7 +78,6 @@ impl Dim for D3 {
 
     const IDENTITY: [f32; 4] = [0.0, 0.0, 0.0, 1.0];
     const BRIDGE: Bridge<Self> = Bridge {
-        planar: false,
         lift_vector: |vector| vector,
         lower_vector: |vector| vector,
         lift_rotation: |rotation| rotation,
