@@ -85,8 +85,8 @@ pub fn correct_rigid_body<B: Body + ?Sized>(
     RigidBodyCorrection::correct(body, state, ctx)
 }
 
-/// Twice what the default gains need to bring a free body from the snap distance into the deadzone.
-const SLEEP_GRACE: Duration = Duration::from_millis(1500);
+/// The default gains bring a free body from the snap distance into the deadzone in 0.8 s.
+const SLEEP_GRACE: Duration = Duration::from_secs(1);
 
 /// Blend correction that gives up on a sleeping target. Blending stops at the deadzone's edge, and in a
 /// heap the neighbours push the body back over it.

@@ -19,7 +19,7 @@ pub enum BodyKind {
 ///
 /// Within one call a corrector reads nothing after it has written, so an engine may defer writes to
 /// its next step. Setters should not wake the body: correctors call [`wake`](Self::wake) for that.
-/// `docs/correctors.md` shows a whole implementation.
+/// `docs/correctors.md` says what an implementation needs.
 pub trait Body {
     /// [`D2`](crate::D2) or [`D3`](crate::D3).
     type Dim: Dim;

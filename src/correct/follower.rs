@@ -34,7 +34,7 @@ enum Corrector<D: Dim> {
 
 impl<D: Dim> Follower<D> {
     /// Follows by [`RigidBodyCorrection`](super::RigidBodyCorrection), with one addition: a replica that is
-    /// still astray 1.5 s after its owner fell asleep snaps. Blending alone can keep a heap awake for ever.
+    /// still astray a second after its owner fell asleep snaps. Blending alone can keep a heap awake for ever.
     ///
     /// The other three correctors convert with `from`.
     pub fn blend() -> Self {

@@ -39,7 +39,8 @@ impl Offset {
         if *self == Self::default() {
             return;
         }
-        let kept = if time.is_zero() { 0.0 } else { (-seconds / time.as_secs_f32()).exp() };
+        // `max` turns the NaN of zero over zero into no offset.
+        let kept = (-seconds / time.as_secs_f32()).exp().max(0.0);
         for part in [&mut self.position, &mut self.rotation] {
             *part = if part.length_squared() < 1e-12 { Vec3::ZERO } else { *part * kept };
         }

@@ -86,19 +86,27 @@ impl Character {
         let (dt, up) = (dt.as_secs_f32(), self.controller.up);
         let horizontal = if self.grounded { walk } else { self.air_velocity };
         self.fall_velocity += gravity * dt;
-        let wanted = (horizontal + self.fall_velocity) * dt + std::mem::take(&mut self.displacement);
+        let rising = self.fall_velocity.dot(up) > 0.0;
+        let (sideways, fall) =
+            (horizontal * dt + std::mem::take(&mut self.displacement), self.fall_velocity * dt);
 
+        let start = self.pose.translation;
         let mut hit_ceiling = false;
-        let moved =
-            self.controller.move_shape(dt, queries, &**self.shape(), &self.pose, wanted, |collision| {
-                hit_ceiling |= collision.hit.normal1.dot(up) < -CEILING_SLOPE;
-            });
-        self.pose.translation += moved.translation;
-        self.velocity = moved.translation / dt;
+        let mut supported = false;
+        // Pressed onto the ground, the controller now and then loses a whole step. So walk, then fall.
+        let moves = if self.grounded && !rising { &[sideways, fall][..] } else { &[sideways + fall] };
+        for &wanted in moves {
+            let moved =
+                self.controller.move_shape(dt, queries, &**self.shape(), &self.pose, wanted, |collision| {
+                    hit_ceiling |= collision.hit.normal1.dot(up) < -CEILING_SLOPE;
+                });
+            self.pose.translation += moved.translation;
+            supported = moved.grounded;
+        }
+        self.velocity = (self.pose.translation - start) / dt;
 
         // The controller still reports ground for the first centimetres of a jump.
-        let rising = self.fall_velocity.dot(up) > 0.0;
-        self.grounded = moved.grounded && !rising;
+        self.grounded = supported && !rising;
         if self.grounded || (rising && hit_ceiling) {
             self.fall_velocity = Vector::ZERO;
         }

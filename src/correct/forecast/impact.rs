@@ -3,19 +3,26 @@ use std::time::Duration;
 use glam::Vec3;
 
 use super::ForecastSettings;
+use crate::correct::kinematics::Kinematics;
 
 /// Holds correction back while a local collision plays out.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct ImpactWindow {
     since_impact: Option<Duration>,
+    last_dt: Duration,
+    /// How long the window has waited for a snapshot from after the contact. `None` if opened by hand.
+    waited: Option<Duration>,
     /// The body's velocity before the last correction.
     pub local_velocity: Vec3,
     pub target_velocity: Vec3,
+    /// The position and velocity that the last call left the body with.
+    pub departure: Option<(Vec3, Vec3)>,
 }
 
 impl ImpactWindow {
     pub fn open(&mut self) {
         self.since_impact = Some(Duration::ZERO);
+        self.waited = None;
     }
 
     pub fn close(&mut self) {
@@ -32,15 +39,36 @@ impl ImpactWindow {
         let speed = closing.min((other_velocity - self.target_velocity).dot(normal).max(0.0));
         // Nor does a contact prolong the window, or a body in a tumbling heap would never be corrected.
         if head_on && speed >= settings.impact_speed() && self.since_impact.is_none() {
-            self.open();
+            // On average, it happened in the middle of the step.
+            self.since_impact = Some(self.last_dt / 2);
+            self.waited = Some(Duration::ZERO);
+        }
+    }
+
+    /// Continuous collision detection stops a fast body at the obstacle, and reports the contact only a
+    /// step later. Correcting in between would ram it in, and make it rebound too fast.
+    pub fn notice_stop(&mut self, local: &Kinematics, elapsed: f32, settings: &ForecastSettings) {
+        let Some((position, velocity)) = self.departure.take() else { return };
+        let shortfall = position + local.linear * elapsed - local.position;
+        let kept_going = local.linear.distance(velocity) < 0.1 * velocity.length();
+        let straight = shortfall.normalize_or_zero().dot(velocity.normalize_or_zero()) > 0.99;
+        if kept_going && straight && shortfall.length() > settings.min_distance() {
+            self.report(-velocity, Vec3::ZERO, settings);
         }
     }
 
     /// The weight for the middle of a step of `dt`, after which the window is that much older.
-    pub fn advance(&mut self, dt: Duration, settings: &ForecastSettings) -> f32 {
+    pub fn advance(&mut self, age: Duration, dt: Duration, settings: &ForecastSettings) -> f32 {
+        self.last_dt = dt;
         let Some(since) = self.since_impact else { return 1.0 };
         self.since_impact = Some(since.saturating_add(dt));
-        match since.saturating_add(dt / 2).checked_sub(settings.impact_pause()) {
+        // A snapshot from before the contact would pull the body back into it, however slow the link.
+        // The owner may meet the obstacle up to a step later than the replica did.
+        if self.waited.is_some() && since < age.saturating_add(dt).min(settings.impact_wait()) {
+            self.waited = self.since_impact;
+        }
+        let pause = settings.impact_pause().max(self.waited.unwrap_or_default());
+        match since.saturating_add(dt / 2).checked_sub(pause) {
             None => 0.0,
             Some(ramped) if ramped < settings.impact_ramp() => {
                 ramped.div_duration_f32(settings.impact_ramp())

@@ -173,6 +173,7 @@ impl<D: Dim> Forecast<D> {
             body.set_kinematic(state.kinematic);
         }
         self.placed &= !snapshot.fresh;
+        self.impact.notice_stop(&body.local, self.feed.elapsed, &self.settings);
 
         let gravity = body.gravity(lift_vector::<D>(self.gravity));
         let proposed = equations::extrapolate(&snapshot, ctx.age, gravity, &self.settings).to_state(state);
@@ -184,7 +185,7 @@ impl<D: Dim> Forecast<D> {
             similarity: 0.0,
             progress: 0.0,
             stall_time: Duration::ZERO,
-            impact_weight: self.impact.advance(ctx.dt, &self.settings),
+            impact_weight: self.impact.advance(ctx.age, ctx.dt, &self.settings),
         };
         self.impact.local_velocity = body.local.linear;
         self.impact.target_velocity = lift_vector::<D>(target.linear_velocity);
@@ -244,6 +245,7 @@ impl<D: Dim> Forecast<D> {
         } else {
             local
         };
+        self.impact.departure = Some((next.position, next.linear));
         let written = step.write(&next);
         if written && band == ErrorBand::Correct { CorrectionOutcome::Blend } else { CorrectionOutcome::None }
     }

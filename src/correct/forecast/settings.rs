@@ -120,10 +120,13 @@ settings! {
         impact_alignment, with_impact_alignment: f32 = 0.3, fraction;
         /// The closing speed below which a contact is no impact. The default is 3.
         impact_speed, with_impact_speed: f32 = 3.0, SettingError::non_negative;
-        /// How long correction stops after an impact. The default is 80 ms.
-        impact_pause, with_impact_pause: Duration = millis(80);
-        /// How long it then takes to return to full. The default is 30 ms.
-        impact_ramp, with_impact_ramp: Duration = millis(30);
+        /// How long correction stops after an impact. The default is 60 ms.
+        impact_pause, with_impact_pause: Duration = millis(60);
+        /// After a contact, the pause also lasts until a snapshot from after it comes, but for no longer than
+        /// this. The default is 350 ms.
+        impact_wait, with_impact_wait: Duration = millis(350);
+        /// How long it then takes to return to full. The default is 50 ms.
+        impact_ramp, with_impact_ramp: Duration = millis(50);
     }
 }
 

@@ -67,7 +67,11 @@ fn between(from: &Kinematics, to: &Kinematics, time: f32, span: f32, feed: &Feed
     let chord = to.position - from.position;
     let mut position = from.position + chord * share;
     if feed.has_linear {
-        let bend = (from.linear * span - chord).lerp(chord - to.linear * span, share);
+        // Beyond three chords, a cubic from or to a standstill would swing past it.
+        let stands = from.linear == Vec3::ZERO || to.linear == Vec3::ZERO;
+        let longest = if stands { 3.0 * chord.length().max(0.0) } else { f32::INFINITY };
+        let [start, end] = [from, to].map(|key| (key.linear * span).clamp_length_max(longest));
+        let bend = (start - chord).lerp(chord - end, share);
         position += bend * (share * (1.0 - share));
     }
     // Each end spins toward the middle, so that more than half a turn between snapshots goes the right way.
