@@ -1,0 +1,100 @@
+use rapier3d::prelude::*;
+use snapwire::correct::{CorrectionOutcome, History};
+
+use crate::rig::{GRAVITY, Rig, WEIGHTLESS, bouncy_ball, cube, dynamic_at, millis};
+
+fn bouncing() -> Rig {
+    let body = dynamic_at([0.0, 0.0, 3.0]).linvel(Vector::X * 2.0);
+    Rig::new(GRAVITY).with(body, bouncy_ball(), History::new(GRAVITY).into())
+}
+
+fn drifting() -> Rig {
+    let body = dynamic_at([0.0, 0.0, 5.0]).linvel(Vector::X * 2.0);
+    Rig::new(WEIGHTLESS).with(body, cube(), History::new(WEIGHTLESS).into())
+}
+
+#[test]
+fn bounces_are_foreseen_even_on_a_slow_link() {
+    let mut rig = bouncing();
+    rig.latency = millis(200);
+    rig.run(0.6);
+    let error = rig.run(6.0);
+    assert!(error < 0.005, "{error}");
+}
+
+#[test]
+fn a_variable_tick_costs_no_accuracy() {
+    let (mut rig, mut random) = (bouncing(), fastrand::Rng::with_seed(3));
+    rig.run(0.3);
+    let errors = (0..400).map(|_| {
+        rig.dt = millis(random.u64(2..=30));
+        rig.step();
+        rig.error()
+    });
+    let error = errors.sum::<f32>() / 400.0;
+    assert!(error < 0.005, "{error}");
+}
+
+#[test]
+fn a_difference_is_corrected_once_and_drawn_gradually() {
+    let mut rig = drifting();
+    rig.latency = millis(200);
+    rig.run(1.0);
+    rig.entities[0].outcomes.clear();
+    let moved = rig.owner_body().translation() + Vector::Y * 0.05;
+    rig.owner_body().set_translation(moved, true);
+    for _ in 0..90 {
+        let before = rig.drawn().y;
+        rig.step();
+        assert!((-1e-6..0.025).contains(&(rig.drawn().y - before)), "from {before} to {}", rig.drawn().y);
+        let y = rig.replica_body().translation().y;
+        assert!(y.abs() < 1e-6 || (y - 0.05).abs() < 1e-6, "{y}");
+    }
+    assert!(rig.count(CorrectionOutcome::Blend) == 1 && rig.error() < 1e-3, "{}", rig.error());
+}
+
+#[test]
+fn a_snapshot_older_than_the_history_leaves_a_steady_lag() {
+    let mut rig = drifting();
+    rig.latency = millis(795);
+    rig.run(2.0);
+    for _ in 0..60 {
+        rig.step();
+        // 300 ms beyond the window, at 2 m/s.
+        assert!((rig.error() - 0.6).abs() < 0.04, "{}", rig.error());
+    }
+}
+
+#[test]
+fn a_steady_force_on_the_owner_is_learned_and_dropped() {
+    let mut rig = drifting();
+    rig.run(0.5);
+    let force = Vector::Y * 20.0 * rig.owner_body().mass();
+    rig.owner_body().add_force(force, true);
+    rig.run(0.5);
+    // Without the force, 80 ms of it would leave 6 cm.
+    let error = rig.run(1.0);
+    assert!(error < 0.02, "{error}");
+    rig.owner_body().reset_forces(true);
+    rig.run(0.5);
+    assert!(rig.run(0.5) < 0.003, "{}", rig.error());
+}
+
+#[test]
+fn a_sleeping_body_that_is_hit_moves_before_the_news_arrives() {
+    let history = || History::new(GRAVITY).into();
+    let missile = dynamic_at([-20.0, 0.0, 0.5]).linvel(Vector::X * 8.0);
+    let mut rig = Rig::new(GRAVITY).with(dynamic_at([0.0, 0.0, 0.5]), cube(), history()).with(
+        missile,
+        cube().friction(0.0).friction_combine_rule(CoefficientCombineRule::Min),
+        history(),
+    );
+    rig.latency = millis(150);
+    rig.run(2.0);
+    assert!(rig.replica_body().is_sleeping());
+    for _ in 0..90 {
+        rig.step();
+        assert!(rig.error() < 0.1, "{}", rig.error());
+    }
+    assert!(rig.drawn().x > 1.0);
+}

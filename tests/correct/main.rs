@@ -1,0 +1,14 @@
+//! The correctors, on real Rapier wherever an engine matters.
+
+#![cfg(all(feature = "rapier2d", feature = "rapier3d"))]
+
+mod any_input;
+mod character;
+mod every_corrector;
+mod forecast;
+mod history;
+mod interpolation;
+mod rig;
+mod settings;
+mod sleep;
+mod spy;
