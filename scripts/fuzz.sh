@@ -7,7 +7,7 @@ seconds=${1:?usage: fuzz.sh SECONDS [TARGET...]}
 shift
 (($#)) && targets=("$@") || mapfile -t targets < <(cargo fuzz list)
 
-# The crate has no unsafe code, so it needs no sanitiser, and hence no nightly compiler.
+# No unsafe code here touches memory, so no sanitiser is needed, and hence no nightly compiler.
 build=(--sanitizer none --debug-assertions --release --codegen-units 16)
 cargo run --quiet --manifest-path fuzz/Cargo.toml --example seed
 cargo fuzz build "${build[@]}"

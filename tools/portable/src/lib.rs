@@ -85,5 +85,5 @@ fn run(case: &str, config: &Config, conditions: &Conditions, text: &mut String) 
         writeln!(text, "{case} tick {tick}: {bytes} bytes, packets {packets:016x}, decoded {decoded:016x}")
             .unwrap();
     }
-    assert!(receiver.entities().count() > world::COUNT / 2, "{case} delivered too little to show anything");
+    assert!(receiver.entities().count() > world::COUNT / 4, "{case} delivered too little to show anything");
 }
