@@ -1,5 +1,5 @@
-//! Events are the differences between the room and what the application was last told, so that they take
-//! bounded memory however seldom they are polled.
+//! Events are the differences between the room and what the application was last told, so that
+//! other peers cannot pile them up, however seldom they are polled.
 
 use std::collections::{BTreeSet, VecDeque};
 

@@ -47,6 +47,8 @@ impl Clock {
 impl Room {
     pub(super) fn run_timers(&mut self, now: Timestamp) {
         self.clock.advance(now);
+        // Arrival times may lag, but this is the present. A clock that was set back must not stop the timers.
+        self.clock.now = now;
         if self.clock.timers_ran_at.replace(now) == Some(now) {
             return;
         }

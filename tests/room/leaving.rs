@@ -1,5 +1,6 @@
 //! Peers that leave, crash, freeze, restart or are cut off.
 
+use snapwire::Timestamp;
 use snapwire::room::{Event, Room, RoomError, Spawn};
 
 use crate::net::{Net, Shape, at, in_every_shape};
@@ -143,4 +144,12 @@ fn a_body_whose_heir_never_heard_of_it_is_taken_over_by_another() {
     net.heal();
     net.run(7000);
     net.assert_owner("ball", "b");
+}
+
+#[test]
+fn the_timers_go_on_after_the_clock_was_set_back() {
+    let mut room = Room::new("a", &Shape::MESH.config(1)).unwrap();
+    let id = room.spawn(Timestamp::from_millis(3_600_000), Spawn::scene("box", at(0.0))).unwrap();
+    let mut events = (0..60).filter_map(|tick| room.poll_event(Timestamp::from_millis(20 * tick)));
+    assert!(events.any(|event| event == Event::Show(id)));
 }
