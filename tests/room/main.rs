@@ -10,6 +10,8 @@ mod misbehaviour;
 mod net;
 #[cfg(feature = "rapier3d")]
 mod rapier;
+#[cfg(feature = "cli")]
+mod sandbox;
 mod saving;
 mod scale;
 mod scenarios;

@@ -9,6 +9,7 @@ mod observe;
 mod pair;
 mod record;
 mod report;
+mod sandbox;
 mod scene;
 mod setup;
 mod simulate;

@@ -1,6 +1,7 @@
 //! `snapwire simulate`: replicas follow their owner over a bad network.
 
 use std::io::Write;
+use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
@@ -9,7 +10,7 @@ use clap::builder::PossibleValue;
 use super::corrector::Corrector;
 use super::scene::SceneName;
 use super::setup::Setup;
-use super::{pair, summary};
+use super::{pair, sandbox, summary};
 use crate::output::{Output, is_standard, print};
 
 /// Runs a scene on an owner and a replica, over a simulated network, and measures the replica
@@ -18,7 +19,13 @@ use crate::output::{Output, is_standard, print};
 pub struct Simulate {
     /// The scene to run
     #[arg(long, default_value = "balls")]
-    scene: SceneName,
+    scene: Stage,
+    /// How many peers share the sandbox [default: 4]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(2..=16))]
+    peers: Option<u8>,
+    /// Link the sandbox's peers through the first, which relays, rather than each to each
+    #[arg(long)]
+    star: bool,
     /// How replicas of rigid bodies follow; characters always blend
     #[arg(long, default_value = "history")]
     corrector: Correctors,
@@ -36,15 +43,46 @@ impl Simulate {
     pub fn run(self) -> Result<()> {
         let path = self.setup.report.as_deref();
         ensure!(!path.is_some_and(is_standard), "--report needs a file: the figures go to standard output");
+        let is_room = self.peers.is_some() || self.star;
+        ensure!(!is_room || self.scene == Stage::Sandbox, "--peers and --star need --scene sandbox");
         // Opened first, so that a bad path does not cost a whole run.
         let page = path.map(Output::create).transpose()?;
-        let (summaries, report) = pair::run(&self.setup, self.scene, self.corrector.0, !self.no_input)?;
+        let party = sandbox::Party { peers: self.peers.unwrap_or(4).into(), is_star: self.star };
+        let (summaries, report) = match self.scene {
+            Stage::Pair(scene) => pair::run(&self.setup, scene, self.corrector.0, !self.no_input)?,
+            Stage::Sandbox => sandbox::run(&self.setup, party, self.corrector.0)?,
+        };
         if let (Some(mut page), Some(report)) = (page, report) {
             page.write_all(report.into_html(summary::rows(&summaries))?.as_bytes())?;
             page.commit()?;
         }
         let all = self.corrector.0.len() > 1;
         print(if self.json { summary::json(&summaries, all)? } else { summary::table(&summaries) })
+    }
+}
+
+/// A scene with one owner, or the sandbox.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Pair(SceneName),
+    Sandbox,
+}
+
+impl ValueEnum for Stage {
+    fn value_variants<'a>() -> &'a [Self] {
+        static ALL: LazyLock<Vec<Stage>> = LazyLock::new(|| {
+            SceneName::value_variants().iter().copied().map(Stage::Pair).chain([Stage::Sandbox]).collect()
+        });
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        match self {
+            Self::Pair(scene) => scene.to_possible_value(),
+            Self::Sandbox => Some(
+                PossibleValue::new("sandbox").help("A room of peers who grab, throw, join, leave and crash"),
+            ),
+        }
     }
 }
 
