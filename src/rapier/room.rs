@@ -46,6 +46,7 @@ impl RoomBodies {
                 set_kinematic(body, entity.is_kinematic());
                 let context = NetworkApplyContext::new(Duration::ZERO, Duration::ZERO);
                 correct_rigid_body(body, &state, &NetworkApplyContext { snap: true, ..context });
+                leave_sleep_to_the_island(body);
             }
         }
         let binding = Binding { id, handle, follower: self.follower.clone(), outcome: None, ride: None };
@@ -111,7 +112,7 @@ impl RoomBodies {
             else {
                 continue;
             };
-            let state = NetState::from(capture_rigid_body(body));
+            let state = NetState::from(capture_own(body));
             let parent = entity.attachment().and_then(|(parent, _)| {
                 let local = self.handle(parent).and_then(|handle| bodies.get(handle));
                 local.map(|body| capture_rigid_body(body).into()).or_else(|| room.entity(parent)?.state())
@@ -197,12 +198,36 @@ impl Binding {
         self.ride = None;
         // Some correctors apply this flag, which must not undo what the room's events have set.
         state.kinematic = entity.is_kinematic();
-        if entity.is_mine() {
+        let was_asleep = body.is_sleeping();
+        let outcome = if entity.is_mine() {
             set_kinematic(body, state.kinematic);
-            return Some(correct_rigid_body(body, &state, context));
+            correct_rigid_body(body, &state, context)
+        } else {
+            self.follower.correct(body, &state, context)
+        };
+        if !was_asleep {
+            leave_sleep_to_the_island(body);
         }
-        Some(self.follower.correct(body, &state, context))
+        Some(outcome)
     }
+}
+
+/// A body that is put to sleep beside an awake one still falls, and through the floor. In a room the
+/// awake one may be this peer's own for as long as it likes, so the body is only made ready to sleep.
+fn leave_sleep_to_the_island(body: &mut RigidBody) {
+    if body.is_sleeping() && body.is_dynamic() {
+        body.wake_up(false);
+    }
+}
+
+/// Two owners' bodies that touch would keep each other awake for ever, each through its replica. So a body
+/// is sent as asleep once only its neighbours keep it awake.
+fn capture_own(body: &RigidBody) -> RigidBodyNetState<Space> {
+    let state = capture_rigid_body(body);
+    if !body.activation().is_eligible_for_sleep() {
+        return state;
+    }
+    state.with_velocities(Default::default(), Default::default()).with_asleep(true)
 }
 
 /// A body that is let go flies on as it was moved.

@@ -193,3 +193,26 @@ fn an_attached_replica_rides_on_the_local_parent() {
         assert!(worlds.body("c", "box").translation().y > 8.0);
     }
 }
+
+#[test]
+fn a_replica_is_never_left_asleep_under_an_awake_body() {
+    let mut worlds = Worlds::started(Following::Dynamic);
+    worlds.net.call("b", "cart", Room::take).unwrap();
+    for (world, _) in worlds.worlds.values_mut() {
+        world.gravity = Vector::NEG_Z * 9.81;
+        world.insert_collider(ColliderBuilder::cuboid(200.0, 9.0, 0.5).translation(Vector::NEG_Z), None);
+    }
+    // Only "b" has this top, which spins on the box for ever.
+    let top = RigidBodyBuilder::dynamic().translation(Vector::Z).angvel(Vector::Z * 5.0).lock_translations();
+    worlds.worlds.get_mut("b").unwrap().0.insert(top, ColliderBuilder::ball(0.505).friction(0.0));
+    worlds.run(150);
+    assert!(worlds.body("a", "box").is_sleeping());
+    // Without an owner, nothing corrects it.
+    worlds.net.crash("a");
+    worlds.net["c"].set_veto(|_| true);
+    worlds.net["b"].set_veto(|claim| claim.entity == "box");
+    worlds.net.forget("a");
+    worlds.run(50);
+    let height = worlds.body("b", "box").translation().z;
+    assert!(height.abs() < 0.03, "{height}");
+}
