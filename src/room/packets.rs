@@ -77,6 +77,7 @@ impl Room {
             crate::Event::Spawned(offer) => peer.add_to_sum(offer),
             crate::Event::Removed { id: offer, name } => {
                 peer.take_from_sum(offer);
+                peer.removals_taken.remove(&offer);
                 match Name::parse(&name) {
                     Some(Name::Entity(name)) => self.note_withdrawal(id, offer, name),
                     Some(Name::Member(name)) => self.bulletin.members_changed |= peer.members.remove(name),
@@ -141,6 +142,7 @@ impl Room {
             Some(Name::Veto(_)) if is_entitled && peer.vetoes_in.len() < 4 * MAX_VETOES_PER_PEER => {
                 peer.vetoes_in.extend(wire::read(entity.attributes()).map(|veto| (offer, veto)));
             }
+            Some(_) if peer.removals_taken.contains(&offer) => {}
             Some(Name::Gone { .. } | Name::Void { .. }) if is_entitled => {
                 let text = entity.name().to_owned();
                 if let Some(Err(error)) =
@@ -148,6 +150,7 @@ impl Room {
                 {
                     return Verdict::Refused(error);
                 }
+                self.peers[id].removals_taken.insert(offer);
             }
             _ => return Verdict::Ignored,
         }

@@ -34,6 +34,8 @@ pub struct Peer {
     /// The sum of the weights in its stream as received.
     pub sum: u32,
     weights: HashMap<EntityId, u32>,
+    /// Its removals that were applied, and must not be learnt again once they are forgotten here.
+    pub removals_taken: BTreeSet<EntityId>,
     pub greeting_in: Greeting,
     pub greeting_out: Greeting,
     pub greeting_notice: EntityId,
@@ -68,6 +70,7 @@ impl Peer {
             has_restarted: false,
             sum: 0,
             weights: HashMap::new(),
+            removals_taken: BTreeSet::new(),
             greeting_in: Greeting::default(),
             greeting_out: Greeting::default(),
             greeting_notice,

@@ -1,6 +1,6 @@
 //! The removals that a peer remembers, and repeats to every other.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
 use super::RoomError;
@@ -10,15 +10,23 @@ use crate::EntityId;
 
 #[derive(Debug)]
 pub struct Removals {
-    notices: BTreeMap<String, EntityId>,
-    /// Those of run-time entities, oldest first. A joiner brings the scene's bodies along, so theirs stay.
-    passing: VecDeque<(Duration, String)>,
+    notices: BTreeSet<String>,
+    /// Those of run-time entities. A joiner brings the scene's bodies along, so theirs stay.
+    passing: VecDeque<Passing>,
     limit: usize,
+}
+
+#[derive(Debug)]
+struct Passing {
+    name: String,
+    notice: EntityId,
+    looked_at: Duration,
+    was_known: bool,
 }
 
 impl Removals {
     pub fn new(limit: usize) -> Self {
-        Self { notices: BTreeMap::new(), passing: VecDeque::new(), limit }
+        Self { notices: BTreeSet::new(), passing: VecDeque::new(), limit }
     }
 
     pub fn len(&self) -> usize {
@@ -26,11 +34,11 @@ impl Removals {
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.notices.keys().map(String::as_str)
+        self.notices.iter().map(String::as_str)
     }
 
     pub fn contains(&self, notice: Name<'_>) -> bool {
-        !self.notices.is_empty() && self.notices.contains_key(&notice.text())
+        !self.notices.is_empty() && self.notices.contains(&notice.text())
     }
 
     /// Whether the entity was removed, or this lap of its epochs is void.
@@ -50,25 +58,34 @@ impl Removals {
         if self.len() >= self.limit {
             return Err(RoomError::TooManyRemovals(self.limit));
         }
-        self.notices.insert(notice.text(), outbox.post_notice(notice, None)?);
+        let posted = outbox.post_notice(notice, None)?;
+        self.notices.insert(notice.text());
         if matches!(notice, Name::Gone { birth: 1.., .. }) {
-            self.passing.push_back((awake, notice.text()));
+            self.passing.push_back(Passing {
+                name: notice.text(),
+                notice: posted,
+                looked_at: awake,
+                was_known: false,
+            });
         }
         Ok(())
     }
 
-    /// Forgets the removals of run-time entities that were learnt by `cutoff` and that every peer has.
+    /// Looks at each removal of a run-time entity once a `period`, and forgets it the second time in a row
+    /// that every peer has it. One look could come before a relay's own notice had arrived.
     pub fn forget(
         &mut self,
-        cutoff: Duration,
+        (awake, period): (Duration, Duration),
         outbox: &mut Outbox,
-        known_to_all: impl Fn(&Outbox, EntityId) -> bool,
+        known_to_all: impl Fn(&Outbox, &str, EntityId) -> bool,
     ) {
-        while let Some((_, name)) = self.passing.pop_front_if(|(learnt, name)| {
-            *learnt <= cutoff && self.notices.get(name).is_none_or(|&id| known_to_all(outbox, id))
-        }) {
-            if let Some(id) = self.notices.remove(&name) {
-                outbox.withdraw_notice(id, wire::weight(&name));
+        while let Some(removal) = self.passing.pop_front_if(|removal| removal.looked_at + period <= awake) {
+            let is_known = known_to_all(outbox, &removal.name, removal.notice);
+            if is_known && removal.was_known {
+                self.notices.remove(&removal.name);
+                outbox.withdraw_notice(removal.notice, wire::weight(&removal.name));
+            } else {
+                self.passing.push_back(Passing { looked_at: awake, was_known: is_known, ..removal });
             }
         }
     }

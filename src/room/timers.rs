@@ -61,12 +61,15 @@ impl Room {
         self.obey_vetoes();
         self.settle();
         self.place_children();
-        if let Some(cutoff) = awake.checked_sub(8 * timeout) {
-            self.removals.forget(cutoff, &mut self.outbox, |outbox, notice| {
-                let mut stayers = self.peers.iter().filter(|peer| peer.presence != Presence::Left);
-                stayers.all(|peer| outbox.sender.is_delivered(peer.id, notice))
-            });
-        }
+        // A spoke cannot tell whether the other spokes have a removal, but the relay keeps it until they do.
+        let (is_spoke, has_joined) = (self.role == Role::Spoke, self.has_joined());
+        self.removals.forget((awake, 4 * timeout), &mut self.outbox, |outbox, name, notice| {
+            has_joined
+                && self.peers.iter().all(|peer| {
+                    let is_relayed = is_spoke && !(peer.has_spoken && peer.receiver.find(name).is_none());
+                    !is_relayed && outbox.sender.is_delivered(peer.id, notice)
+                })
+        });
         if awake >= self.clock.backlog_due {
             self.clock.backlog_due = awake + timeout / 16;
             for id in self.peers.select(|peer| peer.has_backlog) {
@@ -122,6 +125,11 @@ impl Room {
         }
     }
 
+    /// A spoke without a relay has nobody to wait for, yet the room may go on without it.
+    fn has_joined(&self) -> bool {
+        self.role != Role::Spoke || self.peers.iter().next().is_some()
+    }
+
     fn has_heard_everyone(&self) -> bool {
         self.peers.iter().all(|peer| peer.has_spoken || peer.presence == Presence::Left)
     }
@@ -144,9 +152,8 @@ impl Room {
     /// Moves each entity that has no owner a step closer to one.
     fn settle(&mut self) {
         let timeout = self.config.timeout;
-        // A spoke has not joined before it has a relay to wait for.
-        let has_joined = self.role != Role::Spoke || self.peers.iter().next().is_some();
-        let all_have_spoken = has_joined && self.peers.iter().all(|peer| peer.has_spoken || peer.is_gone());
+        let all_have_spoken =
+            self.has_joined() && self.peers.iter().all(|peer| peer.has_spoken || peer.is_gone());
         let is_isolated = self.isolated_at.is_some();
         for id in self.table.unsettled.iter().copied().collect::<Vec<_>>() {
             let Some(custody) = self.table.get(id).map(|entry| entry.custody) else { continue };

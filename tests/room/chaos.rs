@@ -15,6 +15,9 @@ use crate::net::{Net, RELAY, Shape, at, ms};
 const PEERS: [&str; 5] = [RELAY, "b", "c", "d", "e"];
 const SCENE: [&str; 4] = ["s0", "s1", "s2", "s3"];
 
+/// Seeds that once found a fault: a spoke forgot a removal that another spoke still lacked.
+const FOUND: [u64; 3] = [7041, 8941, 9435];
+
 fn seeds() -> Range<u64> {
     let Ok(text) = std::env::var("SNAPWIRE_ROOM_SEEDS") else { return 0..48 };
     let (first, end) = text.split_once("..").unwrap_or(("0", &text));
@@ -24,9 +27,12 @@ fn seeds() -> Range<u64> {
 
 #[test]
 fn random_play_ends_in_agreement() {
-    let failed: Vec<u64> =
-        seeds().filter(|&seed| std::panic::catch_unwind(|| play(seed)).is_err()).take(10).collect();
+    let failed: Vec<u64> = seeds().chain(FOUND).filter(|&seed| fails(seed)).take(10).collect();
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+}
+
+fn fails(seed: u64) -> bool {
+    std::panic::catch_unwind(|| play(seed)).inspect_err(|_| println!("that was seed {seed}")).is_err()
 }
 
 fn play(seed: u64) {

@@ -111,7 +111,7 @@ fn what_was_removed_during_a_long_partition_stays_removed() {
         net.run(50_000);
         net.grab_to("b", "ball", 3.0);
         net.heal();
-        net.watch(50_000, |net| assert_eq!(net["c"].stats().entities, 0));
+        net.watch(60_000, |net| assert_eq!(net["c"].stats().entities, 0));
         assert_eq!(net["b"].stats().entities, 0);
         assert_eq!(net["a"].stats().removals, 1, "only the scene body's is kept for good");
     });
@@ -152,4 +152,18 @@ fn the_timers_go_on_after_the_clock_was_set_back() {
     let id = room.spawn(Timestamp::from_millis(3_600_000), Spawn::scene("box", at(0.0))).unwrap();
     let mut events = (0..60).filter_map(|tick| room.poll_event(Timestamp::from_millis(20 * tick)));
     assert!(events.any(|event| event == Event::Show(id)));
+}
+
+#[test]
+fn a_removal_outlasts_a_relay_that_restarts_before_every_spoke_has_it() {
+    let mut net = Net::new(Shape::STAR).with_box(&["a", "b", "c"]);
+    net.spawn("b", Spawn::persistent("ball", at(2.0)));
+    net.run(300);
+    net.cut_off("b");
+    net.call("c", "ball", Room::remove).unwrap();
+    net.run(40_000);
+    net.join_with_box("a");
+    net.heal();
+    net.watch(3000, |net| assert!(net["c"].find("ball").is_none()));
+    net.assert_absent("ball");
 }

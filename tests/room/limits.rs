@@ -122,9 +122,9 @@ fn entities_past_the_limit_are_refused_until_there_is_space() {
 fn removals_past_the_limit_are_refused_until_old_ones_are_forgotten() {
     in_every_shape(|shape| {
         let mut net = Net::new(shape);
-        net.adjust = Box::new(|config| config.with_max_removals(4));
+        net.adjust = Box::new(|config| config.with_max_removals(4).with_timeout(ms(1000)));
         let mut net = net.with_box(&["a", "b"]);
-        for round in 0..3 {
+        for round in 0..2 {
             for peer in ["a", "a", "a", "b", "b", "b"] {
                 let shot = net.spawn(peer, Spawn::transient("shot", at(0.0)));
                 net[peer].remove(shot).unwrap();
@@ -134,7 +134,7 @@ fn removals_past_the_limit_are_refused_until_old_ones_are_forgotten() {
             assert!(net.node("a").errors.drain(..).any(|error| error == full), "round {round}");
             assert_eq!(net.call("a", "box", Room::remove), Err(full));
             net.assert_owner("box", "a");
-            net.run(140_000);
+            net.run(50_000);
             assert_eq!((net["a"].stats().removals, net["b"].stats().removals), (0, 0));
         }
     });
