@@ -23,3 +23,7 @@ pub use stream::{
     Config, Entity, Event, Format, Outbox, PacketKind, ReceiveError, Received, Receiver, Recipient,
     SendError, Sender, Stats,
 };
+
+#[cfg(all(doctest, feature = "rapier3d"))]
+#[doc = include_str!("../docs/game-loop.md")]
+struct GameLoop;

@@ -167,9 +167,15 @@ mod tests {
         ] {
             let mut packet = Vec::new();
             write_feedback(&mut packet, &feedback);
-            assert_eq!((kind(&packet), read_feedback(&packet, &mut Vec::new())), (Kind::Feedback, Ok(Some(feedback))));
+            assert_eq!(
+                (kind(&packet), read_feedback(&packet, &mut Vec::new())),
+                (Kind::Feedback, Ok(Some(feedback)))
+            );
         }
         let ping = br#"{"t0":1,"t":"ping"}"#;
-        assert_eq!((kind(ping), read_feedback(ping, &mut Vec::new()), kind(b"\x80")), (Kind::Ping, Ok(None), Kind::Other));
+        assert_eq!(
+            (kind(ping), read_feedback(ping, &mut Vec::new()), kind(b"\x80")),
+            (Kind::Ping, Ok(None), Kind::Other)
+        );
     }
 }

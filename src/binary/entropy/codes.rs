@@ -237,45 +237,49 @@ impl Codes {
     fn add(&mut self, context: Context, lengths: &str) {
         let peek = TABLES[context.table].peek;
         let (first_long, long_size) = (self.long_entries.len(), 1 << (MAX_CODE_BITS as usize - peek));
-        let mut next = 0u16;
-        for (length, digit) in (1..=MAX_CODE_BITS as usize).zip("123456789abc".bytes()) {
-            for (symbol, _) in lengths.bytes().enumerate().filter(|&(_, other)| other == digit) {
-                let word = next.reverse_bits() >> (16 - length);
-                next += 1;
-                self.words[context.place(symbol as u32) as usize] = word << 4 | length as u16;
-                let small_axes = classes(symbol)
-                    .into_iter()
-                    .rev()
-                    .fold(0, |axes, class| axes << 1 | usize::from(class > 2));
-                let (entry, first) =
-                    ((symbol << 9 | small_axes << 6 | length) as u16, context.entry(word.into()));
-                if length <= peek {
-                    self.entries[first..context.entry(0) + (1 << peek)]
-                        .iter_mut()
-                        .step_by(1 << length)
-                        .for_each(|to| *to = entry);
-                    continue;
-                }
-                if self.entries[first] == 0 {
-                    self.entries[first] =
-                        (((self.long_entries.len() - first_long) / long_size) << 6) as u16 | LONG;
-                    self.long_entries.resize(self.long_entries.len() + long_size, 0);
-                }
-                let second = &mut self.long_entries
-                    [first_long + usize::from(self.entries[first] >> 6) * long_size..][..long_size];
-                second[usize::from(word >> peek)..]
+        let length_of = |digit: u8| char::from(digit).to_digit(16).expect("a length is a digit") as usize;
+        let mut next = [0u16; MAX_CODE_BITS as usize + 2];
+        lengths.bytes().for_each(|digit| next[length_of(digit) + 1] += 1);
+        (1..=MAX_CODE_BITS as usize).for_each(|length| next[length] = (next[length - 1] + next[length]) << 1);
+        for (symbol, length) in lengths.bytes().map(length_of).enumerate() {
+            let word = next[length].reverse_bits() >> (16 - length);
+            next[length] += 1;
+            self.words[context.place(symbol as u32) as usize] = word << 4 | length as u16;
+            let small_axes =
+                classes(symbol).into_iter().rev().fold(0, |axes, class| axes << 1 | usize::from(class > 2));
+            let (entry, first) =
+                ((symbol << 9 | small_axes << 6 | length) as u16, context.entry(word.into()));
+            if length <= peek {
+                self.entries[first..context.entry(0) + (1 << peek)]
                     .iter_mut()
-                    .step_by(1 << (length - peek))
+                    .step_by(1 << length)
                     .for_each(|to| *to = entry);
+                continue;
             }
-            next <<= 1;
+            if self.entries[first] == 0 {
+                self.entries[first] =
+                    (((self.long_entries.len() - first_long) / long_size) << 6) as u16 | LONG;
+                self.long_entries.resize(self.long_entries.len() + long_size, 0);
+            }
+            let second = &mut self.long_entries
+                [first_long + usize::from(self.entries[first] >> 6) * long_size..][..long_size];
+            second[usize::from(word >> peek)..]
+                .iter_mut()
+                .step_by(1 << (length - peek))
+                .for_each(|to| *to = entry);
         }
+    }
+
+    /// The code word at a [`Context::place`], above its length in four bits.
+    #[inline(always)]
+    pub fn packed_word(&self, place: u32) -> u16 {
+        self.words[place as usize % WORDS]
     }
 
     /// The code word at a [`Context::place`], and its length.
     #[inline(always)]
     pub fn word(&self, place: u32) -> (u64, u32) {
-        let word = self.words[place as usize % WORDS];
+        let word = self.packed_word(place);
         (u64::from(word >> 4), u32::from(word & 15))
     }
 

@@ -73,6 +73,8 @@ pub(crate) struct Batch {
 
     /// Values on their way from one stage of prediction to the next.
     pub(super) rates: [Rows; 2],
+    pub(super) constant: Row,
+    pub(super) weights: [Row; 2],
     pub(super) half_angle: Rows,
     pub(super) point: Rows,
     pub(super) likely_chart: Row,

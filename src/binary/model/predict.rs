@@ -28,10 +28,11 @@ impl Batch {
                 self.mode[lane] = self.choose(lane, LINEAR, candidates);
             }
             self.note_rate(LINEAR, &model.linear);
+            self.weigh(physics, model.travel);
             for lane in 0..LANES {
-                let missed = self.to.vectors[POSITION].get(lane) - self.position(lane, model, physics);
+                let missed = self.to.vectors[POSITION].get(lane) - self.position(lane);
                 self.moment[lane] = self.choose_moment(lane, model, missed);
-                self.residuals[POSITION].set(lane, missed - self.impact(lane, model.travel, LINEAR, 20));
+                self.residuals[POSITION].set(lane, missed - self.impact(lane, LINEAR, 20));
             }
         } else {
             for lane in 0..LANES {
@@ -78,9 +79,9 @@ impl Batch {
                 );
             }
             self.note_rate(LINEAR, &model.linear);
+            self.weigh(physics, model.travel);
             for lane in 0..LANES {
-                let position =
-                    self.position(lane, model, physics) + self.impact(lane, model.travel, LINEAR, 20);
+                let position = self.position(lane) + self.impact(lane, LINEAR, 20);
                 self.restore(lane, POSITION, position);
             }
         } else {
@@ -176,11 +177,24 @@ impl Batch {
         }
     }
 
-    /// The integral over the elapsed time of the velocity last noted, times `constant`.
+    /// Finds what each end of a velocity counts for, given the constant that turns it into a distance.
     #[inline(always)]
-    fn swept(&self, lane: usize, physics: &Physics, constant: i32, bits: u32) -> Triple {
-        let (elapsed, lead) = (self.elapsed[lane], 2 * i32::from(physics.lead));
-        let (early, late) = (mul(elapsed - lead, constant, 12), mul(elapsed + lead, constant, 12));
+    fn weigh(&mut self, physics: &Physics, constant: i32) {
+        // The compiler multiplies 32-bit lanes in one instruction only if it loads both in the loop.
+        self.constant = [constant; LANES];
+        std::hint::black_box(&mut self.constant);
+        let lead = 2 * i32::from(physics.lead);
+        for lane in 0..LANES {
+            self.weights[0][lane] = mul(self.elapsed[lane] - lead, self.constant[lane], 12);
+            self.weights[1][lane] = mul(self.elapsed[lane] + lead, self.constant[lane], 12);
+        }
+        std::hint::black_box(&mut self.weights);
+    }
+
+    /// The integral over the elapsed time of the velocity last noted and weighed.
+    #[inline(always)]
+    fn swept(&self, lane: usize, bits: u32) -> Triple {
+        let (early, late) = (self.weights[0][lane], self.weights[1][lane]);
         let (from, to) = (self.rates[0].get(lane).0, self.rates[1].get(lane).0);
         Triple::from_fn(
             #[inline(always)]
@@ -189,16 +203,16 @@ impl Batch {
     }
 
     #[inline(always)]
-    fn position(&self, lane: usize, model: &Model, physics: &Physics) -> Triple {
-        self.from.vectors[POSITION].get(lane) + self.swept(lane, physics, model.travel, 20)
+    fn position(&self, lane: usize) -> Triple {
+        self.from.vectors[POSITION].get(lane) + self.swept(lane, 20)
     }
 
     /// What the unforeseen part of a velocity adds by coming at the moment of impact, not in the middle.
     #[inline(always)]
-    fn impact(&self, lane: usize, constant: i32, vector: usize, bits: u32) -> Triple {
+    fn impact(&self, lane: usize, vector: usize, bits: u32) -> Triple {
         self.residuals[vector]
             .get(lane)
-            .scaled(mul(self.elapsed[lane] * self.moment[lane], constant, 14), bits)
+            .scaled(mul(self.elapsed[lane] * self.moment[lane], self.constant[lane], 14), bits)
     }
 
     #[inline(always)]
@@ -227,15 +241,22 @@ impl Batch {
         !model.sends_angular() | self.to.flags(lane).is_mover()
     }
 
+    /// A residual in the codes of 16-bit floats is no measure of an impact.
+    #[inline(always)]
+    fn weigh_spin(&mut self, model: &Model, physics: &Physics, constant: i32) {
+        self.weigh(physics, constant);
+        if model.angular.is_half() {
+            self.constant = [0; LANES];
+        }
+    }
+
     /// Sets `point` to the predicted rotations, and `likely_chart`.
     #[inline(always)]
     fn predict_rotations(&mut self, model: &Model, physics: &Physics) {
         self.note_rate(ANGULAR, &model.angular);
-        let jolt = |constant: i32| if model.angular.is_half() { 0 } else { constant };
+        self.weigh_spin(model, physics, model.turn);
         for lane in 0..LANES {
-            let turn =
-                self.swept(lane, physics, model.turn, 6) + self.impact(lane, jolt(model.turn), ANGULAR, 6);
-            self.half_angle.set(lane, turn);
+            self.half_angle.set(lane, self.swept(lane, 6) + self.impact(lane, ANGULAR, 6));
         }
         if self.has_trend_turns(model) {
             for lane in 0..LANES {
@@ -254,10 +275,9 @@ impl Batch {
             self.likely_chart[lane] = chart ^ likely;
         }
         if self.kinds.is_planar() {
+            self.weigh_spin(model, physics, model.planar_turn);
             for lane in 0..LANES {
-                let constant = model.planar_turn;
-                let spun =
-                    self.swept(lane, physics, constant, 20) + self.impact(lane, jolt(constant), ANGULAR, 20);
+                let spun = self.swept(lane, 20) + self.impact(lane, ANGULAR, 20);
                 let turn = spun.or_if(
                     self.follows_trend(lane, model),
                     pick(self.mode[lane] >> 2, self.trend_turns(lane)),

@@ -45,7 +45,7 @@ pub(super) struct Scale {
     pub step: f64,
     inverse: f64,
     limit: f32,
-    quick_limit: f32,
+    quick_inverse: f32x4,
 }
 
 impl Scale {
@@ -56,12 +56,10 @@ impl Scale {
             VelocityPrecision::Half => (HALF_STEP, f16::MAX.to_f32()),
             VelocityPrecision::Omitted => (0.0, f32::MAX),
         };
-        let quick_limit = match precision {
-            VelocityPrecision::Step(step) => (step * 4e6) as f32,
-            VelocityPrecision::Half => 0.0,
-            VelocityPrecision::Omitted => limit,
-        };
-        Self { precision, step, inverse: if step == 0.0 { 0.0 } else { 1.0 / step }, limit, quick_limit }
+        let inverse = if step == 0.0 { 0.0 } else { 1.0 / step };
+        let quick_inverse =
+            f32x4::splat(if precision == VelocityPrecision::Half { f32::NAN } else { inverse as f32 });
+        Self { precision, step, inverse, limit, quick_inverse }
     }
 
     #[inline(always)]
@@ -74,17 +72,19 @@ impl Scale {
         !matches!(self.precision, VelocityPrecision::Omitted)
     }
 
+    /// A vector in steps before rounding, and a mask that is all set if single precision will do for that,
+    /// as it does for nearly all values.
     #[inline(always)]
-    fn quantise(&self, field: Field, [x, y, z]: [f32; 3]) -> Result<Triple, Fault> {
-        let vector = f32x4::from_array([x, y, z, 0.0]);
-        // Nearly all values are so small that single precision is as good as double, and it is twice as fast.
-        if vector.abs().simd_le(self.quick_limit).all() {
-            return Ok(round_lanes(vector * self.inverse as f32, 0));
-        }
-        self.quantise_slowly(field, [x, y, z])
+    fn scale_quickly(&self, [x, y, z]: [f32; 3]) -> (f32x4, f32x4) {
+        let steps = f32x4::from_array([x, y, z, 0.0]) * self.quick_inverse;
+        (steps, steps.abs().simd_le(4e6))
     }
 
-    fn quantise_slowly(&self, field: Field, vector: [f32; 3]) -> Result<Triple, Fault> {
+    fn quantise(&self, field: Field, vector: [f32; 3]) -> Result<Triple, Fault> {
+        let (steps, will_do) = self.scale_quickly(vector);
+        if will_do.all() {
+            return Ok(round_lanes(steps));
+        }
         if !vector.iter().all(|axis| axis.abs() <= self.limit) {
             return Err(self.fault(field, vector));
         }
@@ -106,11 +106,11 @@ impl Scale {
         if self.is_half() {
             return [x, y, z].map(half_value);
         }
-        [
-            (f64::from(x) * self.step) as f32,
-            (f64::from(y) * self.step) as f32,
-            (f64::from(z) * self.step) as f32,
-        ]
+        let mut restored = [0.0; 4];
+        for (restored, steps) in restored.iter_mut().zip([x, y, z, 0]) {
+            *restored = (f64::from(steps) * self.step) as f32;
+        }
+        [restored[0], restored[1], restored[2]]
     }
 
     /// A velocity as a multiple of `step`, whichever way it is sent.
@@ -125,17 +125,22 @@ pub(super) fn half_to_steps(code: i32) -> i32 {
     (((1024 + fraction) << 18) >> (31 - exponent)) as i32 * code.signum()
 }
 
+#[inline(always)]
+fn body_flags<D: Dim>(body: &RigidBodyNetState<D>, kind: Kind) -> Flags {
+    Flags::new(kind, body.asleep, body.kinematic, body.locks.to_bits())
+}
+
 fn half_value(code: i32) -> f32 {
     f16::from_bits(code.unsigned_abs() as u16).to_f32().copysign(code as f32)
 }
 
-/// Rounds three lanes from `first` on, each below 2^22, as [`round`] does.
+/// Rounds the first three lanes, each below 2^22, as [`round`] does.
 #[inline(always)]
-fn round_lanes(values: f32x4, first: usize) -> Triple {
+fn round_lanes(values: f32x4) -> Triple {
     const MAGIC: f32 = 12_582_912.0;
     let rounded =
         (wide::bytemuck::cast::<_, i32x4>(values + MAGIC) - i32x4::splat(MAGIC.to_bits() as i32)).to_array();
-    Triple([rounded[first], rounded[first + 1], rounded[first + 2]])
+    Triple([rounded[0], rounded[1], rounded[2]])
 }
 
 /// The bits of the magnitude, negated for a negative number, so that near values have near codes.
@@ -183,44 +188,62 @@ impl Model {
         matches!(self.linear.precision, VelocityPrecision::Step(_))
     }
 
+    pub fn has_halves(&self) -> bool {
+        self.linear.is_half() || self.angular.is_half()
+    }
+
     pub fn sends_angular(&self) -> bool {
         self.angular.is_sent()
     }
 
-    /// `before` are the flags of the entity's last state, whose chart is kept if it can be.
+    /// Does what [`Self::quantise`] does for the usual body, in few enough instructions to inline: one whose
+    /// values are all small, and whose chart stays.
     #[inline(always)]
+    pub fn quantise_quickly(&self, body: &RigidBodyNetState<D3>, before: Flags) -> Option<Quantised> {
+        let length_squared = NetState::check_quaternion(body.rotation).ok()?;
+        let rotation = self.lattice.flatten(body.rotation, length_squared, before.chart());
+        let position = self.position.scale_quickly(body.position);
+        let linear = self.linear.scale_quickly(body.linear_velocity);
+        let angular = self.angular.scale_quickly(body.angular_velocity);
+        if !(rotation.1 & position.1 & linear.1 & angular.1).all() {
+            return None;
+        }
+        Some(Quantised {
+            position: round_lanes(position.0),
+            rotation: round_lanes(rotation.0),
+            linear: round_lanes(linear.0),
+            angular: round_lanes(angular.0),
+            air: Triple::ZERO,
+            flags: body_flags(body, Kind::Body3).with_chart(before.chart()),
+        })
+    }
+
+    /// `before` are the flags of the entity's last state, whose chart is kept if it can be.
     pub fn quantise(&self, state: &NetState, before: Flags) -> Result<Quantised, Fault> {
+        let angle = |angle| self.angle.quantise(Field::Rotation, [0.0, 0.0, angle]);
         match state {
             NetState::Body3(body) => {
                 let (chart, rotation) = self.quantise_quaternion(&body.rotation, before)?;
                 self.quantise_body(body, Kind::Body3, chart, rotation)
             }
-            other => self.quantise_other(other, before),
-        }
-    }
-
-    /// Kept out of line, so that the usual kind inlines into the caller's loop.
-    fn quantise_other(&self, state: &NetState, before: Flags) -> Result<Quantised, Fault> {
-        let angle = |angle| self.angle.quantise(Field::Rotation, [0.0, 0.0, angle]);
-        match state {
             NetState::Body2(body) => self.quantise_body(body, Kind::Body2, 0, angle(body.rotation)?),
             NetState::Mover2(mover) => self.quantise_mover(mover, Kind::Mover2, 0, angle(mover.rotation)?),
             NetState::Mover3(mover) => {
                 let (chart, rotation) = self.quantise_quaternion(&mover.rotation, before)?;
                 self.quantise_mover(mover, Kind::Mover3, chart, rotation)
             }
-            _ => Ok(Quantised { flags: Flags::EMPTY, ..Quantised::default() }),
+            NetState::Empty => Ok(Quantised { flags: Flags::EMPTY, ..Quantised::default() }),
         }
     }
 
-    #[inline(always)]
     fn quantise_quaternion(&self, rotation: &[f32; 4], before: Flags) -> Result<(u32, Triple), Fault> {
         let length_squared = NetState::check_quaternion(*rotation)?;
-        let (chart, point) = self.lattice.quantise(rotation, length_squared, before.chart());
-        Ok((chart, round_lanes(point, 1)))
+        let flatten = |chart| self.lattice.flatten(*rotation, length_squared, chart);
+        let chart =
+            if flatten(before.chart()).1.all() { before.chart() } else { Lattice::best_chart(*rotation) };
+        Ok((chart, round_lanes(flatten(chart).0)))
     }
 
-    #[inline(always)]
     fn quantise_body<D: Dim>(
         &self,
         body: &RigidBodyNetState<D>,
@@ -235,7 +258,7 @@ impl Model {
             linear: self.linear.quantise(Field::LinearVelocity, vector(body.linear_velocity))?,
             angular: self.angular.quantise(Field::AngularVelocity, spin(body.angular_velocity))?,
             air: Triple::ZERO,
-            flags: Flags::new(kind, body.asleep, body.kinematic, body.locks.to_bits()).with_chart(chart),
+            flags: body_flags(body, kind).with_chart(chart),
         })
     }
 

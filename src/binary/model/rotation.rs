@@ -4,10 +4,8 @@
 //! component into w. Its vector part over `1 + w`, a stereographic projection, is then rounded to a cubic
 //! grid. Unlike smallest-three, the cells are cubes everywhere, which allows a coarser grid within the same
 //! error, and the way back needs no square root, so prediction stays in integers.
-//!
-//! Quaternions here are `[w, x, y, z]`.
 
-use wide::f32x4;
+use wide::{f32x4, i32x4};
 
 use super::fixed::{Triple, floor, mul, product};
 
@@ -15,9 +13,18 @@ use super::fixed::{Triple, floor, mul, product};
 pub(super) const ANGLE_BITS: u32 = 28;
 const ONE: i32 = 1 << ANGLE_BITS;
 
-/// Component `i` of a quaternion times the unit of chart `c` is `SIGNS[c][i]` times its component `i ^ c`.
-const SIGNS: [[f32; 4]; 4] =
-    [[1.0, 1.0, 1.0, 1.0], [-1.0, 1.0, 1.0, -1.0], [-1.0, -1.0, 1.0, 1.0], [-1.0, 1.0, -1.0, 1.0]];
+/// Multiplies `[x, y, z, w]` on the right by the unit of a chart, without a branch.
+#[inline(always)]
+fn times_unit(quaternion: f32x4, chart: u32) -> f32x4 {
+    const SIGNS: [[f32; 4]; 4] =
+        [[1.0, 1.0, 1.0, 1.0], [1.0, 1.0, -1.0, -1.0], [-1.0, 1.0, 1.0, -1.0], [1.0, -1.0, 1.0, -1.0]];
+    let has = |bit: u32| wide::bytemuck::cast::<_, f32x4>(i32x4::splat(-((chart >> bit & 1) as i32)));
+    let [x, y, z, w] = quaternion.to_array();
+    let quaternion = has(0).bitselect(f32x4::from_array([w, z, y, x]), quaternion);
+    let [x, y, z, w] = quaternion.to_array();
+    has(1).bitselect(f32x4::from_array([z, w, x, y]), quaternion)
+        * f32x4::from_array(SIGNS[chart as usize % 4])
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Lattice {
@@ -44,31 +51,32 @@ impl Lattice {
         Self { scale, inverse: ((1i64 << (ANGLE_BITS + shift)) / i64::from(scale)) as i32, shift }
     }
 
-    /// Returns the chart, and the point in lanes 1 to 3. The chart is kept while it is good enough, because
-    /// a box that lies on its side has two equal components and would otherwise flicker between two.
+    /// The point of `[x, y, z, w]` before rounding, and a mask that is all set if the chart is good enough.
+    /// Such a chart is kept, because a box that lies on its side has two equal components and would
+    /// otherwise flicker between two.
     #[inline(always)]
-    pub fn quantise(&self, rotation: &[f32; 4], length_squared: f32, chart: u32) -> (u32, f32x4) {
-        // The components are given with w last.
-        let part = |at: usize| rotation[(at + 3) % 4];
-        let mut chart = chart as usize % 4;
-        if (f32x4::from_array(*rotation).abs() * 0.75).simd_gt(part(chart).abs()).any() {
-            chart = (1..4).fold(0, |best, at| if part(at).abs() > part(best).abs() { at } else { best });
-        }
-        let parts = f32x4::from_array([part(chart), part(1 ^ chart), part(2 ^ chart), part(3 ^ chart)]);
-        let gain = self.scale as f32 / (length_squared.sqrt() + part(chart).abs());
-        (chart as u32, parts * f32x4::from_array(SIGNS[chart]) * gain.copysign(part(chart) * SIGNS[chart][0]))
+    pub fn flatten(&self, rotation: [f32; 4], length_squared: f32, chart: u32) -> (f32x4, f32x4) {
+        let parts = times_unit(f32x4::from_array(rotation), chart);
+        let w = f32x4::splat(parts.to_array()[3]);
+        let gain = (f32x4::splat(self.scale as f32) / (w.abs() + length_squared.sqrt())).copysign(w);
+        (parts * gain, (parts.abs() * 0.75).simd_le(w.abs()))
+    }
+
+    /// The chart of the largest component.
+    pub fn best_chart([x, y, z, w]: [f32; 4]) -> u32 {
+        let parts = [w.abs(), x.abs(), y.abs(), z.abs()];
+        (1..4).fold(0, |best, at| if parts[at] > parts[best] { at } else { best }) as u32
     }
 
     /// The unit quaternion `[x, y, z, w]` of a point.
     #[inline(always)]
-    pub fn restore(&self, point: Triple, chart: u32) -> [f32; 4] {
-        let (chart, scale) = (chart as usize % 4, self.scale as f32);
-        let (x, y, z) = (point.0[0] as f32, point.0[1] as f32, point.0[2] as f32);
-        let (square, unit) = (x * x + y * y + z * z, scale * scale);
-        let parts = [unit - square, 2.0 * scale * x, 2.0 * scale * y, 2.0 * scale * z];
-        let part = |at: usize| parts[at ^ chart] * SIGNS[chart][at];
+    pub fn restore(&self, Triple([x, y, z]): Triple, chart: u32) -> [f32; 4] {
+        let (point, scale) = (f32x4::from_i32x4(i32x4::from_array([x, y, z, 0])), self.scale as f32);
+        let ([xx, yy, zz, _], [x, y, z, _]) =
+            ((point * point).to_array(), (point * (2.0 * scale)).to_array());
+        let (square, unit) = (xx + yy + zz, scale * scale);
         // Adding zero turns a negative zero into a plain one.
-        (f32x4::from_array([part(1), part(2), part(3), part(0)]) / (unit + square) + 0.0).to_array()
+        (times_unit(f32x4::from_array([x, y, z, unit - square]), chart) / (unit + square) + 0.0).to_array()
     }
 
     #[inline(always)]

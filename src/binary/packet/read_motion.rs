@@ -5,7 +5,7 @@ use super::lone::Parts;
 use super::scheme::Scheme;
 use crate::binary::PacketError;
 use crate::binary::cpu::accelerated;
-use crate::binary::entropy::{BitReader, Codes, Layout, Overflow, WIDE};
+use crate::binary::entropy::{BitReader, Codes, Layout, Overflow};
 use crate::binary::model::{Batch, LANES, Model, Physics, Row};
 
 const LABELS: [&str; 4] = ["linear velocity", "angular velocity", "position", "rotation"];
@@ -33,7 +33,7 @@ impl MotionReader {
         scheme: Scheme,
         meter: &mut impl Meter,
     ) -> Result<[u32; 4], PacketError> {
-        let (mut marks, mut sizes, mut layouts) = ([0; 4], [0; 4], [Layout::default(); 4]);
+        let (mut marks, mut total) = ([0; 4], 0u32);
         // One look at the stream holds four code words.
         macro_rules! symbols {
             ($($vector:literal),*) => {
@@ -45,8 +45,11 @@ impl MotionReader {
                     let shape = codes.lookup(expected.shape(size.symbol()), bits, meter);
                     bits >>= shape.length();
                     reader.skip(size.length() + shape.length());
-                    (sizes[$vector], marks[$vector]) = (size.symbol(), shape.mark(size.symbol()));
-                    layouts[$vector] = Layout::new(size.symbol(), shape.symbol());
+                    marks[$vector] = shape.mark(size.symbol());
+                    self.marks[lane][$vector] = marks[$vector] as u8;
+                    let layout = Layout::new(size.symbol(), shape.symbol());
+                    self.layouts[$vector][lane] = layout.0 as i32;
+                    total += layout.bits() + layout.wide_flag();
                     meter.spent(LABELS[$vector], reader.position());
                 )*
                 let _ = bits;
@@ -56,29 +59,40 @@ impl MotionReader {
         symbols!(2, 3);
         self.batch.moment[lane] = codes.read(reader, scheme.moment(&marks), meter).symbol() as i32 - 4;
         meter.spent("impact", reader.position());
-        for (vector, layout) in layouts.into_iter().enumerate() {
-            let bits = reader.peek();
-            (self.raws[vector][0][lane], self.raws[vector][1][lane]) = (bits as i32, (bits >> 16) as i32);
-            self.layouts[vector][lane] = layout.0 as i32;
-            reader.skip(layout.bits());
-            meter.spent(LABELS[vector], reader.position());
+        if total > 57 {
+            reader.aside(|reader| self.read_piecemeal(lane, reader, meter))?;
+            return Ok(marks);
         }
-        if sizes[0].max(sizes[1]).max(sizes[2].max(sizes[3])) == WIDE as u32 {
-            reader.aside(|reader| self.read_overflows(lane, reader, sizes, meter))?;
+        let (mut bits, mut position) = (reader.peek(), reader.position());
+        for (vector, label) in LABELS.into_iter().enumerate() {
+            let length = self.keep_raw(lane, vector, bits).bits();
+            (bits, position) = (bits >> length, position + length as usize);
+            meter.spent(label, position);
         }
-        self.marks[lane] = [marks[0] as u8, marks[1] as u8, marks[2] as u8, marks[3] as u8];
+        reader.skip(total);
         Ok(marks)
     }
 
-    #[cold]
-    fn read_overflows(
+    #[inline(always)]
+    fn keep_raw(&mut self, lane: usize, vector: usize, bits: u64) -> Layout {
+        (self.raws[vector][0][lane], self.raws[vector][1][lane]) = (bits as i32, (bits >> 16) as i32);
+        Layout(self.layouts[vector][lane] as u32)
+    }
+
+    /// Reads raw bits that one look does not hold, and any overflows.
+    #[inline(never)]
+    fn read_piecemeal(
         &mut self,
         lane: usize,
         reader: &mut BitReader,
-        sizes: [u32; 4],
         meter: &mut impl Meter,
     ) -> Result<(), PacketError> {
-        for vector in (0..4).filter(|&vector| sizes[vector] == WIDE as u32) {
+        for (vector, label) in LABELS.into_iter().enumerate() {
+            let layout = self.keep_raw(lane, vector, reader.peek());
+            reader.skip(layout.bits());
+            meter.spent(label, reader.position());
+        }
+        for vector in (0..4).filter(|&vector| Layout(self.layouts[vector][lane] as u32).wide_flag() != 0) {
             self.overflows.push((lane, vector, Overflow::read(reader)?));
             meter.spent(LABELS[vector], reader.position());
         }

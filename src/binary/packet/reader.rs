@@ -109,16 +109,28 @@ pub(crate) fn read_updates(
         out,
         meter,
     };
+    // Looking the likely baselines up in a short loop first lets their cache misses overlap.
+    for (listed, horizon) in list.unwrap_or_default().iter().zip(header.horizon.into_iter().cycle()) {
+        std::hint::black_box(
+            baselines.find(listed.index(), horizon).map(|(_, from)| from.state.position.0[0]),
+        );
+    }
     let mut walk = Walk::new(list, model);
-    accelerated(
-        #[inline(always)]
-        || {
-            let mut local = reader.clone();
-            while body.read_update(&mut local, &mut walk, baselines)? {}
-            reader = local;
-            body.solve()
-        },
-    )?;
+    loop {
+        let op = accelerated(
+            #[inline(always)]
+            || body.read_plain_updates(&mut reader, &mut walk, baselines),
+        )?;
+        if body.used == LANES {
+            body.solve()?;
+        }
+        if let Some(op) = op
+            && !body.read_any_update(&mut reader, op, &mut walk, baselines)?
+        {
+            break;
+        }
+    }
+    body.solve()?;
     body.meter.spent("header", reader.position());
     reader.finish()
 }
@@ -129,21 +141,60 @@ impl<M: Meter> Body<'_, M> {
         self.codes.read(reader, Context::op(hint), self.meter).symbol() as u8
     }
 
-    /// Returns whether there was an update, rather than the end.
+    /// Reads the updates that are nearly all there are: of a body, with no operation but a mode. Stops when
+    /// the lanes are full, or else returns the first operation of another update and where it began.
     #[inline(always)]
-    fn read_update(
+    fn read_plain_updates(
         &mut self,
         reader: &mut BitReader,
         walk: &mut Walk,
         baselines: &mut impl Baselines,
+    ) -> Result<Option<(u8, usize)>, PacketError> {
+        let (model, codes, time) = (self.model, self.codes, self.time);
+        let is_usual = model.has_impacts() && model.sends_angular() && self.header.physics.step == 0;
+        let Some(horizon) = self.header.horizon.filter(|_| is_usual) else {
+            let began = reader.position();
+            return Ok(Some((self.op(reader, walk.hint), began)));
+        };
+        let Decoded { updates, states, motion, .. } = &mut *self.out;
+        let (mut bits, mut other) = (reader.clone(), None);
+        while self.used < LANES {
+            let (lane, at, index, began) = (self.used, updates.len(), walk.candidate, bits.position());
+            let op = codes.read(&mut bits, Context::op(walk.hint), self.meter).symbol();
+            let found = if op < ops::MODES.into() { baselines.find(index, horizon) } else { None };
+            let Some(((sequence, from), out)) =
+                found.filter(|(_, from)| from.state.flags.is_body()).zip(states.get_mut(at))
+            else {
+                other = Some((op as u8, began));
+                break;
+            };
+            self.meter.spent("modes", bits.position());
+            walk.advance();
+            (self.lanes[lane], self.used, out.time) = (at, lane + 1, time.0 as u32);
+            let (flags, elapsed) = (from.state.flags, Physics::elapsed(from.time, time.0 as u32));
+            motion.batch.start(lane, &from.state, &from.memo, elapsed, flags);
+            (motion.batch.mode[lane], motion.batch.chart[lane]) = (op as i32, -1);
+            let scheme = Scheme::usual(op, u32::from_le_bytes(from.memo.marks));
+            let marks = motion.read(lane, &mut bits, codes, scheme, self.meter)?;
+            self.meter.update(index, Some(sequence), bits.position() - began);
+            let listed = Listed::new(index, scheme.hint(model, flags, &marks) as u8);
+            updates.push(Update { listed, is_removal: false, change: None, time });
+        }
+        *reader = bits;
+        reader.check().map(|()| other)
+    }
+
+    /// Reads on from an update's first operation. Returns whether there was an update, rather than the end.
+    fn read_any_update(
+        &mut self,
+        reader: &mut BitReader,
+        (op, began): (u8, usize),
+        walk: &mut Walk,
+        baselines: &mut impl Baselines,
     ) -> Result<bool, PacketError> {
-        let began = reader.position();
-        let (mut op, mut prefixes) = (self.op(reader, walk.hint), Prefixes::default());
-        if op >= ops::MODES {
-            (op, prefixes) = reader.aside(|reader| self.read_ops(reader, op, walk))?;
-            if op == ops::END {
-                return Ok(false);
-            }
+        let (op, prefixes) = self.read_ops(reader, op, walk)?;
+        if op == ops::END {
+            return Ok(false);
         }
         self.meter.spent("modes", reader.position());
         let (index, at) = (walk.candidate, self.out.updates.len());
@@ -156,7 +207,7 @@ impl<M: Meter> Body<'_, M> {
         let (hint, baseline) = if op == ops::REMOVE {
             (Situation::WasResting.hint(self.model), None)
         } else if prefixes.full {
-            (reader.aside(|reader| self.read_full(reader, &prefixes))?, None)
+            (self.read_full(reader, &prefixes)?, None)
         } else {
             let found = prefixes
                 .baseline
@@ -209,7 +260,6 @@ impl<M: Meter> Body<'_, M> {
     }
 
     /// Reads an update into the next lane, and returns the entity's hint.
-    #[inline(always)]
     fn read_relative(
         &mut self,
         reader: &mut BitReader,
@@ -235,26 +285,20 @@ impl<M: Meter> Body<'_, M> {
         motion.batch.chart[lane] = prefixes.chart.map_or(-1, |chart| chart as i32);
 
         let before = u32::from_le_bytes(from.memo.marks);
-        if flags.is_body() & model.has_impacts() & model.sends_angular() {
-            let scheme = Scheme::usual(mode, before);
-            let marks = motion.read(lane, reader, codes, scheme, self.meter)?;
-            return Ok(scheme.hint(model, flags, &marks) as u8);
-        }
         let scheme = Scheme::new(model, flags, mode, before);
         let marks = motion.read(lane, reader, codes, scheme, self.meter)?;
         if scheme.mover && model.sends_linear() {
             let before = from.memo.marks[ANGULAR];
-            motion.parts[lane] =
-                reader.aside(|reader| Parts::read(reader, codes, before, &from.state, self.meter))?;
+            motion.parts[lane] = Parts::read(reader, codes, before, &from.state, self.meter)?;
             motion.marks[lane][ANGULAR] = motion.parts[lane].symbol;
         }
         Ok(scheme.hint(model, flags, &marks) as u8)
     }
 
     /// Turns the lanes in use into states, and frees them.
-    #[inline(always)]
     fn solve(&mut self) -> Result<(), PacketError> {
         let Decoded { motion, states, .. } = &mut *self.out;
+        let has_halves = self.model.has_halves();
         if self.used > 0 {
             motion.solve(self.model, &self.header.physics);
         }
@@ -264,7 +308,7 @@ impl<M: Meter> Body<'_, M> {
             if state.flags.is_mover() {
                 motion.parts[lane].fill(state);
             }
-            if !self.model.can_restore(state) {
+            if has_halves && !self.model.can_restore(state) {
                 return Err(NOT_FINITE);
             }
         }

@@ -104,7 +104,7 @@ impl<'a> UpdateWriter<'a> {
     }
 
     pub fn plan(&mut self) {
-        self.motion.plan(self.model, &self.physics);
+        self.motion.plan(self.model, &self.physics, self.codes);
     }
 
     /// Adds a lane's update, unless it does not fit; then the packet can only be finished. Updates come in
@@ -116,6 +116,7 @@ impl<'a> UpdateWriter<'a> {
         index: u32,
         update: impl FnOnce() -> Outgoing<'a, 'b>,
     ) -> Option<(Listed, Memo)> {
+        let lane = lane % LANES;
         let undo = (self.bits.position(), self.walk.hint);
         let hint = self.reach(index);
         let (next_hint, memo) =
@@ -138,10 +139,7 @@ impl<'a> UpdateWriter<'a> {
             first = codes.word(Context::steps(self.correction).place(symbol));
             self.correction = symbol;
         }
-        self.bits.aside(
-            #[inline(always)]
-            |bits| motion.write(lane, bits, codes, first),
-        )
+        motion.write(lane, &mut self.bits, first)
     }
 
     /// Returns the entity's hint and memo.

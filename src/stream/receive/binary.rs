@@ -140,12 +140,15 @@ impl Receiver {
     fn apply_updates(&mut self, now: Timestamp, sequence: u64) -> bool {
         let BinaryStream { model, tracks, decoded, .. } = &mut self.binary;
         let sender = self.session.current.as_ref().map_or("", |stream| &stream.sender);
-        let mut any = false;
-        for (update, baseline) in decoded.updates.iter().zip(&decoded.states) {
+        let updates = || decoded.updates.iter().zip(&decoded.states);
+        // In a short loop of its own, the cache misses of several entities overlap.
+        for (update, baseline) in updates().filter(|(update, _)| !update.is_removal) {
             let place = tracks.place(update.listed.index());
-            if !update.is_removal {
-                tracks.keep(place, sequence, baseline);
-            }
+            tracks.keep(place, sequence, baseline);
+        }
+        let mut any = false;
+        for (update, baseline) in updates() {
+            let place = tracks.place(update.listed.index());
             let track = tracks.track(place);
             if track.latest > Some(sequence) {
                 continue;

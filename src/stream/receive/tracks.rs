@@ -76,7 +76,7 @@ impl Tracks {
     #[inline(always)]
     pub fn keep(&mut self, place: usize, sequence: u64, baseline: &Baseline) {
         let track = &mut self.tracks[place];
-        if track.length < RETENTION || self.pool[track.newest as usize].sequence > sequence {
+        if track.length < RETENTION || track.latest > Some(sequence) {
             return self.keep_anywhere(place, sequence, baseline);
         }
         let reused = track.oldest;

@@ -42,24 +42,25 @@ impl History {
         &self.pool[place as usize]
     }
 
-    /// Adds a state, or replaces the newest if that was never sent.
+    /// The place for a new state, which is that of the newest if that was never sent.
     #[inline(always)]
-    pub fn write(&mut self, ring: &mut Ring, state: Quantised, time: Tick, round: u64) {
-        let newest = *self.get(ring.newest);
+    pub fn write(&mut self, ring: &mut Ring, time: Tick, round: u64) -> &mut Quantised {
+        let newest = self.get(ring.newest);
         if newest.round != round && newest.round != 0 {
             if ring.length > RETENTION {
                 ring.newest = newest.next;
             } else {
-                self.lengthen(ring, newest);
+                self.lengthen(ring);
             }
         }
         let version = &mut self.pool[ring.newest as usize];
-        (version.state, version.time, version.round) = (state, time, round);
+        (version.time, version.round) = (time, round);
+        &mut version.state
     }
 
     #[cold]
-    fn lengthen(&mut self, ring: &mut Ring, newest: Version) {
-        let place = self.pool.len() as Place;
+    fn lengthen(&mut self, ring: &mut Ring) {
+        let (place, newest) = (self.pool.len() as Place, *self.get(ring.newest));
         self.pool[ring.newest as usize].next = place;
         crate::stream::make_room(&mut self.pool);
         self.pool.push(newest);

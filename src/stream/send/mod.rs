@@ -175,7 +175,11 @@ impl Sender {
         captured_at: Timestamp,
         state: impl Into<NetState>,
     ) -> Result<(), SendError> {
-        self.set_net_state(entity, captured_at, &state.into())
+        // Inlining the usual case lets the caller's values stay in registers.
+        match state.into() {
+            NetState::Body3(body) if self.world.set_quickly(entity, captured_at, &body).is_some() => Ok(()),
+            state => self.set_net_state(entity, captured_at, &{ state }),
+        }
     }
 
     fn set_net_state(

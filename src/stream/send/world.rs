@@ -9,7 +9,8 @@ use super::history::{History, Ring, Version};
 use crate::binary::{self, Estimator, Fields, Flags, Model, Quantised, Tick};
 use crate::json;
 use crate::state::{
-    Attributes, EntityId, Field, InputTrail, NetState, Problem, SettingError, StateError, Timestamp,
+    Attributes, D3, EntityId, Field, InputTrail, NetState, Problem, RigidBodyNetState, SettingError,
+    StateError, Timestamp,
 };
 use crate::stream::{Config, Format, SendError};
 
@@ -60,6 +61,8 @@ pub(super) struct World {
     pub changed: Vec<u32>,
     /// The latest capture time given in it.
     pub captured_at: Option<Timestamp>,
+    /// The last capture time that was checked and quantised, as all states of a tick share one.
+    last_capture: Option<(Timestamp, Tick)>,
 }
 
 impl Details {
@@ -87,6 +90,7 @@ impl World {
             round: 1,
             changed: Vec::new(),
             captured_at: None,
+            last_capture: None,
         }
     }
 
@@ -153,7 +157,7 @@ impl World {
         let slot = &mut self.slots[index as usize];
         (slot.live, slot.attributes_changed) = (true, self.round);
         let empty = Quantised { flags: Flags::EMPTY, ..Quantised::default() };
-        self.history.write(&mut slot.ring, empty, Tick::default(), self.round);
+        *self.history.write(&mut slot.ring, Tick::default(), self.round) = empty;
         let id = EntityId { index, generation: slot.generation };
         self.touch(id.index());
         Ok(id)
@@ -166,7 +170,30 @@ impl World {
         self.free.push(index as u32);
     }
 
+    /// Does what [`Self::set_state`] does for the usual body in the binary format, if this is one.
     #[inline(always)]
+    pub fn set_quickly(
+        &mut self,
+        id: EntityId,
+        captured_at: Timestamp,
+        body: &RigidBodyNetState<D3>,
+    ) -> Option<()> {
+        let (_, tick) = self.last_capture.filter(|&(time, _)| time == captured_at)?;
+        let slot =
+            self.slots.get_mut(id.index()).filter(|slot| slot.generation == id.generation && slot.live)?;
+        let before = &self.history.get(slot.ring.newest).state;
+        let state = self.model.quantise_quickly(body, before.flags)?;
+        if state.position == before.position && state.rotation == before.rotation {
+            // What has not moved is most often asleep, and costs nothing.
+            return (state == *before && state.is_at_rest() && slot.attributes_changed != self.round)
+                .then_some(());
+        }
+        *self.history.write(&mut slot.ring, tick, self.round) = state;
+        self.captured_at = Some(captured_at);
+        self.touch(id.index());
+        Some(())
+    }
+
     pub fn set_state(
         &mut self,
         index: usize,
@@ -190,27 +217,22 @@ impl World {
         Ok(())
     }
 
-    #[inline(always)]
     fn set_quantised(
         &mut self,
         index: usize,
         captured_at: Timestamp,
         state: &NetState,
     ) -> Result<bool, (Field, Problem)> {
+        self.last_capture = Some((captured_at, Tick::nearest(captured_at)));
         let Slot { ring, attributes_changed, .. } = &mut self.slots[index];
         let before = self.history.get(ring.newest);
         let state = self.model.quantise(state, before.state.flags)?;
         let fresh =
             || (0..RECAPTURE).contains(&(captured_at.as_micros() - before.time.timestamp().as_micros()));
-        // Comparing one axis first settles most cases without a call.
-        if state.position.0[0] == before.state.position.0[0]
-            && state == before.state
-            && (state.is_at_rest() || fresh())
-            && *attributes_changed != self.round
-        {
+        if state == before.state && (state.is_at_rest() || fresh()) && *attributes_changed != self.round {
             return Ok(false);
         }
-        self.history.write(ring, state, Tick::nearest(captured_at), self.round);
+        *self.history.write(ring, Tick::nearest(captured_at), self.round) = state;
         Ok(true)
     }
 
