@@ -30,7 +30,9 @@ pub struct Claim<'a> {
 
 /// The application's veto, if it has one.
 #[derive(Default)]
-pub(super) struct VetoRule(pub Option<Box<dyn Fn(&Claim<'_>) -> bool + Send + Sync>>);
+pub(super) struct VetoRule(pub Option<Box<Refuses>>);
+
+type Refuses = dyn Fn(&Claim<'_>) -> bool + Send + Sync;
 
 impl VetoRule {
     pub fn refuses(&self, claim: &Claim<'_>) -> bool {
