@@ -70,6 +70,23 @@ fn counting_nonces_tell_restarts_apart_whatever_order_peers_join_in() {
 }
 
 #[test]
+fn a_sender_that_reuses_the_nonce_of_a_longer_run_is_followed_all_the_same() {
+    in_both_formats(|config| {
+        let (mut pair, entity) = Pair::with_entity(&config, moving(0.0));
+        pair.run(2.0, |pair| pair.set(entity, moving(pair.seconds())));
+        restart_sender(&mut pair, &config, 1);
+        pair.spawn("b", standing(7.0));
+        for _ in 0..125 {
+            pair.transmit().iter().for_each(|packet| _ = pair.deliver(packet));
+            for reply in pair.replies() {
+                pair.sender.receive(pair.peer, pair.now, &reply).ok();
+            }
+        }
+        assert_eq!(pair.seen, [Seen::Restarted, Seen::Removed("a".into()), Seen::Spawned("b".into())]);
+    });
+}
+
+#[test]
 fn the_delayed_opening_of_an_earlier_run_is_recovered_from() {
     in_both_formats(|config| {
         let mut pair = Pair::new(&config);

@@ -92,8 +92,13 @@ impl Session {
     ) -> Option<Result<Outcome, ReceiveError>> {
         match arrival {
             Arrival::Newest | Arrival::Late => None,
-            Arrival::Duplicate => Some(Ok((PacketKind::Duplicate, Some(sequence)))),
-            Arrival::TooOld => Some(Ok((PacketKind::Stale, Some(sequence)))),
+            // If it is the window that is wrong, only acks for unsent packets will tell the sender so.
+            Arrival::Duplicate | Arrival::TooOld => {
+                self.window.repeat_ack();
+                let kind =
+                    if arrival == Arrival::Duplicate { PacketKind::Duplicate } else { PacketKind::Stale };
+                Some(Ok((kind, Some(sequence))))
+            }
             // Following a forged number would make every real packet stale. If it is real, the sender knows.
             Arrival::TooFarAhead => {
                 self.request_reset(stream, sequence);

@@ -61,6 +61,11 @@ impl Window {
         self.news[0] = Some(self.news[0].map_or(sequence, |lowest| lowest.min(sequence)));
     }
 
+    /// Makes an ack due although nothing is new.
+    pub fn repeat_ack(&mut self) {
+        self.news[0] = self.news[0].or(self.range.map(|(_, highest)| highest));
+    }
+
     /// Fills in an ack, if a packet has arrived since the last.
     pub fn acknowledge(&mut self, ack: &mut Ack, max_bytes: usize) -> bool {
         let (Some((first, highest)), Some(_)) = (self.range, self.news[0]) else { return false };
