@@ -1,0 +1,1 @@
+"""A second decoder of snapwire's binary format, version 1, written from `schema/` alone."""

@@ -1,0 +1,75 @@
+"""The golden recordings decode to the integers that the Rust receiver had, and use the whole format."""
+
+import json
+import unittest
+from collections import Counter
+from functools import cache
+
+from golden import GOLDEN, check, lines
+from snapwire_v1.attributes import FIELDS
+from snapwire_v1.bits import Malformed
+from snapwire_v1.body import Hint, Op
+from snapwire_v1.codes import rows
+from snapwire_v1.receiver import Receiver
+from snapwire_v1.recording import read_recording
+from snapwire_v1.state import KINDS
+
+FEATURES = {
+    *("an opening header", "a long header", "a short header", "a pong", "a restart"),
+    *("no list", "the anchor's list", "an older list"),
+    *("a duplicate", "a late packet", "a gap", "an overtaken update", "several packets a tick"),
+    *("a reused number", "a successor", "a longer successor", "a shared prefix", "a change of kind"),
+    *("earlier inputs", "no payload", "a JSON payload", "a payload of bytes"),
+    *("an overflow", "a lone overflow", "a correction", "a moment", "a jolt of spin"),
+    *("lead", "gravity on a velocity", "gravity on a trend", "an angle that wraps"),
+    *(f"{which} {form}" for which in ("linear", "angular") for form in ("omitted", "half", "in steps")),
+    *(f"{coding} {kind}" for coding in ("full", "relative") for kind in KINDS),
+    *(f"operation {op.name}" for op in Op),
+    *(f"hint {hint.name}" for hint in Hint),
+    *(f"hint row {row}" for row in range(7)),
+    *(f"mode {mode}" for mode in range(16)),
+    *(f"table {label.split('/')[0]}" for label in rows()),
+    *(f"attribute {name}" for name in FIELDS),
+    *(f"{group} {n}" for group in ("class", "role", "fall part") for n in range(6)),
+    *(f"{group} {n}" for group in ("air part", "chart change") for n in range(4)),
+}
+
+
+@cache
+def replay(name: str) -> Counter[str]:
+    """Checks a binary recording against its values, and counts what it met."""
+    profile, records = read_recording((GOLDEN / f"{name}.snw").read_bytes())
+    assert profile
+    receivers = {record.stream: Receiver(profile) for record in records}
+    for line, (record, values) in enumerate(zip(records, lines(f"{name}.jsonl"), strict=True), 1):
+        try:
+            check(receivers[record.stream].receive(record.packet), values, profile)
+        except (AssertionError, Malformed) as error:
+            raise AssertionError(f"{name}.jsonl, line {line}: {error}") from None
+    return sum((receiver.met for receiver in receivers.values()), Counter())
+
+
+class Recordings(unittest.TestCase):
+    names = sorted({path.stem for path in GOLDEN.glob("*.snw")} - {"json-v1"})
+
+    def test_each_decodes_to_its_values(self) -> None:
+        for name in self.names:
+            with self.subTest(name):
+                self.assertTrue(replay(name))
+
+    def test_between_them_they_use_every_part_of_the_format(self) -> None:
+        self.assertEqual({feature for name in self.names for feature in replay(name)}, FEATURES)
+
+    def test_the_json_recording_holds_the_messages_of_its_values(self) -> None:
+        profile, records = read_recording((GOLDEN / "json-v1.snw").read_bytes())
+        self.assertIsNone(profile)
+        self.assertEqual(
+            [[item["id"] for item in json.loads(record.packet).get("items", [])] for record in records],
+            [[update[0] for update in values.get("updates", [])] for values in lines("json-v1.jsonl")],
+        )
+
+    def test_damage_is_found_wherever_it_is(self) -> None:
+        data = (GOLDEN / "json-v1.snw").read_bytes()
+        for at in range(len(data)):
+            for damaged in (data[:at], data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]):
+                self.assertRaises(Malformed, read_recording, damaged)
