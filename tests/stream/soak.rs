@@ -123,6 +123,8 @@ impl Soak {
 }
 
 fn soak(config: Config) {
+    // The first binary packet of a process builds the code tables, which are no stream's own.
+    Pair::with_entity(&config, standing(0.0));
     let (packets, mut soak) = (amount("SNAPWIRE_SOAK_PACKETS", 70_000), Soak::new(config.with_nonce(1)));
     let [early, late] =
         [packets / 2, packets].map(|until| allocation_counter::measure(|| soak.run_to(until)).bytes_current);
