@@ -17,11 +17,12 @@ use serde_json::Value;
 use snapwire::recording::Reader;
 use snapwire::{Config, PacketKind, Receiver, Recipient, Sender, Timestamp};
 
-const RECORDINGS: [&str; 12] = [
+const RECORDINGS: [&str; 13] = [
     "default",
     "half",
     "pose",
     "fine",
+    "fine-pose",
     "no-spin",
     "spin-only",
     "jitter",
