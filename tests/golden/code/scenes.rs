@@ -25,7 +25,7 @@ pub fn play(name: &str) -> Studio {
         "half" => fly(clean(binary(0.002, 0.005, Half, Half)), one_of_each(40), 40, 0),
         "pose" => fly(clean(binary(0.001, 0.001, Omitted, Omitted)), cast(&many[1..], 50), 50, 0),
         "fine" => fly(clean(binary(1e-5, 1e-5, Step(1e-4), Step(1e-4))), one_of_each(30), 30, 0),
-        "fine-pose" => fly(clean(binary(1e-5, 1e-5, Omitted, Omitted)), cast(&many[1..], 50), 40, 0),
+        "fine-pose" => fly(clean(binary(1e-5, 1e-5, Omitted, Omitted)), cast(&many[1..], 50), 40, 99),
         "no-spin" => fly(clean(binary(0.01, 0.02, Step(0.05), Omitted)), one_of_each(25), 25, 0),
         "spin-only" => fly(clean(binary(0.01, 0.002, Omitted, Step(0.02))), one_of_each(25), 25, 0),
         "jitter" => {
