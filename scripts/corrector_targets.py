@@ -75,14 +75,10 @@ def check_accuracy(binary: Path, scene: str, seed: int) -> bool:
 def check_settling(binary: Path, scene: str, seed: int) -> bool:
     runs = simulate(binary, scene, seed, Link(100, 30, 20))
     return verdict(
-        all(
-            run.awake == 0 and run.settled_error_m <= SETTLED_ERROR_M
-            for run in runs.values()
-        ),
+        all(run.awake == 0 and run.settled_error_m <= SETTLED_ERROR_M for run in runs.values()),
         f"{scene}, seed {seed}, settled: "
         + ", ".join(
-            f"{name} {run.settled_error_m * 100:.1f} cm with {run.awake} awake"
-            for name, run in runs.items()
+            f"{name} {run.settled_error_m * 100:.1f} cm with {run.awake} awake" for name, run in runs.items()
         ),
     )
 
