@@ -88,6 +88,7 @@ impl Room {
             && self.peers.iter().all(|peer| peer.is_gone() || self.outbox.sender.is_acknowledged(peer.id))
     }
 
+    #[cfg(any(feature = "rapier2d", feature = "rapier3d"))]
     pub(crate) fn is_leaving(&self) -> bool {
         self.is_leaving
     }

@@ -8,9 +8,9 @@ pub(crate) struct BitWriter<'a> {
     at: Position,
 }
 
-/// A place in a [`BitWriter`] that it can go back to.
+/// The whole bytes written, and the bits of the next one.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Position {
+struct Position {
     bytes: usize,
     pending: u64,
     pending_bits: u32,
@@ -66,7 +66,7 @@ impl<'a> BitWriter<'a> {
         self.at.bytes * 8 + self.at.pending_bits as usize
     }
 
-    /// Runs rare work on a copy. Its address would otherwise keep a hot loop's writer out of registers.
+    /// Runs several writes on a copy, which the compiler can keep in registers between them.
     #[inline(always)]
     pub fn aside<R>(&mut self, work: impl FnOnce(&mut BitWriter) -> R) -> R {
         let mut copy = BitWriter { buffer: self.buffer, at: self.at };
@@ -75,12 +75,11 @@ impl<'a> BitWriter<'a> {
         result
     }
 
-    pub fn position(&self) -> Position {
-        self.at
-    }
-
-    pub fn rewind(&mut self, to: Position) {
-        self.at = to;
+    /// Goes back to when this many bits were written.
+    pub fn rewind(&mut self, bits: usize) {
+        let (bytes, pending_bits) = (bits / 8, bits as u32 % 8);
+        self.at =
+            Position { bytes, pending: u64::from(self.buffer[bytes]) % (1 << pending_bits), pending_bits };
     }
 
     /// Pads the last byte with zeros.

@@ -30,9 +30,16 @@ impl Batch {
             self.note_rate(LINEAR, &model.linear);
             self.weigh(physics, model.travel);
             for lane in 0..LANES {
-                let missed = self.to.vectors[POSITION].get(lane) - self.position(lane);
-                self.moment[lane] = self.choose_moment(lane, model, missed);
-                self.residuals[POSITION].set(lane, missed - self.impact(lane, LINEAR, 20));
+                self.residuals[POSITION].set(lane, self.to.vectors[POSITION].get(lane) - self.position(lane));
+            }
+            if model.has_impacts() {
+                for lane in 0..LANES {
+                    self.moment[lane] = self.choose_moment(lane, model, self.residuals[POSITION].get(lane));
+                }
+            }
+            for lane in 0..LANES {
+                let missed = self.residuals[POSITION].get(lane) - self.impact(lane, LINEAR, 20);
+                self.residuals[POSITION].set(lane, missed);
             }
         } else {
             for lane in 0..LANES {
@@ -226,9 +233,9 @@ impl Batch {
         let bounded = if eighths > 4.0 { 4.0 } else { eighths };
         let bounded = if bounded > -4.0 { bounded } else { -4.0 };
         // Adding this leaves the nearest integer in the low bits.
-        let moment = i32::from((bounded + 12_582_912.0).to_bits() as i16);
+        let moment = (bounded + 12_582_912.0).to_bits() as i32 - 12_582_912f32.to_bits() as i32;
         let [x, y, z] = surprise.map(i32::wrapping_abs).0;
-        if (x | y | z) as u32 >= 1 << (IMPACT_SIZE - 1) && model.has_impacts() { moment } else { 0 }
+        if (x | y | z) as u32 >= 1 << (IMPACT_SIZE - 1) { moment } else { 0 }
     }
 
     #[inline(always)]

@@ -27,6 +27,8 @@ pub(crate) struct Model {
     pub(super) linear: Scale,
     pub(super) angular: Scale,
     pub(super) lattice: Lattice,
+    /// The step of each axis of a 3D body, in the order of [`Quantised`].
+    steps: [[f64; 3]; 4],
     /// Half the position steps travelled per velocity step and unit of time, with 32 fractional bits.
     pub(super) travel: i32,
     /// A quarter of the angle turned per spin step and unit of time, with 46 fractional bits.
@@ -101,16 +103,11 @@ impl Scale {
         (field, if finite { Problem::OutOfRange { limit: self.limit.into() } } else { Problem::NotFinite })
     }
 
-    #[inline(always)]
     fn restore(&self, Triple([x, y, z]): Triple) -> [f32; 3] {
         if self.is_half() {
             return [x, y, z].map(half_value);
         }
-        let mut restored = [0.0; 4];
-        for (restored, steps) in restored.iter_mut().zip([x, y, z, 0]) {
-            *restored = (f64::from(steps) * self.step) as f32;
-        }
-        [restored[0], restored[1], restored[2]]
+        [x, y, z].map(|axis| (f64::from(axis) * self.step) as f32)
     }
 
     /// A velocity as a multiple of `step`, whichever way it is sent.
@@ -128,6 +125,16 @@ pub(super) fn half_to_steps(code: i32) -> i32 {
 #[inline(always)]
 fn body_flags<D: Dim>(body: &RigidBodyNetState<D>, kind: Kind) -> Flags {
     Flags::new(kind, body.asleep, body.kinematic, body.locks.to_bits())
+}
+
+#[inline(always)]
+fn body_with_flags<D: Dim>(flags: Flags, body: RigidBodyNetState<D>) -> RigidBodyNetState<D> {
+    RigidBodyNetState {
+        asleep: flags.toggle(),
+        kinematic: flags.option(),
+        locks: AxisLocks::from_bits(flags.locks()),
+        ..body
+    }
 }
 
 fn half_value(code: i32) -> f32 {
@@ -167,6 +174,7 @@ impl Model {
         Self {
             profile,
             lattice: Lattice::new(angle.step),
+            steps: [position.step, 1.0, linear.step, angular.step].map(|step| [step; 3]),
             travel: per_unit(linear.step / position.step, 31),
             turn: per_unit(angular.step, 44),
             planar_turn: per_unit(angular.step / angle.step, 31),
@@ -296,6 +304,27 @@ impl Model {
 
     #[inline(always)]
     pub fn restore(&self, state: &Quantised) -> NetState {
+        if state.flags.kind() != Kind::Body3 || self.has_halves() {
+            return self.restore_any(state);
+        }
+        // All vectors in one loop, which takes a few vector instructions.
+        let vectors = [state.position.0, state.rotation.0, state.linear.0, state.angular.0];
+        let mut restored = [[0.0; 3]; 4];
+        let axes = vectors.as_flattened().iter().zip(self.steps.as_flattened());
+        restored
+            .as_flattened_mut()
+            .iter_mut()
+            .zip(axes)
+            .for_each(|(to, (&axis, step))| *to = (f64::from(axis) * step) as f32);
+        let [position, _, linear_velocity, angular_velocity] = restored;
+        let rotation = self.lattice.restore(state.rotation, state.flags.chart());
+        NetState::Body3(body_with_flags(
+            state.flags,
+            RigidBodyNetState::new(position, rotation).with_velocities(linear_velocity, angular_velocity),
+        ))
+    }
+
+    fn restore_any(&self, state: &Quantised) -> NetState {
         let quaternion = || self.lattice.restore(state.rotation, state.flags.chart());
         let angle = || self.angle.restore(state.rotation)[2];
         match state.flags.kind() {
@@ -307,17 +336,14 @@ impl Model {
         }
     }
 
-    #[inline(always)]
     fn restore_body<D: Dim>(&self, state: &Quantised, rotation: D::Rotation) -> RigidBodyNetState<D> {
-        RigidBodyNetState {
-            position: (D::BRIDGE.lower_vector)(self.position.restore(state.position)),
-            rotation,
-            linear_velocity: (D::BRIDGE.lower_vector)(self.linear.restore(state.linear)),
-            angular_velocity: (D::BRIDGE.lower_angular)(self.angular.restore(state.angular)),
-            asleep: state.flags.toggle(),
-            kinematic: state.flags.option(),
-            locks: AxisLocks::from_bits(state.flags.locks()),
-        }
+        let body =
+            RigidBodyNetState::new((D::BRIDGE.lower_vector)(self.position.restore(state.position)), rotation);
+        let linear = (D::BRIDGE.lower_vector)(self.linear.restore(state.linear));
+        body_with_flags(
+            state.flags,
+            body.with_velocities(linear, (D::BRIDGE.lower_angular)(self.angular.restore(state.angular))),
+        )
     }
 
     fn restore_mover<D: Dim>(&self, state: &Quantised, rotation: D::Rotation) -> MoverNetState<D> {

@@ -107,14 +107,16 @@ impl Header {
     }
 }
 
-/// Reads a header. `find_anchor` is given a tag and a sequence number's low bits and their count. If it
-/// has no such packet there is no header, only the low bits.
+/// A header with what it leaves for later ones, or else the low bits of an anchor that was not found.
+type Resolved = Result<(Header, Anchor), u64>;
+
+/// Reads a header. `find_anchor` is given a tag, and a sequence number's low bits and their count.
 pub(crate) fn read_header(
     reader: &mut BitReader,
     lead: Lead,
     profile: &Profile,
     find_anchor: impl FnOnce(u8, u64, u32) -> Option<Anchor>,
-) -> Result<(StreamRef, Result<(Header, Anchor), u64>), PacketError> {
+) -> Result<(StreamRef, Resolved), PacketError> {
     let first = reader.take(8);
     let (stream, header, from) = match lead {
         Lead::Opening => (StreamRef::Opening(read_opening(reader, profile)?), read_absolute(reader)?, None),

@@ -42,9 +42,10 @@ impl Expectation {
     }
 }
 
+/// Written with a mask, since the compiler turns an `if` into a choice of address, which does not vectorise.
 #[inline(always)]
 fn either(condition: bool, yes: u32, no: u32) -> u32 {
-    if condition { yes } else { no }
+    no ^ ((yes ^ no) & u32::from(condition).wrapping_neg())
 }
 
 impl Scheme {

@@ -14,21 +14,36 @@ pub(crate) struct MotionWriter {
     pub(super) hints: Row,
     /// The places of the code words, and then the words: a size and a shape for each vector, and the moment.
     words: [Row; 9],
-    /// All words end to end, and all raw bits, each with its length. Only their first 64 bits are here.
-    joined: [([u64; LANES], Row); 2],
-    raws: [Raw; 4],
+    vectors: [Coded; 4],
     /// A bit for each wide vector, and its low bits.
     wide: Row,
     overflows: [[Overflow; 4]; LANES],
 }
 
-/// The raw bits of x and y, those of z, and the count of the first and of all.
+/// One vector of each lane, ready to be written.
 #[derive(Debug, Default)]
-struct Raw {
+struct Coded {
+    /// The code words of its size and shape.
+    words: Row,
+    word_bits: Row,
+    /// The raw bits of x and y, those of z, and the count of the first and of all.
     xy: Row,
     z: Row,
     xy_bits: Row,
-    bits: Row,
+    raw_bits: Row,
+    mark: Row,
+}
+
+impl Coded {
+    #[inline(always)]
+    fn words(&self, lane: usize) -> Bits {
+        bits(self.words[lane], self.word_bits[lane])
+    }
+
+    #[inline(always)]
+    fn raw(&self, lane: usize) -> Bits {
+        (join(bits(self.xy[lane], self.xy_bits[lane]), bits(self.z[lane], 0)).0, self.raw_bits[lane] as u32)
+    }
 }
 
 impl MotionWriter {
@@ -62,7 +77,7 @@ impl MotionWriter {
                 self.batch.encode(model, physics);
                 self.narrow();
                 self.find_symbols(model);
-                self.join(codes);
+                self.find_words(codes);
             },
         );
     }
@@ -91,25 +106,39 @@ impl MotionWriter {
         }
     }
 
+    /// One loop for each vector, as the compiler vectorises short loops more widely.
     #[inline(always)]
     fn find_symbols(&mut self, model: &Model) {
+        self.find_vectors::<0>(model);
+        self.find_vectors::<1>(model);
+        self.find_vectors::<2>(model);
+        self.find_vectors::<3>(model);
         for lane in 0..LANES {
-            let flags = self.batch.flags(lane);
-            let scheme = Scheme::new(model, flags, self.batch.mode[lane] as u32, self.marks[lane] as u32);
-            let mut marks = [0; 4];
-            marks[0] = self.find_vector(lane, 0, &scheme, &marks);
-            marks[1] = self.find_vector(lane, 1, &scheme, &marks);
-            marks[2] = self.find_vector(lane, 2, &scheme, &marks);
-            marks[3] = self.find_vector(lane, 3, &scheme, &marks);
+            let (scheme, marks) = self.scheme(lane, model);
             self.words[8][lane] = scheme.moment(&marks).place((self.batch.moment[lane] + 4) as u32) as i32;
-            self.hints[lane] = scheme.hint(model, flags, &marks) as i32;
+            self.hints[lane] = scheme.hint(model, self.batch.flags(lane), &marks) as i32;
             self.marks[lane] = (marks[0] | marks[1] << 8 | marks[2] << 16 | marks[3] << 24) as i32;
         }
     }
 
-    /// Returns the vector's mark.
     #[inline(always)]
-    fn find_vector(&mut self, lane: usize, vector: usize, scheme: &Scheme, marks: &[u32; 4]) -> u32 {
+    fn scheme(&self, lane: usize, model: &Model) -> (Scheme, [u32; 4]) {
+        let mark = |vector: usize| self.vectors[vector].mark[lane] as u32;
+        let scheme =
+            Scheme::new(model, self.batch.flags(lane), self.batch.mode[lane] as u32, self.marks[lane] as u32);
+        (scheme, [mark(0), mark(1), mark(2), mark(3)])
+    }
+
+    #[inline(always)]
+    fn find_vectors<const VECTOR: usize>(&mut self, model: &Model) {
+        for lane in 0..LANES {
+            let (scheme, marks) = self.scheme(lane, model);
+            self.find_vector(lane, VECTOR, &scheme, &marks);
+        }
+    }
+
+    #[inline(always)]
+    fn find_vector(&mut self, lane: usize, vector: usize, scheme: &Scheme, marks: &[u32; 4]) {
         let sent = -i32::from(scheme.sends(vector));
         self.wide[lane] &= sent | !(1 << vector);
         let split = Split::new(self.batch.residuals[vector].get(lane).map(|axis| axis & sent));
@@ -117,69 +146,61 @@ impl MotionWriter {
             (scheme.expect(vector, marks), (split.size + (self.wide[lane] >> vector & 1)) as u32);
         self.words[2 * vector][lane] = expected.size().place(size) as i32;
         self.words[2 * vector + 1][lane] = expected.shape(size).place(split.shape as u32) as i32;
-        let raw = &mut self.raws[vector];
-        (raw.xy[lane], raw.z[lane]) = (split.xy.0, split.z.0);
-        (raw.xy_bits[lane], raw.bits[lane]) = (split.xy.1, split.xy.1 + split.z.1);
-        split.mark() as u32
+        let coded = &mut self.vectors[vector];
+        (coded.xy[lane], coded.z[lane], coded.mark[lane]) = (split.xy.0, split.z.0, split.mark());
+        (coded.xy_bits[lane], coded.raw_bits[lane]) = (split.xy.1, split.xy.1 + split.z.1);
     }
 
+    /// Looks the code words up, and joins each size's to its shape's.
     #[inline(always)]
-    fn join(&mut self, codes: &Codes) {
+    fn find_words(&mut self, codes: &Codes) {
         self.words
             .as_flattened_mut()
             .iter_mut()
             .for_each(|word| *word = codes.packed_word(*word as u32).into());
-        for lane in 0..LANES {
-            let pair = |at: usize| {
-                let (first, second) = (self.words[at][lane], self.words[at + 1][lane]);
-                (
-                    u64::from((first >> 4 | (second >> 4) << (first & 15)) as u32),
-                    ((first & 15) + (second & 15)) as u32,
-                )
-            };
-            let words = join(join(join(pair(0), pair(2)), join(pair(4), pair(6))), self.word(lane, 8));
-            let raws =
-                join(join(self.raw(lane, 0), self.raw(lane, 1)), join(self.raw(lane, 2), self.raw(lane, 3)));
-            (self.joined[0].0[lane], self.joined[0].1[lane]) = (words.0, words.1 as i32);
-            // A lane with wide vectors is made to look too long for the quick way.
-            (self.joined[1].0[lane], self.joined[1].1[lane]) =
-                (raws.0, raws.1 as i32 + (self.wide[lane] << 6));
+        for (coded, [sizes, shapes]) in self.vectors.iter_mut().zip(self.words.as_chunks().0) {
+            for (lane, (size, shape)) in sizes.iter().zip(shapes).enumerate() {
+                coded.words[lane] = size >> 4 | (shape >> 4) << (size & 15);
+                coded.word_bits[lane] = (size & 15) + (shape & 15);
+            }
         }
-    }
-
-    #[inline(always)]
-    fn word(&self, lane: usize, at: usize) -> Bits {
-        (u64::from(self.words[at][lane] as u32 >> 4), self.words[at][lane] as u32 & 15)
-    }
-
-    #[inline(always)]
-    fn raw(&self, lane: usize, vector: usize) -> Bits {
-        let Raw { xy, z, xy_bits, bits } = &self.raws[vector];
-        (
-            join((u64::from(xy[lane] as u32), xy_bits[lane] as u32), (u64::from(z[lane] as u32), 0)).0,
-            bits[lane] as u32,
-        )
     }
 
     /// Writes a lane after the code word `first`, and returns the new state's marks.
     #[inline(always)]
     pub(super) fn write(&self, lane: usize, writer: &mut BitWriter, first: Bits) -> [u8; 4] {
-        let joined = |at: usize| (self.joined[at].0[lane], self.joined[at].1[lane] as u32);
-        let (words, raws) = (join(first, joined(0)), joined(1));
-        if words.1.max(raws.1) <= 56 {
-            writer.put(words.0, words.1);
-            writer.put(raws.0, raws.1);
+        let [a, b, c, d] = &self.vectors;
+        let moment = bits(self.words[8][lane] >> 4, self.words[8][lane] & 15);
+        let words = join(
+            join(join(first, a.words(lane)), join(b.words(lane), c.words(lane))),
+            join(d.words(lane), moment),
+        );
+        let (velocities, pose) = (join(a.raw(lane), b.raw(lane)), join(c.raw(lane), d.raw(lane)));
+        if words.1.max(velocities.1).max(pose.1) <= 56 && self.wide[lane] == 0 {
+            writer.aside(
+                #[inline(always)]
+                |writer| {
+                    writer.put(words.0, words.1);
+                    writer.put(velocities.0, velocities.1);
+                    writer.put(pose.0, pose.1);
+                },
+            );
         } else {
-            writer.aside(|writer| self.write_piecemeal(lane, writer, first));
+            self.write_piecemeal(lane, writer, first, moment);
         }
         self.marks[lane].to_le_bytes()
     }
 
     #[inline(never)]
-    fn write_piecemeal(&self, lane: usize, writer: &mut BitWriter, first: Bits) {
-        writer.put(first.0, first.1);
-        (0..9).map(|at| self.word(lane, at)).for_each(|(word, length)| writer.put(word, length));
-        (0..4).map(|vector| self.raw(lane, vector)).for_each(|(raw, length)| writer.put(raw, length));
+    fn write_piecemeal(&self, lane: usize, writer: &mut BitWriter, first: Bits, moment: Bits) {
+        let words = self.vectors.iter().map(|coded| coded.words(lane));
+        let raws = self.vectors.iter().map(|coded| coded.raw(lane));
+        [first]
+            .into_iter()
+            .chain(words)
+            .chain([moment])
+            .chain(raws)
+            .for_each(|(bits, count)| writer.put(bits, count));
         let wide = (0..4).filter(|vector| self.wide[lane] >> vector & 1 == 1);
         wide.for_each(|vector| self.overflows[lane][vector].write(writer));
     }
@@ -188,6 +209,12 @@ impl MotionWriter {
 /// Some bits, and how many they are.
 type Bits = (u64, u32);
 
+#[inline(always)]
+fn bits(bits: i32, count: i32) -> Bits {
+    ((bits as u32).into(), count as u32)
+}
+
+/// Of more than 64 bits, only the count is right.
 #[inline(always)]
 fn join(first: Bits, second: Bits) -> Bits {
     (first.0 | second.0.wrapping_shl(first.1), first.1 + second.1)

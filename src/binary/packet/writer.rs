@@ -5,7 +5,7 @@ use super::lone::{FullStates, Parts};
 use super::ops::{self, Listed, Situation, Walk};
 use super::scheme::{MAX_CORRECTION, NO_CORRECTION};
 use super::{Anchor, ChangeRef, Header, MAX_UPDATES, MotionWriter};
-use crate::binary::entropy::{BitWriter, Codes, Context, MAX_CODE_BITS, Position};
+use crate::binary::entropy::{BitWriter, Codes, Context, MAX_CODE_BITS};
 use crate::binary::model::{ANGULAR, Flags, Kind, LANES, Memo, Model, Physics, Quantised, Tick};
 
 /// One update to write.
@@ -117,7 +117,7 @@ impl<'a> UpdateWriter<'a> {
         update: impl FnOnce() -> Outgoing<'a, 'b>,
     ) -> Option<(Listed, Memo)> {
         let lane = lane % LANES;
-        let undo = (self.bits.position(), self.walk.hint);
+        let undo = (self.bits.bits(), self.walk.hint);
         let hint = self.reach(index);
         let (next_hint, memo) =
             if (self.plain_times[lane] == Some(self.time)) & (self.motion.batch.chart[lane] < 0) {
@@ -167,7 +167,7 @@ impl<'a> UpdateWriter<'a> {
     }
 
     pub fn push_removal(&mut self, index: u32) -> Option<Listed> {
-        let undo = (self.bits.position(), self.walk.hint);
+        let undo = (self.bits.bits(), self.walk.hint);
         let hint = self.reach(index);
         self.op(hint, ops::REMOVE);
         self.keep(undo).then(|| Listed::new(index, Situation::WasResting.hint(self.model)))
@@ -179,7 +179,7 @@ impl<'a> UpdateWriter<'a> {
     }
 
     #[inline(always)]
-    fn keep(&mut self, (position, hint): (Position, u8)) -> bool {
+    fn keep(&mut self, (position, hint): (usize, u8)) -> bool {
         self.updates += 1;
         if self.bits.bits() > self.limit || self.updates > MAX_UPDATES {
             self.bits.rewind(position);

@@ -301,6 +301,14 @@ impl Receiver {
         self.replicas.get_mut(id).map(|replica| replica.details.tuning = Some(tuning)).is_some()
     }
 
+    /// Forgets an entity that a JSON peer other than snapwire has despawned by a message of its own. A
+    /// snapwire sender's entities are removed without this. Returns false if the entity is gone already.
+    pub fn forget(&mut self, id: EntityId) -> bool {
+        let is_known = self.replicas.get(id).is_some();
+        self.replicas.remove(id);
+        is_known
+    }
+
     /// The sender's name, once its stream has opened.
     pub fn sender_name(&self) -> Option<&str> {
         self.session.current.as_ref().map(|stream| &*stream.sender)

@@ -20,6 +20,8 @@ pub(super) struct Session {
     pub replays: bool,
     /// Whether the current stream's tag is still to be seen in such a recording.
     awaits_tag: bool,
+    /// The last tag that an earlier stream of the recording was seen with.
+    earlier_tag: Option<u8>,
     reset: Option<Reset>,
     feedback: Feedback,
 }
@@ -49,6 +51,7 @@ impl Session {
             tag,
             replays: false,
             awaits_tag: false,
+            earlier_tag: None,
             reset: None,
             feedback,
         }
@@ -63,8 +66,8 @@ impl Session {
     }
 
     pub fn has_tag(&self, tag: u8) -> bool {
-        let is_earlier = self.retired[0].is_some() && (tag + 1) % 8 == self.tag;
-        self.current.is_some() && if self.awaits_tag { !is_earlier } else { tag == self.tag }
+        self.current.is_some()
+            && if self.awaits_tag { self.earlier_tag != Some(tag) } else { tag == self.tag }
     }
 
     pub fn relate_tag(&mut self, tag: u8) -> Relation {
@@ -117,6 +120,9 @@ impl Session {
     /// Follows no stream, and returns whether there was one.
     pub fn close(&mut self) -> bool {
         let before = self.current.take();
+        if before.is_some() && !self.awaits_tag {
+            self.earlier_tag = Some(self.tag);
+        }
         self.retired.rotate_right(1);
         self.retired[0] = before.as_ref().map(|stream| stream.nonce);
         (self.window, self.reset, self.awaits_tag) = (Window::default(), None, self.replays);

@@ -8,7 +8,6 @@ const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug)]
 struct Record {
-    baseline: Baseline,
     sequence: u64,
     /// The entity's next newer record.
     next: u32,
@@ -35,6 +34,8 @@ pub(super) struct Tracks {
     places: Vec<u32>,
     tracks: Vec<Track>,
     pool: Vec<Record>,
+    /// The state of each record, kept apart so that following the links touches little memory.
+    states: Vec<Baseline>,
 }
 
 impl Tracks {
@@ -84,17 +85,20 @@ impl Tracks {
         if track.cursor == reused {
             track.cursor = track.oldest;
         }
-        self.pool[reused as usize] = Record { baseline: *baseline, sequence, next: NONE };
+        self.pool[reused as usize] = Record { sequence, next: NONE };
+        self.states[reused as usize] = *baseline;
         self.pool[track.newest as usize].next = reused;
         track.newest = reused;
     }
 
     fn keep_anywhere(&mut self, place: usize, sequence: u64, baseline: &Baseline) {
         let (track, pool) = (&mut self.tracks[place], &mut self.pool);
-        let mut record = Record { baseline: *baseline, sequence, next: NONE };
+        let mut record = Record { sequence, next: NONE };
         let at = if track.length < RETENTION {
             make_room(pool);
             pool.push(record);
+            make_room(&mut self.states);
+            self.states.push(*baseline);
             track.length += 1;
             pool.len() as u32 - 1
         } else if pool[track.oldest as usize].sequence < sequence {
@@ -112,6 +116,7 @@ impl Tracks {
         }
         record.next = after;
         pool[at as usize] = record;
+        self.states[at as usize] = *baseline;
         *pool.get_mut(before as usize).map_or(&mut track.oldest, |before| &mut before.next) = at;
         if after == NONE {
             track.newest = at;
@@ -137,7 +142,7 @@ impl Baselines for Tracks {
         while let Some(newer) = old_enough(found.next) {
             (track.cursor, found) = (found.next, newer);
         }
-        Some((found.sequence, &found.baseline))
+        Some((found.sequence, self.states.get(track.cursor as usize)?))
     }
 }
 

@@ -55,6 +55,14 @@ impl Flights {
         self.horizon.as_ref().map(|(anchor, _)| anchor)
     }
 
+    /// How many rounds back, from this one, the peer's baselines may lie.
+    pub fn reach(&self, round: u64) -> u64 {
+        match self.horizon {
+            Some((_, acknowledged)) if self.loss < 0.001 => (round - acknowledged).saturating_add(4),
+            _ => u64::MAX,
+        }
+    }
+
     /// Adds an entry to the packet being filled.
     #[inline(always)]
     pub fn push(&mut self, sent: Sent) {

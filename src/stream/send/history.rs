@@ -27,6 +27,8 @@ pub(super) struct Ring {
 #[derive(Debug, Default)]
 pub(super) struct History {
     pool: Vec<Version>,
+    /// How much of the longest ring no peer needs. Shorter rings stay in the cache.
+    spare_depth: u16,
 }
 
 impl History {
@@ -35,6 +37,11 @@ impl History {
         let state = Quantised { flags: Flags::EMPTY, ..Quantised::default() };
         self.pool.push(Version { state, time: Tick::default(), round: 0, next: place });
         Ring { newest: place, length: 1 }
+    }
+
+    /// Lets rings grow until they reach back this many states.
+    pub fn reach_back(&mut self, states: u64) {
+        self.spare_depth = u64::from(RETENTION).saturating_sub(states) as u16;
     }
 
     #[inline(always)]
@@ -47,7 +54,7 @@ impl History {
     pub fn write(&mut self, ring: &mut Ring, time: Tick, round: u64) -> &mut Quantised {
         let newest = self.get(ring.newest);
         if newest.round != round && newest.round != 0 {
-            if ring.length > RETENTION {
+            if ring.length > RETENTION - self.spare_depth {
                 ring.newest = newest.next;
             } else {
                 self.lengthen(ring);

@@ -303,9 +303,14 @@ impl Sender {
         if world.config.format == Format::Binary {
             world.learn(time);
         }
+        // An entity that is left out of rounds has an older baseline than the acks suggest.
+        let mut reach =
+            if world.config.budget.is_some() || world.config.tolerance.is_some() { u64::MAX } else { 0 };
         for peer in self.peers.iter_mut().filter_map(|(_, peer)| peer.as_mut()) {
             world.changed.iter().for_each(|&index| peer.pending.insert(index));
+            reach = reach.max(peer.flights.reach(world.round));
         }
+        world.history.reach_back(reach);
         // Acks count for only so many rounds, which a caller that polls in a busy loop must not use up.
         world.round += u64::from(!world.changed.is_empty());
         world.changed.clear();
