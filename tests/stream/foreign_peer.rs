@@ -112,3 +112,12 @@ fn without_acks_removals_do_not_pile_up() {
     }
     assert!(bytes[3] < bytes[0] * 5 / 4, "{bytes:?}");
 }
+
+#[test]
+fn an_entity_that_it_despawns_can_be_forgotten() {
+    let mut pair = Pair::new(&Config::json());
+    tell_state(&mut pair, "a", 1, 1.0);
+    let id = pair.receiver.find("a").unwrap().id();
+    assert_eq!([pair.receiver.forget(id), pair.receiver.forget(id)], [true, false]);
+    assert_eq!(pair.receiver.entities().count(), 0);
+}

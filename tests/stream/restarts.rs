@@ -125,3 +125,32 @@ fn a_restarted_receiver_that_gets_a_delayed_opening_never_decodes_against_it() {
         assert_eq!(pair.x("a"), 101.0);
     }
 }
+
+#[test]
+fn a_replay_follows_a_restart_whatever_its_own_nonce() {
+    let config = snapwire::Config::default();
+    // The first run of the sender is never acknowledged, so the replay never sees its tag.
+    let mut first = snapwire::Sender::new("host", &config).unwrap();
+    first.add_peer().unwrap();
+    let mut packets = vec![first.poll_transmit(snapwire::Timestamp::ZERO).unwrap().1.to_vec()];
+    let mut pair = Pair::new(&config);
+    let entity = pair.spawn("ball", standing(0.0));
+    for x in 1..=5 {
+        pair.sender.set_state(entity, pair.now, standing(x as f32)).unwrap();
+        for packet in pair.transmit() {
+            pair.deliver(&packet);
+            packets.push(packet.to_vec());
+        }
+        for reply in pair.replies() {
+            pair.sender.receive(pair.peer, pair.now, &reply).unwrap();
+        }
+    }
+    for nonce in 0..8 {
+        let mut replay = snapwire::Receiver::replaying(&config.clone().with_nonce(nonce)).unwrap();
+        for packet in &packets {
+            replay.receive(pair.now, packet).unwrap();
+        }
+        assert_eq!(replay.find("ball").unwrap().state(), pair.receiver.find("ball").unwrap().state());
+        assert_eq!(replay.poll_transmit(pair.now), None);
+    }
+}
