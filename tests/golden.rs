@@ -17,7 +17,7 @@ use serde_json::Value;
 use snapwire::recording::Reader;
 use snapwire::{Config, PacketKind, Receiver, Recipient, Sender, Timestamp};
 
-const RECORDINGS: [&str; 13] = [
+const RECORDINGS: [&str; 14] = [
     "default",
     "half",
     "pose",
@@ -29,6 +29,7 @@ const RECORDINGS: [&str; 13] = [
     "crowd",
     "lifecycle",
     "lossy",
+    "stragglers",
     "silence",
     "json",
 ];

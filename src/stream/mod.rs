@@ -2,6 +2,7 @@
 
 mod config;
 mod error;
+mod pool;
 mod receive;
 mod recipient;
 mod send;
@@ -18,9 +19,9 @@ pub use stats::Stats;
 #[doc = include_str!("../../docs/streams.md")]
 struct Manual;
 
-/// Grows a large pool by a sixteenth rather than doubling it, since memory per entity is a promise.
-fn make_room<T>(pool: &mut Vec<T>) {
-    if pool.len() == pool.capacity() {
-        pool.reserve_exact(pool.len() / 16 + 4);
+/// Grows a large list by a sixteenth rather than doubling it, since memory per entity is a promise.
+fn make_room<T>(list: &mut Vec<T>) {
+    if list.len() == list.capacity() {
+        list.reserve_exact(list.len() / 16 + 4);
     }
 }

@@ -18,6 +18,7 @@ FEATURES = {
     *("an opening header", "a long header", "a short header", "a pong", "a restart"),
     *("no list", "the anchor's list", "an older list"),
     *("a duplicate", "a late packet", "a gap", "an overtaken update", "several packets a tick"),
+    *("an outgrown state", "a state too old to keep", "a late packet whose baseline is gone"),
     *("a reused number", "a successor", "a longer successor", "a shared prefix", "a change of kind"),
     *("earlier inputs", "no payload", "a JSON payload", "a payload of bytes"),
     *("an overflow", "a lone overflow", "a correction", "a moment", "a jolt of spin"),

@@ -187,3 +187,23 @@ fn an_outage_of_40000_packets_is_recovered_from() {
         assert_eq!(pair.x("a"), 39_999.0);
     });
 }
+
+#[test]
+fn a_late_packet_is_read_only_while_its_baseline_is_kept() {
+    for (last, updates_read) in [(15, 1), (16, 0)] {
+        let (mut pair, entity) = Pair::with_entity(&Config::default(), moving(0.0));
+        let mut late = None;
+        for count in 1..=last {
+            let packet = pair.packet_of(entity, moving(count as f32));
+            if count == 10 {
+                late = Some(packet);
+            } else {
+                pair.deliver(&packet);
+                pair.acknowledge();
+            }
+        }
+        let (received, inspection) = pair.receiver.inspect(pair.now, &late.unwrap()).unwrap();
+        assert_eq!((received.kind(), inspection.updates.len()), (PacketKind::Stale, updates_read));
+        assert_eq!(pair.x("a"), last as f32);
+    }
+}

@@ -17,11 +17,13 @@ struct Position {
 }
 
 impl<'a> BitWriter<'a> {
+    pub const MAX_BITS: u32 = 56;
+
     pub fn new(buffer: &'a mut [u8]) -> Self {
         Self { buffer, at: Position::default() }
     }
 
-    /// Appends at most 56 bits. `value` has none set above them.
+    /// Appends at most [`Self::MAX_BITS`]. `value` has none set above them.
     #[inline(always)]
     pub fn put(&mut self, value: u64, bits: u32) {
         let at = &mut self.at;
@@ -62,6 +64,7 @@ impl<'a> BitWriter<'a> {
         bytes.iter().for_each(|&byte| self.put(byte.into(), 8));
     }
 
+    #[inline(always)]
     pub fn bits(&self) -> usize {
         self.at.bytes * 8 + self.at.pending_bits as usize
     }
@@ -186,6 +189,7 @@ impl<'a> BitReader<'a> {
         result
     }
 
+    #[inline(always)]
     pub fn position(&self) -> usize {
         self.position
     }

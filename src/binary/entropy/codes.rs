@@ -162,7 +162,7 @@ pub(crate) trait SymbolLog {
 
 impl SymbolLog for () {}
 
-/// A symbol (7 bits), a shape's small axes (3 bits) and a length (6 bits). A length of [`LONG`] means that
+/// A symbol (7 bits), a shape's small axes or a size's row of shapes (3 bits), and a length (6 bits). A length of [`LONG`] means that
 /// the upper bits number a second table instead.
 #[derive(Clone, Copy)]
 pub(crate) struct Entry(u32);
@@ -190,11 +190,15 @@ impl Entry {
 const WORDS: usize = STARTS[TABLES.len()].0.next_power_of_two();
 const ENTRIES: usize = STARTS[TABLES.len()].1.next_power_of_two();
 
+/// The most entries that a look-up chooses among by what was read just before.
+const WINDOW: usize = 8 * SHAPE_ROW;
+const SHAPE_ROW: usize = TABLES[SHAPE].columns << TABLES[SHAPE].peek;
+
 /// The arrays' sizes are powers of two, so that a mask stands in for each bounds check.
 pub(crate) struct Codes {
     /// A code word above a length of four bits.
     words: Box<[u16; WORDS]>,
-    entries: Box<[u16; ENTRIES]>,
+    entries: Box<[u16; ENTRIES + WINDOW]>,
     /// The second tables, and where each context's begin.
     long_entries: Vec<u16>,
     long_starts: [Vec<usize>; TABLES.len()],
@@ -222,7 +226,10 @@ impl Codes {
                 let context = Context { table, cell: cell as u32 };
                 codes.long_starts[table].push(codes.long_entries.len());
                 match silent_symbol(table, cell / columns) {
-                    Some(symbol) => codes.entries[context.entry(0)..][..1 << peek].fill(symbol << 9 | 7 << 6),
+                    Some(symbol) => {
+                        let detail = if table == SHAPE { 7 } else { 0 };
+                        codes.entries[context.entry(0)..][..1 << peek].fill(symbol << 9 | detail << 6);
+                    }
                     None => {
                         let lengths = cells.next().filter(|lengths| lengths.len() == symbols);
                         codes.add(context, lengths.expect("the file of lengths matches the tables"));
@@ -247,8 +254,8 @@ impl Codes {
             self.words[context.place(symbol as u32) as usize] = word << 4 | length as u16;
             let small_axes =
                 classes(symbol).into_iter().rev().fold(0, |axes, class| axes << 1 | usize::from(class > 2));
-            let (entry, first) =
-                ((symbol << 9 | small_axes << 6 | length) as u16, context.entry(word.into()));
+            let detail = if context.table == SHAPE { small_axes } else { symbol.min(SHAPE_ROWS - 1) };
+            let (entry, first) = ((symbol << 9 | detail << 6 | length) as u16, context.entry(word.into()));
             if length <= peek {
                 self.entries[first..context.entry(0) + (1 << peek)]
                     .iter_mut()
@@ -283,10 +290,38 @@ impl Codes {
         (u64::from(word >> 4), u32::from(word & 15))
     }
 
+    /// A context's entries, and those after. Finding them does not wait for the symbol before.
+    #[inline(always)]
+    fn window(&self, context: Context) -> &[u16; WINDOW] {
+        self.entries[context.entry(0) % ENTRIES..].first_chunk().expect("a window follows every entry")
+    }
+
     /// The symbol that `bits` start with.
     #[inline(always)]
-    pub fn lookup(&self, context: Context, bits: u64, log: &mut impl SymbolLog) -> Entry {
-        let mut entry = self.entries[context.entry(bits) % ENTRIES];
+    fn lookup(&self, context: Context, bits: u64, log: &mut impl SymbolLog) -> Entry {
+        let entry = self.window(context)[bits as usize % (1 << TABLES[context.table].peek)];
+        self.resolve(context, bits, entry, log)
+    }
+
+    /// The same for a shape, in the context that `of_size` gives. The size has only just been read, so its
+    /// entry brings the row ready.
+    #[inline(always)]
+    fn lookup_shape(
+        &self,
+        of_size: impl Fn(u32) -> Context,
+        size: Entry,
+        bits: u64,
+        log: &mut impl SymbolLog,
+    ) -> Entry {
+        let row = (size.0 as usize >> 6 & 7) * SHAPE_ROW;
+        // A silent row is then one cache line.
+        let mask = if size.0 < 1 << 9 { 0 } else { (1 << TABLES[SHAPE].peek) - 1 };
+        let entry = self.window(of_size(0))[row | bits as usize & mask];
+        self.resolve(of_size(size.symbol()), bits, entry, log)
+    }
+
+    #[inline(always)]
+    fn resolve(&self, context: Context, bits: u64, mut entry: u16, log: &mut impl SymbolLog) -> Entry {
         if entry & LONG != 0 {
             entry = self.lookup_long(context, bits, entry);
         }
@@ -313,6 +348,59 @@ impl Codes {
     #[inline(always)]
     pub fn read(&self, reader: &mut BitReader, context: Context, log: &mut impl SymbolLog) -> Entry {
         let entry = self.lookup(context, reader.peek(), log);
+        reader.skip(entry.length());
+        entry
+    }
+}
+
+/// Bits that are already in a register. Most updates have all their code words in one look at the stream,
+/// which keeps loads out of the chain from one symbol to the next.
+#[derive(Clone, Copy)]
+pub(crate) struct Lookahead {
+    bits: u64,
+    /// Where in the stream they end.
+    end: usize,
+}
+
+impl Lookahead {
+    /// Holds at least four code words.
+    #[inline(always)]
+    pub fn new(reader: &BitReader) -> Self {
+        Self { bits: reader.peek(), end: reader.position() + 57 }
+    }
+
+    #[inline(always)]
+    pub fn ensure(&mut self, reader: &BitReader, words: u32) {
+        if reader.position() + (words * MAX_CODE_BITS) as usize > self.end {
+            *self = Self::new(reader);
+        }
+    }
+
+    #[inline(always)]
+    pub fn take(
+        &mut self,
+        reader: &mut BitReader,
+        codes: &Codes,
+        context: Context,
+        log: &mut impl SymbolLog,
+    ) -> Entry {
+        self.pass(reader, codes.lookup(context, self.bits, log))
+    }
+
+    #[inline(always)]
+    pub fn take_shape(
+        &mut self,
+        reader: &mut BitReader,
+        codes: &Codes,
+        (of_size, size): (impl Fn(u32) -> Context, Entry),
+        log: &mut impl SymbolLog,
+    ) -> Entry {
+        self.pass(reader, codes.lookup_shape(of_size, size, self.bits, log))
+    }
+
+    #[inline(always)]
+    fn pass(&mut self, reader: &mut BitReader, entry: Entry) -> Entry {
+        self.bits >>= entry.length();
         reader.skip(entry.length());
         entry
     }

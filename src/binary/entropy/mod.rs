@@ -5,5 +5,5 @@ mod codes;
 mod residual;
 
 pub(crate) use bits::{BitReader, BitWriter};
-pub(crate) use codes::{Codes, Context, MAX_CODE_BITS, SymbolLog};
+pub(crate) use codes::{Codes, Context, Lookahead, MAX_CODE_BITS, SymbolLog};
 pub(crate) use residual::{Layout, NO_MARK, Overflow, Split, WIDE, bit_length, read_lone, write_lone};

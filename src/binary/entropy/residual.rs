@@ -83,9 +83,11 @@ pub(super) const fn classes(shape: usize) -> [usize; 3] {
 }
 
 /// The raw bits of a size and shape. Each axis has a byte: its width, and 16 if a top bit is implied. The
-/// top byte is the sum of the widths, and bit 7 is set for a wide vector.
+/// top byte is the sum of the widths, and bit 21 is set for a wide vector.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Layout(pub u32);
+
+const WIDE_BIT: u32 = 1 << 21;
 
 static LAYOUTS: [u32; 16 * 128] = {
     let (mut layouts, mut at) = ([0; 16 * 128], 128);
@@ -101,7 +103,7 @@ static LAYOUTS: [u32; 16 * 128] = {
             layouts[at] += ((width | (implied as usize) << 4) << (8 * axis) | width << 24) as u32;
             axis += 1;
         }
-        layouts[at] |= ((at / 128 == WIDE as usize) as u32) << 7;
+        layouts[at] |= if at / 128 == WIDE as usize { WIDE_BIT } else { 0 };
         at += 1;
     }
     layouts
@@ -118,10 +120,9 @@ impl Layout {
         self.0 >> 24
     }
 
-    /// 128 for a wide vector, and else 0.
     #[inline(always)]
-    pub fn wide_flag(self) -> u32 {
-        self.0 & 128
+    pub fn is_wide(self) -> bool {
+        self.0 & WIDE_BIT != 0
     }
 
     /// The vector that these bits start with, given as the first 32 and the 32 after the first 16. Has no

@@ -9,21 +9,39 @@ pub(crate) const ANGULAR: usize = 1;
 pub(crate) const POSITION: usize = 2;
 pub(crate) const ROTATION: usize = 3;
 
-/// What both ends remember of how a state was coded, for when it becomes a baseline.
+/// What both ends remember of how a state was coded, for when it becomes a baseline. It is kept in the
+/// words that a batch takes, but not aligned as they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C, packed(2))]
 pub(crate) struct Memo {
     /// How each velocity changed since the state's own baseline; or the pose, if the velocity is not sent.
-    trend: [[i16; 3]; 2],
+    /// An axis has the linear change in its low half, and the angular one in its high half.
+    trends: Triple,
+    /// The mark of each vector, a byte each.
+    marks: u32,
     /// The time that the change took.
     span: u16,
-    /// The mark of each vector.
-    pub marks: [u8; 4],
+}
+
+impl Memo {
+    #[inline(always)]
+    pub fn marks(&self) -> u32 {
+        self.marks
+    }
+
+    pub fn mark(&self, vector: usize) -> u8 {
+        self.marks.to_le_bytes()[vector]
+    }
 }
 
 impl Default for Memo {
     /// A full state has no trend, and its residuals say nothing about the next ones.
     fn default() -> Self {
-        Self { trend: [[0; 3]; 2], span: 0, marks: [crate::binary::entropy::NO_MARK; 4] }
+        Self {
+            trends: Triple::ZERO,
+            marks: u32::from_le_bytes([crate::binary::entropy::NO_MARK; 4]),
+            span: 0,
+        }
     }
 }
 
@@ -54,14 +72,17 @@ impl Columns {
 pub(crate) struct Batch {
     pub(super) from: Columns,
     pub(super) to: Columns,
-    /// The baseline's trend, then the same over the elapsed time, and at the end the new state's.
+    /// The trends of the baseline's memo, and at the end of the new state's.
+    pub(super) trends: Rows,
+    /// Each of the baseline's trends, over the elapsed time.
     pub(super) trend: [Rows; 2],
     pub(super) span: Row,
     pub(super) elapsed: Row,
-    /// The elapsed time over the span, with 12 fractional bits.
-    pub(super) ratio: Row,
+
     /// The flags of all lanes in use, or-ed together.
     pub(super) kinds: Flags,
+    /// The highest lane in use.
+    last: usize,
 
     /// What a packet says of each lane. The mode is the linear predictor plus four times the angular one.
     pub mode: Row,
@@ -82,19 +103,30 @@ pub(crate) struct Batch {
 
 impl Batch {
     pub fn clear(&mut self) {
-        self.kinds = Flags::default();
+        (self.kinds, self.last) = (Flags::default(), 0);
+    }
+
+    /// The lanes in use, and as many more as make whole vectors.
+    #[inline(always)]
+    pub fn lanes(&self) -> std::ops::Range<usize> {
+        0..(self.last & (super::LANES - 8)) + 8
+    }
+
+    #[inline(always)]
+    pub fn has_movers(&self) -> bool {
+        self.kinds.is_mover()
     }
 
     /// Gives a lane its baseline, the time since, and the new state's flags.
     #[inline(always)]
     pub fn start(&mut self, lane: usize, from: &Quantised, memo: &Memo, elapsed: i32, flags: Flags) {
         self.from.set(lane, from);
-        self.trend[0].set(lane, Triple::from_fn(|axis| memo.trend[0][axis].into()));
-        self.trend[1].set(lane, Triple::from_fn(|axis| memo.trend[1][axis].into()));
+        self.trends.set(lane, memo.trends);
         (self.span[lane], self.elapsed[lane]) = (memo.span.into(), elapsed);
-        self.ratio[lane] = (((elapsed as u32) << 12) / u32::from(memo.span).max(1)) as i32;
+
         self.to.flags[lane] = flags.0 as i32;
         self.kinds.0 |= flags.0;
+        self.last = lane;
     }
 
     /// Gives a lane the state to encode.
@@ -123,9 +155,14 @@ impl Batch {
     }
 
     #[inline(always)]
-    pub fn memo(&self, lane: usize, marks: [u8; 4]) -> Memo {
-        let narrow = |Triple([x, y, z])| [x as i16, y as i16, z as i16];
-        let trend = [narrow(self.trend[0].get(lane)), narrow(self.trend[1].get(lane))];
-        Memo { trend, span: self.elapsed[lane] as u16, marks }
+    pub fn memo(&self, lane: usize, marks: u32) -> Memo {
+        Memo { trends: self.trends.get(lane), marks, span: self.elapsed[lane] as u16 }
+    }
+
+    /// Makes a lane's memo that of a full state, and returns its marks.
+    pub fn blank_memo(&mut self, lane: usize) -> u32 {
+        self.trends.set(lane, Triple::ZERO);
+        self.elapsed[lane] = 0;
+        Memo::default().marks
     }
 }

@@ -5,6 +5,7 @@ use super::{Kind, Model, Physics, Quantised, Tick};
 
 const PROBES: usize = 16;
 const SAMPLES: usize = 160;
+
 /// A sample spans about as long as a prediction does, in ticks.
 const SPAN: std::ops::Range<i64> = 320..800;
 /// The fixed rates of common engines, slowest first. Any other gets whole milliseconds.
@@ -54,10 +55,13 @@ impl Estimator {
     ) {
         for slot in 0..PROBES.min(changed.len()) {
             let mut before = None;
+            if self.probes[slot]
+                .as_ref()
+                .is_some_and(|probe| (0..SPAN.start).contains(&(now.0 - probe.time.0)))
+            {
+                continue;
+            }
             if let Some(probe) = self.probes[slot] {
-                if (0..SPAN.start).contains(&(now.0 - probe.time.0)) {
-                    continue;
-                }
                 let moved_on =
                     latest(probe.index).filter(|(_, time)| SPAN.contains(&(time.0 - probe.time.0)));
                 match moved_on {
@@ -172,6 +176,7 @@ impl Estimator {
         let typical = mean(self.accelerations.iter().map(|&acceleration| length(acceleration)))?;
         let candidates =
             self.accelerations.iter().filter(|&&acceleration| length(acceleration) > 0.3 * typical);
+
         let (count, centre) =
             candidates.map(|&centre| (near(centre).count(), centre)).max_by_key(|&(count, _)| count)?;
         let known = near(physics.gravity.map(f64::from)).count();

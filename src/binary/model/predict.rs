@@ -23,49 +23,49 @@ impl Batch {
     pub fn encode(&mut self, model: &Model, physics: &Physics) {
         self.carry_trends();
         if model.sends_linear() {
-            for lane in 0..LANES {
+            for lane in self.lanes() {
                 let candidates = self.linear_velocities(lane, model, physics);
                 self.mode[lane] = self.choose(lane, LINEAR, candidates);
             }
             self.note_rate(LINEAR, &model.linear);
             self.weigh(physics, model.travel);
-            for lane in 0..LANES {
+            for lane in self.lanes() {
                 self.residuals[POSITION].set(lane, self.to.vectors[POSITION].get(lane) - self.position(lane));
             }
             if model.has_impacts() {
-                for lane in 0..LANES {
+                for lane in self.lanes() {
                     self.moment[lane] = self.choose_moment(lane, model, self.residuals[POSITION].get(lane));
                 }
             }
-            for lane in 0..LANES {
+            for lane in self.lanes() {
                 let missed = self.residuals[POSITION].get(lane) - self.impact(lane, LINEAR, 20);
                 self.residuals[POSITION].set(lane, missed);
             }
         } else {
-            for lane in 0..LANES {
+            for lane in self.lanes() {
                 self.mode[lane] = self.choose(lane, POSITION, self.trend_positions(lane, physics));
             }
         }
 
         if self.has_trend_turns(model) {
             self.measure_turns(model);
-            for lane in 0..LANES {
+            for lane in self.lanes() {
                 // Comparing turns is much cheaper than trying each on the lattice, and nearly as good.
                 let (by_turn, _) = cheapest(self.point.get(lane), self.trend_turns(lane));
                 let by_spin = self.choose(lane, ANGULAR, self.angular_velocities(lane));
                 self.mode[lane] += 4 * if self.follows_trend(lane, model) { by_turn } else { by_spin };
             }
         } else {
-            for lane in 0..LANES {
+            for lane in self.lanes() {
                 self.mode[lane] += 4 * self.choose(lane, ANGULAR, self.angular_velocities(lane));
             }
         }
-        for lane in 0..LANES {
+        for lane in self.lanes() {
             self.chart[lane] = self.to.flags(lane).chart() as i32;
         }
         let turns = self.point;
         self.predict_rotations(model, physics);
-        for lane in 0..LANES {
+        for lane in self.lanes() {
             self.residuals[ROTATION].set(lane, self.to.vectors[ROTATION].get(lane) - self.point.get(lane));
             self.chart[lane] |= -i32::from(self.chart[lane] == self.likely_chart[lane]);
         }
@@ -78,7 +78,7 @@ impl Batch {
     pub fn decode(&mut self, model: &Model, physics: &Physics) {
         self.carry_trends();
         if model.sends_linear() {
-            for lane in 0..LANES {
+            for lane in self.lanes() {
                 self.restore(
                     lane,
                     LINEAR,
@@ -87,24 +87,24 @@ impl Batch {
             }
             self.note_rate(LINEAR, &model.linear);
             self.weigh(physics, model.travel);
-            for lane in 0..LANES {
+            for lane in self.lanes() {
                 let position = self.position(lane) + self.impact(lane, LINEAR, 20);
                 self.restore(lane, POSITION, position);
             }
         } else {
-            for lane in 0..LANES {
+            for lane in self.lanes() {
                 self.restore(lane, POSITION, pick(self.mode[lane], self.trend_positions(lane, physics)));
             }
         }
         if model.sends_angular() {
-            for lane in 0..LANES {
+            for lane in self.lanes() {
                 self.restore(lane, ANGULAR, pick(self.mode[lane] >> 2, self.angular_velocities(lane)));
             }
         } else {
             self.to.vectors[ANGULAR] = Default::default();
         }
         self.predict_rotations(model, physics);
-        for lane in 0..LANES {
+        for lane in self.lanes() {
             self.restore(lane, ROTATION, self.point.get(lane));
             let chart = if self.chart[lane] < 0 { self.likely_chart[lane] } else { self.chart[lane] };
             self.to.flags[lane] = self.to.flags(lane).with_chart(chart as u32).0 as i32;
@@ -130,12 +130,12 @@ impl Batch {
 
     #[inline(always)]
     fn carry_trends(&mut self) {
-        for lane in 0..LANES {
-            let ratio = self.ratio[lane].min(4 << 12);
+        for lane in self.lanes() {
+            let (ratio, trends) = (ratio(self.elapsed[lane], self.span[lane]), self.trends.get(lane));
             let carried =
                 |trend: Triple| trend.map(|axis| axis.wrapping_mul(ratio).wrapping_add(1 << 11) >> 12);
-            self.trend[0].set(lane, carried(self.trend[0].get(lane)));
-            self.trend[1].set(lane, carried(self.trend[1].get(lane)));
+            self.trend[0].set(lane, carried(trends.map(|both| both << 16 >> 16)));
+            self.trend[1].set(lane, carried(trends.map(|both| both >> 16)));
         }
     }
 
@@ -191,7 +191,7 @@ impl Batch {
         self.constant = [constant; LANES];
         std::hint::black_box(&mut self.constant);
         let lead = 2 * i32::from(physics.lead);
-        for lane in 0..LANES {
+        for lane in self.lanes() {
             self.weights[0][lane] = mul(self.elapsed[lane] - lead, self.constant[lane], 12);
             self.weights[1][lane] = mul(self.elapsed[lane] + lead, self.constant[lane], 12);
         }
@@ -232,15 +232,15 @@ impl Batch {
         let eighths = dot(missed, surprise) / (dot(surprise, surprise) * reach + 1e-9);
         let bounded = if eighths > 4.0 { 4.0 } else { eighths };
         let bounded = if bounded > -4.0 { bounded } else { -4.0 };
-        // Adding this leaves the nearest integer in the low bits.
-        let moment = (bounded + 12_582_912.0).to_bits() as i32 - 12_582_912f32.to_bits() as i32;
+
+        let moment = nearest_integer(bounded);
         let [x, y, z] = surprise.map(i32::wrapping_abs).0;
         if (x | y | z) as u32 >= 1 << (IMPACT_SIZE - 1) { moment } else { 0 }
     }
 
     #[inline(always)]
     fn has_trend_turns(&self, model: &Model) -> bool {
-        !model.sends_angular() || self.kinds.is_mover()
+        !model.sends_angular() || self.has_movers()
     }
 
     #[inline(always)]
@@ -262,17 +262,17 @@ impl Batch {
     fn predict_rotations(&mut self, model: &Model, physics: &Physics) {
         self.note_rate(ANGULAR, &model.angular);
         self.weigh_spin(model, physics, model.turn);
-        for lane in 0..LANES {
+        for lane in self.lanes() {
             self.half_angle.set(lane, self.swept(lane, 6) + self.impact(lane, ANGULAR, 6));
         }
         if self.has_trend_turns(model) {
-            for lane in 0..LANES {
+            for lane in self.lanes() {
                 let turn = pick(self.mode[lane] >> 2, self.trend_turns(lane)).map(|axis| axis << TREND_SHIFT);
                 self.half_angle
                     .set(lane, self.half_angle.get(lane).or_if(self.follows_trend(lane, model), turn));
             }
         }
-        for lane in 0..LANES {
+        for lane in self.lanes() {
             let chart = self.from.flags(lane).chart() as i32;
             let turned =
                 model.lattice.lift(self.from.vectors[ROTATION].get(lane)).turn(self.half_angle.get(lane));
@@ -283,7 +283,7 @@ impl Batch {
         }
         if self.kinds.is_planar() {
             self.weigh_spin(model, physics, model.planar_turn);
-            for lane in 0..LANES {
+            for lane in self.lanes() {
                 let spun = self.swept(lane, 20) + self.impact(lane, ANGULAR, 20);
                 let turn = spun.or_if(
                     self.follows_trend(lane, model),
@@ -307,7 +307,7 @@ impl Batch {
     /// Sets `point` to the turns from the baselines to the new states.
     #[inline(always)]
     fn measure_turns(&mut self, model: &Model) {
-        for lane in 0..LANES {
+        for lane in self.lanes() {
             let (from, to) = (self.from.vectors[ROTATION].get(lane), self.to.vectors[ROTATION].get(lane));
             let change = (self.from.flags(lane).chart() ^ self.to.flags(lane).chart()) as i32;
             let spatial = model.lattice.lift(to).recharted(change).half_angle_from(model.lattice.lift(from));
@@ -322,13 +322,29 @@ impl Batch {
         let linear = if model.sends_linear() { LINEAR } else { POSITION };
         let (to, from) = (self.to.vectors[linear], self.from.vectors[linear]);
         let narrow = |change: Triple| change.map(|axis| axis.clamp(i16::MIN.into(), i16::MAX.into()));
-        for lane in 0..LANES {
+        for lane in self.lanes() {
             let spin = self.to.vectors[ANGULAR].get(lane) - self.from.vectors[ANGULAR].get(lane);
-            self.trend[0].set(lane, narrow(to.get(lane) - from.get(lane)));
-            self.trend[1]
-                .set(lane, narrow(spin.or_if(self.follows_trend(lane, model), self.point.get(lane))));
+            let low = narrow(to.get(lane) - from.get(lane));
+            let high = narrow(spin.or_if(self.follows_trend(lane, model), self.point.get(lane)));
+            self.trends.set(lane, Triple::from_fn(|axis| low.0[axis] & 0xffff | high.0[axis] << 16));
         }
     }
+}
+
+/// Adding this constant leaves the integer in the low bits, which vectorises where a cast does not.
+#[inline(always)]
+fn nearest_integer(small: f32) -> i32 {
+    (small + 12_582_912.0).to_bits() as i32 - 12_582_912f32.to_bits() as i32
+}
+
+/// The quotient of two 16-bit times with 12 fractional bits, rounded down and at most 4.
+#[inline(always)]
+fn ratio(elapsed: i32, span: i32) -> i32 {
+    // Only floats have a vector division. The nearest integer to theirs is right, or one too large.
+    let span = span.max(1);
+    let dividend = elapsed.min(4 * span) << 12;
+    let near = nearest_integer(dividend as f32 / span as f32);
+    near - i32::from(near * span > dividend)
 }
 
 /// A 2D angle, one whole turn nearer to zero if it is beyond half of one.
@@ -357,4 +373,17 @@ fn cheapest(target: Triple, candidates: Candidates) -> (i32, Triple) {
     let mode =
         rank(target - a, 0).min(rank(target - b, 1)).min(rank(target - c, 2).min(rank(target - d, 3))) & 3;
     (mode, target - pick(mode, candidates))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_ratio_is_that_of_integers() {
+        let times = || (0..=65_535).step_by(97).chain([1, 2, 65_534, 65_535]);
+        for (elapsed, span) in times().flat_map(|elapsed| times().map(move |span| (elapsed, span))) {
+            assert_eq!(ratio(elapsed, span), (4096 * elapsed / span.max(1)).min(16_384), "{elapsed}, {span}");
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! Floats to whole steps and back.
 
 use half::f16;
+use wide::bytemuck::cast;
 use wide::{f32x4, i32x4};
 
 use super::rotation::Lattice;
@@ -22,6 +23,9 @@ type Fault = (Field, Problem);
 #[derive(Clone, Debug)]
 pub(crate) struct Model {
     pub profile: Profile,
+    /// Plain flags, as a loop that tests a precision instead is vectorised half as wide.
+    sends: [bool; 2],
+    has_impacts: bool,
     pub(super) position: Scale,
     pub(super) angle: Scale,
     pub(super) linear: Scale,
@@ -29,6 +33,8 @@ pub(crate) struct Model {
     pub(super) lattice: Lattice,
     /// The step of each axis of a 3D body, in the order of [`Quantised`].
     steps: [[f64; 3]; 4],
+    /// Their inverses, or NaN for 16-bit floats, and 1 for the rotation.
+    inverses: [f32x4; 3],
     /// Half the position steps travelled per velocity step and unit of time, with 32 fractional bits.
     pub(super) travel: i32,
     /// A quarter of the angle turned per spin step and unit of time, with 46 fractional bits.
@@ -47,7 +53,7 @@ pub(super) struct Scale {
     pub step: f64,
     inverse: f64,
     limit: f32,
-    quick_inverse: f32x4,
+    quick_inverse: f32,
 }
 
 impl Scale {
@@ -59,8 +65,7 @@ impl Scale {
             VelocityPrecision::Omitted => (0.0, f32::MAX),
         };
         let inverse = if step == 0.0 { 0.0 } else { 1.0 / step };
-        let quick_inverse =
-            f32x4::splat(if precision == VelocityPrecision::Half { f32::NAN } else { inverse as f32 });
+        let quick_inverse = if precision == VelocityPrecision::Half { f32::NAN } else { inverse as f32 };
         Self { precision, step, inverse, limit, quick_inverse }
     }
 
@@ -74,17 +79,9 @@ impl Scale {
         !matches!(self.precision, VelocityPrecision::Omitted)
     }
 
-    /// A vector in steps before rounding, and a mask that is all set if single precision will do for that,
-    /// as it does for nearly all values.
-    #[inline(always)]
-    fn scale_quickly(&self, [x, y, z]: [f32; 3]) -> (f32x4, f32x4) {
-        let steps = f32x4::from_array([x, y, z, 0.0]) * self.quick_inverse;
-        (steps, steps.abs().simd_le(4e6))
-    }
-
     fn quantise(&self, field: Field, vector: [f32; 3]) -> Result<Triple, Fault> {
-        let (steps, will_do) = self.scale_quickly(vector);
-        if will_do.all() {
+        let steps = f32x4::from_array([vector[0], vector[1], vector[2], 0.0]) * self.quick_inverse;
+        if is_small(steps).all() {
             return Ok(round_lanes(steps));
         }
         if !vector.iter().all(|axis| axis.abs() <= self.limit) {
@@ -141,13 +138,22 @@ fn half_value(code: i32) -> f32 {
     f16::from_bits(code.unsigned_abs() as u16).to_f32().copysign(code as f32)
 }
 
-/// Rounds the first three lanes, each below 2^22, as [`round`] does.
+/// A mask of the lanes for which single precision will do, as it does for nearly all numbers of steps.
 #[inline(always)]
-fn round_lanes(values: f32x4) -> Triple {
+fn is_small(steps: f32x4) -> f32x4 {
+    steps.abs().simd_le(4e6)
+}
+
+/// Rounds small lanes as [`round`] does.
+#[inline(always)]
+fn round_small(steps: f32x4) -> i32x4 {
     const MAGIC: f32 = 12_582_912.0;
-    let rounded =
-        (wide::bytemuck::cast::<_, i32x4>(values + MAGIC) - i32x4::splat(MAGIC.to_bits() as i32)).to_array();
-    Triple([rounded[0], rounded[1], rounded[2]])
+    cast::<_, i32x4>(steps + MAGIC) - i32x4::splat(MAGIC.to_bits() as i32)
+}
+
+fn round_lanes(steps: f32x4) -> Triple {
+    let [x, y, z, _] = round_small(steps).to_array();
+    Triple([x, y, z])
 }
 
 /// The bits of the magnitude, negated for a negative number, so that near values have near codes.
@@ -173,8 +179,14 @@ impl Model {
         let falls = matches!(linear.precision, VelocityPrecision::Step(_));
         Self {
             profile,
+            sends: [linear.is_sent(), angular.is_sent()],
+            has_impacts: falls,
             lattice: Lattice::new(angle.step),
-            steps: [position.step, 1.0, linear.step, angular.step].map(|step| [step; 3]),
+            steps: [position.step, linear.step, angular.step, 1.0].map(|step| [step; 3]),
+            inverses: cast(
+                [position.quick_inverse, linear.quick_inverse, angular.quick_inverse, 1.0]
+                    .map(|inverse| [inverse; 3]),
+            ),
             travel: per_unit(linear.step / position.step, 31),
             turn: per_unit(angular.step, 44),
             planar_turn: per_unit(angular.step / angle.step, 31),
@@ -188,12 +200,12 @@ impl Model {
     }
 
     pub fn sends_linear(&self) -> bool {
-        self.linear.is_sent()
+        self.sends[0]
     }
 
     /// Whether linear residuals are in proportion to velocities, as the moment of an impact needs.
     pub fn has_impacts(&self) -> bool {
-        matches!(self.linear.precision, VelocityPrecision::Step(_))
+        self.has_impacts
     }
 
     pub fn has_halves(&self) -> bool {
@@ -201,28 +213,31 @@ impl Model {
     }
 
     pub fn sends_angular(&self) -> bool {
-        self.angular.is_sent()
+        self.sends[1]
     }
 
     /// Does what [`Self::quantise`] does for the usual body, in few enough instructions to inline: one whose
     /// values are all small, and whose chart stays.
     #[inline(always)]
-    pub fn quantise_quickly(&self, body: &RigidBodyNetState<D3>, before: Flags) -> Option<Quantised> {
+    pub fn quantise_quickly(&self, body: &RigidBodyNetState<D3>, chart: u32) -> Option<Quantised> {
         let length_squared = NetState::check_quaternion(body.rotation).ok()?;
-        let rotation = self.lattice.flatten(body.rotation, length_squared, before.chart());
-        let position = self.position.scale_quickly(body.position);
-        let linear = self.linear.scale_quickly(body.linear_velocity);
-        let angular = self.angular.scale_quickly(body.angular_velocity);
-        if !(rotation.1 & position.1 & linear.1 & angular.1).all() {
+        let (point, suits_chart) = self.lattice.flatten(body.rotation, length_squared, chart);
+        let [x, y, z, _] = point.to_array();
+        let [a, b, c]: [f32x4; 3] =
+            cast([body.position, body.linear_velocity, body.angular_velocity, [x, y, z]]);
+        let (a, b, c) = (a * self.inverses[0], b * self.inverses[1], c * self.inverses[2]);
+        if !(suits_chart & is_small(a) & is_small(b) & is_small(c)).all() {
             return None;
         }
+        let [position, linear, angular, rotation]: [[i32; 3]; 4] =
+            cast([round_small(a), round_small(b), round_small(c)]);
         Some(Quantised {
-            position: round_lanes(position.0),
-            rotation: round_lanes(rotation.0),
-            linear: round_lanes(linear.0),
-            angular: round_lanes(angular.0),
+            position: Triple(position),
+            linear: Triple(linear),
+            angular: Triple(angular),
+            rotation: Triple(rotation),
             air: Triple::ZERO,
-            flags: body_flags(body, Kind::Body3).with_chart(before.chart()),
+            flags: body_flags(body, Kind::Body3).with_chart(chart),
         })
     }
 
@@ -308,7 +323,7 @@ impl Model {
             return self.restore_any(state);
         }
         // All vectors in one loop, which takes a few vector instructions.
-        let vectors = [state.position.0, state.rotation.0, state.linear.0, state.angular.0];
+        let vectors = [state.position.0, state.linear.0, state.angular.0, state.rotation.0];
         let mut restored = [[0.0; 3]; 4];
         let axes = vectors.as_flattened().iter().zip(self.steps.as_flattened());
         restored
@@ -316,7 +331,7 @@ impl Model {
             .iter_mut()
             .zip(axes)
             .for_each(|(to, (&axis, step))| *to = (f64::from(axis) * step) as f32);
-        let [position, _, linear_velocity, angular_velocity] = restored;
+        let [position, linear_velocity, angular_velocity, _] = restored;
         let rotation = self.lattice.restore(state.rotation, state.flags.chart());
         NetState::Body3(body_with_flags(
             state.flags,

@@ -1,3 +1,5 @@
+use wide::i32x4;
+
 use super::Triple;
 use crate::state::Timestamp;
 
@@ -6,18 +8,31 @@ use crate::state::Timestamp;
 #[repr(C)]
 pub(crate) struct Quantised {
     pub position: Triple,
-    /// A point of the rotation lattice, in the chart that `flags` names; in 2D, the angle.
-    pub rotation: Triple,
+
     /// A body's linear velocity. A mover's real velocity, or else the sum of its other two.
     pub linear: Triple,
     /// A body's angular velocity, or a mover's fall velocity.
     pub angular: Triple,
+    /// A point of the rotation lattice, in the chart that `flags` names; in 2D, the angle.
+    pub rotation: Triple,
     /// A mover's air velocity.
     pub air: Triple,
     pub flags: Flags,
 }
 
 impl Quantised {
+    #[inline(always)]
+    fn axes(&self) -> [i32x4; 3] {
+        wide::bytemuck::cast([self.position.0, self.linear.0, self.angular.0, self.rotation.0])
+    }
+
+    /// Is `==` for a body. That compares bytes in memory, while this leaves a new state in registers.
+    #[inline(always)]
+    pub fn is_same_body(&self, other: &Self) -> bool {
+        let ([a, b, c], [x, y, z]) = (self.axes(), other.axes());
+        (a.simd_eq(x) & b.simd_eq(y) & c.simd_eq(z)).all() && self.flags == other.flags
+    }
+
     /// Whether a replica would keep the state where it is.
     #[inline]
     pub fn is_at_rest(&self) -> bool {

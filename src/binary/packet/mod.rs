@@ -18,7 +18,7 @@ pub(crate) use header::{Anchor, Header, SHORT_REACH, StreamRef, read_header};
 pub(crate) use inspection::Meter;
 pub use inspection::{InspectedUpdate, Inspection};
 pub(crate) use ops::Listed;
-pub(crate) use reader::{Baseline, Baselines, Decoded, read_updates};
+pub(crate) use reader::{Baseline, Baselines, Decoded, Found, read_updates};
 pub(crate) use write_motion::MotionWriter;
 pub(crate) use writer::{Outgoing, UpdateWriter};
 
@@ -27,7 +27,7 @@ pub(crate) const VERSION: u8 = 1;
 /// The most updates in one packet, which bounds the work that a packet can cause.
 pub(crate) const MAX_UPDATES: usize = 1024;
 
-/// How many states of an entity a receiver keeps, and so how far back a baseline can be.
+/// The most states of an entity that a receiver keeps, and so how far back a baseline can be.
 pub(crate) const RETENTION: u16 = 30;
 
 /// What a packet is, by its first byte.

@@ -77,6 +77,11 @@ impl Listed {
     pub fn index(self) -> u32 {
         self.0 >> 8
     }
+
+    #[inline(always)]
+    pub(super) fn hint(self) -> u8 {
+        self.0 as u8
+    }
 }
 
 /// Proposes the entity that the next update is for: the next of an earlier packet's, as most ticks
@@ -106,9 +111,24 @@ impl<'a> Walk<'a> {
     #[inline(always)]
     fn propose(&mut self) {
         (self.candidate, self.hint) = match self.rest.first() {
-            Some(listed) => (listed.index(), listed.0 as u8),
+            Some(listed) => (listed.index(), listed.hint()),
             None => (self.floor, self.past_list),
         };
+    }
+
+    /// The listed entities that are still to come. Between updates, the first is the candidate.
+    #[inline(always)]
+    pub fn rest(&self) -> &'a [Listed] {
+        self.rest
+    }
+
+    /// Moves past this many of those.
+    #[inline(always)]
+    pub fn pass_listed(&mut self, count: usize) {
+        if let Some(([.., last], rest)) = self.rest.split_at_checked(count) {
+            (self.floor, self.rest) = (last.index() + 1, rest);
+            self.propose();
+        }
     }
 
     /// Moves past the candidate.

@@ -5,7 +5,7 @@ use super::lone::Parts;
 use super::scheme::Scheme;
 use crate::binary::PacketError;
 use crate::binary::cpu::accelerated;
-use crate::binary::entropy::{BitReader, Codes, Layout, Overflow};
+use crate::binary::entropy::{BitReader, Codes, Layout, Lookahead, Overflow};
 use crate::binary::model::{Batch, LANES, Model, Physics, Row};
 
 const LABELS: [&str; 4] = ["linear velocity", "angular velocity", "position", "rotation"];
@@ -16,7 +16,8 @@ pub(super) struct MotionReader {
     pub parts: [Parts; LANES],
     pub marks: [[u8; 4]; LANES],
     layouts: [Row; 4],
-    /// The stream from each vector's raw bits on, as [`Layout::join`] takes it.
+
+    /// The packet from each vector's raw bits on, as [`Layout::join`] takes it.
     raws: [[Row; 2]; 4],
     /// The lane, the vector and the low bits of each wide residual.
     overflows: Vec<(usize, usize, Overflow)>,
@@ -28,71 +29,51 @@ impl MotionReader {
     pub fn read(
         &mut self,
         lane: usize,
-        reader: &mut BitReader,
+        (reader, mut ahead): (&mut BitReader, Lookahead),
         codes: &Codes,
         scheme: Scheme,
         meter: &mut impl Meter,
     ) -> Result<[u32; 4], PacketError> {
-        let (mut marks, mut total) = ([0; 4], 0u32);
-        // One look at the stream holds four code words.
+        let (mut marks, mut layouts) = ([0; 4], [Layout::default(); 4]);
+        // A loop would not be unrolled, and each vector's codes depend on its number.
         macro_rules! symbols {
-            ($($vector:literal),*) => {
-                let mut bits = reader.peek();
-                $(
-                    let expected = scheme.expect($vector, &marks);
-                    let size = codes.lookup(expected.size(), bits, meter);
-                    bits >>= size.length();
-                    let shape = codes.lookup(expected.shape(size.symbol()), bits, meter);
-                    bits >>= shape.length();
-                    reader.skip(size.length() + shape.length());
-                    marks[$vector] = shape.mark(size.symbol());
-                    self.marks[lane][$vector] = marks[$vector] as u8;
-                    let layout = Layout::new(size.symbol(), shape.symbol());
-                    self.layouts[$vector][lane] = layout.0 as i32;
-                    total += layout.bits() + layout.wide_flag();
-                    meter.spent(LABELS[$vector], reader.position());
-                )*
-                let _ = bits;
-            };
+            ($($vector:literal),*) => {$(
+                ahead.ensure(reader, 2);
+                let expected = scheme.expect($vector, &marks);
+                let size = ahead.take(reader, codes, expected.size(), meter);
+                let shape = ahead.take_shape(reader, codes, (|size| expected.shape(size), size), meter);
+                let size = size.symbol();
+                marks[$vector] = shape.mark(size);
+                self.marks[lane][$vector] = marks[$vector] as u8;
+                layouts[$vector] = Layout::new(size, shape.symbol());
+                meter.spent(LABELS[$vector], reader.position());
+            )*};
         }
-        symbols!(0, 1);
-        symbols!(2, 3);
-        self.batch.moment[lane] = codes.read(reader, scheme.moment(&marks), meter).symbol() as i32 - 4;
+        symbols!(0, 1, 2, 3);
+        ahead.ensure(reader, 1);
+        self.batch.moment[lane] = ahead.take(reader, codes, scheme.moment(&marks), meter).symbol() as i32 - 4;
         meter.spent("impact", reader.position());
-        if total > 57 {
-            reader.aside(|reader| self.read_piecemeal(lane, reader, meter))?;
-            return Ok(marks);
+        for (vector, layout) in layouts.into_iter().enumerate() {
+            let bits = reader.peek();
+            (self.raws[vector][0][lane], self.raws[vector][1][lane]) = (bits as i32, (bits >> 16) as i32);
+            self.layouts[vector][lane] = layout.0 as i32;
+            reader.skip(layout.bits());
+            meter.spent(LABELS[vector], reader.position());
         }
-        let (mut bits, mut position) = (reader.peek(), reader.position());
-        for (vector, label) in LABELS.into_iter().enumerate() {
-            let length = self.keep_raw(lane, vector, bits).bits();
-            (bits, position) = (bits >> length, position + length as usize);
-            meter.spent(label, position);
+        if Layout(layouts.iter().fold(0, |any, layout| any | layout.0)).is_wide() {
+            reader.aside(|reader| self.read_overflows(lane, reader, meter))?;
         }
-        reader.skip(total);
         Ok(marks)
     }
 
-    #[inline(always)]
-    fn keep_raw(&mut self, lane: usize, vector: usize, bits: u64) -> Layout {
-        (self.raws[vector][0][lane], self.raws[vector][1][lane]) = (bits as i32, (bits >> 16) as i32);
-        Layout(self.layouts[vector][lane] as u32)
-    }
-
-    /// Reads raw bits that one look does not hold, and any overflows.
-    #[inline(never)]
-    fn read_piecemeal(
+    #[cold]
+    fn read_overflows(
         &mut self,
         lane: usize,
         reader: &mut BitReader,
         meter: &mut impl Meter,
     ) -> Result<(), PacketError> {
-        for (vector, label) in LABELS.into_iter().enumerate() {
-            let layout = self.keep_raw(lane, vector, reader.peek());
-            reader.skip(layout.bits());
-            meter.spent(label, reader.position());
-        }
-        for vector in (0..4).filter(|&vector| Layout(self.layouts[vector][lane] as u32).wide_flag() != 0) {
+        for vector in (0..4).filter(|&vector| Layout(self.layouts[vector][lane] as u32).is_wide()) {
             self.overflows.push((lane, vector, Overflow::read(reader)?));
             meter.spent(LABELS[vector], reader.position());
         }
@@ -111,9 +92,10 @@ impl MotionReader {
         accelerated(
             #[inline(always)]
             || {
+                let lanes = self.batch.lanes();
                 for (vector, residuals) in self.batch.residuals.iter_mut().enumerate() {
                     let [low, high] = &self.raws[vector];
-                    for lane in 0..LANES {
+                    for lane in lanes.clone() {
                         let layout = Layout(self.layouts[vector][lane] as u32);
                         residuals.set(lane, layout.join(low[lane] as u32, high[lane] as u32));
                     }

@@ -2,19 +2,23 @@
 
 use super::scheme::{MAX_CORRECTION, Scheme};
 use crate::binary::cpu::accelerated;
-use crate::binary::entropy::{BitWriter, Codes, Overflow, Split, WIDE, bit_length};
-use crate::binary::model::{Batch, LANES, Memo, Model, Physics, Quantised, Row};
+use crate::binary::entropy::{BitWriter, Codes, MAX_CODE_BITS, Overflow, Split, WIDE, bit_length};
+use crate::binary::model::{Batch, Flags, LANES, Memo, Model, Physics, Quantised, Row};
 
 #[derive(Debug, Default)]
 pub(crate) struct MotionWriter {
     pub(super) batch: Batch,
     /// The marks of each baseline, and then of each new state.
-    marks: Row,
+    pub(super) marks: Row,
     pub(super) corrections: Row,
     pub(super) hints: Row,
     /// The places of the code words, and then the words: a size and a shape for each vector, and the moment.
     words: [Row; 9],
     vectors: [Coded; 4],
+    /// The code words, the raw bits of the velocities and those of the pose, each joined into one number.
+    pieces: [[u64; LANES]; 3],
+    /// The length of each piece, a byte each; negative if some piece is too long or a vector is wide.
+    lengths: Row,
     /// A bit for each wide vector, and its low bits.
     wide: Row,
     overflows: [[Overflow; 4]; LANES],
@@ -46,6 +50,11 @@ impl Coded {
     }
 }
 
+/// From a lane's flags, its mode and its baseline's marks.
+trait MakeScheme: Fn(Flags, u32, u32) -> Scheme + Copy {}
+
+impl<F: Fn(Flags, u32, u32) -> Scheme + Copy> MakeScheme for F {}
+
 impl MotionWriter {
     /// `elapsed` is the time between the baseline and the state.
     #[inline(always)]
@@ -66,7 +75,7 @@ impl MotionWriter {
         }
         self.batch.start(lane, from, memo, elapsed, state.flags);
         self.batch.aim(lane, state);
-        self.marks[lane] = i32::from_le_bytes(memo.marks);
+        self.marks[lane] = memo.marks() as i32;
     }
 
     #[inline(never)]
@@ -76,8 +85,22 @@ impl MotionWriter {
             || {
                 self.batch.encode(model, physics);
                 self.narrow();
-                self.find_symbols(model);
+                // Most batches have only bodies with both velocities, and then most choices of code fall away.
+                if model.has_impacts() && model.sends_angular() && !self.batch.has_movers() {
+                    self.find_symbols(
+                        model,
+                        #[inline(always)]
+                        |_, mode, before| Scheme::usual(mode, before),
+                    );
+                } else {
+                    self.find_symbols(
+                        model,
+                        #[inline(always)]
+                        |flags, mode, before| Scheme::new(model, flags, mode, before),
+                    );
+                }
                 self.find_words(codes);
+                self.join_pieces();
             },
         );
     }
@@ -108,13 +131,13 @@ impl MotionWriter {
 
     /// One loop for each vector, as the compiler vectorises short loops more widely.
     #[inline(always)]
-    fn find_symbols(&mut self, model: &Model) {
-        self.find_vectors::<0>(model);
-        self.find_vectors::<1>(model);
-        self.find_vectors::<2>(model);
-        self.find_vectors::<3>(model);
-        for lane in 0..LANES {
-            let (scheme, marks) = self.scheme(lane, model);
+    fn find_symbols(&mut self, model: &Model, scheme: impl MakeScheme) {
+        self.find_vectors::<0>(scheme);
+        self.find_vectors::<1>(scheme);
+        self.find_vectors::<2>(scheme);
+        self.find_vectors::<3>(scheme);
+        for lane in self.batch.lanes() {
+            let (scheme, marks) = self.scheme(lane, scheme);
             self.words[8][lane] = scheme.moment(&marks).place((self.batch.moment[lane] + 4) as u32) as i32;
             self.hints[lane] = scheme.hint(model, self.batch.flags(lane), &marks) as i32;
             self.marks[lane] = (marks[0] | marks[1] << 8 | marks[2] << 16 | marks[3] << 24) as i32;
@@ -122,17 +145,16 @@ impl MotionWriter {
     }
 
     #[inline(always)]
-    fn scheme(&self, lane: usize, model: &Model) -> (Scheme, [u32; 4]) {
+    fn scheme(&self, lane: usize, scheme: impl MakeScheme) -> (Scheme, [u32; 4]) {
         let mark = |vector: usize| self.vectors[vector].mark[lane] as u32;
-        let scheme =
-            Scheme::new(model, self.batch.flags(lane), self.batch.mode[lane] as u32, self.marks[lane] as u32);
+        let scheme = scheme(self.batch.flags(lane), self.batch.mode[lane] as u32, self.marks[lane] as u32);
         (scheme, [mark(0), mark(1), mark(2), mark(3)])
     }
 
     #[inline(always)]
-    fn find_vectors<const VECTOR: usize>(&mut self, model: &Model) {
-        for lane in 0..LANES {
-            let (scheme, marks) = self.scheme(lane, model);
+    fn find_vectors<const VECTOR: usize>(&mut self, scheme: impl MakeScheme) {
+        for lane in self.batch.lanes() {
+            let (scheme, marks) = self.scheme(lane, scheme);
             self.find_vector(lane, VECTOR, &scheme, &marks);
         }
     }
@@ -154,51 +176,80 @@ impl MotionWriter {
     /// Looks the code words up, and joins each size's to its shape's.
     #[inline(always)]
     fn find_words(&mut self, codes: &Codes) {
-        self.words
-            .as_flattened_mut()
-            .iter_mut()
-            .for_each(|word| *word = codes.packed_word(*word as u32).into());
+        let lanes = self.batch.lanes();
+        for row in &mut self.words {
+            row[lanes.clone()].iter_mut().for_each(|word| *word = codes.packed_word(*word as u32).into());
+        }
         for (coded, [sizes, shapes]) in self.vectors.iter_mut().zip(self.words.as_chunks().0) {
-            for (lane, (size, shape)) in sizes.iter().zip(shapes).enumerate() {
+            for lane in lanes.clone() {
+                let (size, shape) = (sizes[lane], shapes[lane]);
                 coded.words[lane] = size >> 4 | (shape >> 4) << (size & 15);
                 coded.word_bits[lane] = (size & 15) + (shape & 15);
             }
         }
     }
 
-    /// Writes a lane after the code word `first`, and returns the new state's marks.
     #[inline(always)]
-    pub(super) fn write(&self, lane: usize, writer: &mut BitWriter, first: Bits) -> [u8; 4] {
+    fn moment(&self, lane: usize) -> Bits {
+        bits(self.words[8][lane] >> 4, self.words[8][lane] & 15)
+    }
+
+    #[inline(always)]
+    fn join_pieces(&mut self) {
         let [a, b, c, d] = &self.vectors;
-        let moment = bits(self.words[8][lane] >> 4, self.words[8][lane] & 15);
-        let words = join(
-            join(join(first, a.words(lane)), join(b.words(lane), c.words(lane))),
-            join(d.words(lane), moment),
-        );
-        let (velocities, pose) = (join(a.raw(lane), b.raw(lane)), join(c.raw(lane), d.raw(lane)));
-        if words.1.max(velocities.1).max(pose.1) <= 56 && self.wide[lane] == 0 {
+        for lane in self.batch.lanes() {
+            let words = join(join(a.words(lane), b.words(lane)), join(c.words(lane), d.words(lane)));
+            self.pieces[0][lane] = join(words, self.moment(lane)).0;
+            self.pieces[1][lane] = join(a.raw(lane), b.raw(lane)).0;
+            self.pieces[2][lane] = join(c.raw(lane), d.raw(lane)).0;
+        }
+        for lane in self.batch.lanes() {
+            let words = a.word_bits[lane] + b.word_bits[lane] + c.word_bits[lane] + d.word_bits[lane];
+            let words = words + self.moment(lane).1 as i32;
+            let (velocities, pose) =
+                (a.raw_bits[lane] + b.raw_bits[lane], c.raw_bits[lane] + d.raw_bits[lane]);
+            let longest = (words + MAX_CODE_BITS as i32).max(velocities).max(pose);
+            let is_unfit = (longest > BitWriter::MAX_BITS as i32) | (self.wide[lane] != 0);
+            self.lengths[lane] = words | velocities << 8 | pose << 16 | -i32::from(is_unfit);
+        }
+    }
+
+    /// Whether [`Self::write_joined`] can write the lane, as it can nearly all.
+    #[inline(always)]
+    pub(super) fn is_joined(&self, lane: usize) -> bool {
+        self.lengths[lane] >= 0
+    }
+
+    #[inline(always)]
+    pub(super) fn write_joined(&self, lane: usize, writer: &mut BitWriter, first: Bits) {
+        let [words, velocities, pose, _] = self.lengths[lane].to_le_bytes().map(u32::from);
+        let words = join(first, (self.pieces[0][lane], words));
+        writer.put(words.0, words.1);
+        writer.put(self.pieces[1][lane], velocities);
+        writer.put(self.pieces[2][lane], pose);
+    }
+
+    /// Writes a lane after the code word `first`.
+    #[inline(always)]
+    pub(super) fn write(&self, lane: usize, writer: &mut BitWriter, first: Bits) {
+        if self.is_joined(lane) {
             writer.aside(
                 #[inline(always)]
-                |writer| {
-                    writer.put(words.0, words.1);
-                    writer.put(velocities.0, velocities.1);
-                    writer.put(pose.0, pose.1);
-                },
+                |writer| self.write_joined(lane, writer, first),
             );
         } else {
-            self.write_piecemeal(lane, writer, first, moment);
+            self.write_piecemeal(lane, writer, first);
         }
-        self.marks[lane].to_le_bytes()
     }
 
     #[inline(never)]
-    fn write_piecemeal(&self, lane: usize, writer: &mut BitWriter, first: Bits, moment: Bits) {
+    fn write_piecemeal(&self, lane: usize, writer: &mut BitWriter, first: Bits) {
         let words = self.vectors.iter().map(|coded| coded.words(lane));
         let raws = self.vectors.iter().map(|coded| coded.raw(lane));
         [first]
             .into_iter()
             .chain(words)
-            .chain([moment])
+            .chain([self.moment(lane)])
             .chain(raws)
             .for_each(|(bits, count)| writer.put(bits, count));
         let wide = (0..4).filter(|vector| self.wide[lane] >> vector & 1 == 1);

@@ -8,6 +8,8 @@ use super::{Anchor, ChangeRef, Header, MAX_UPDATES, MotionWriter};
 use crate::binary::entropy::{BitWriter, Codes, Context, MAX_CODE_BITS};
 use crate::binary::model::{ANGULAR, Flags, Kind, LANES, Memo, Model, Physics, Quantised, Tick};
 
+const NOT_PLAIN: Tick = Tick(i64::MIN);
+
 /// One update to write.
 pub(crate) struct Outgoing<'a, 'b> {
     pub state: &'a Quantised,
@@ -28,7 +30,7 @@ pub(crate) struct UpdateWriter<'a> {
     physics: Physics,
     motion: &'a mut MotionWriter,
     /// The time of each lane's update if that has nothing but motion to send.
-    plain_times: [Option<Tick>; LANES],
+    plain_times: [Tick; LANES],
     correction: u32,
     walk: Walk<'a>,
     sender: &'a str,
@@ -67,7 +69,7 @@ impl<'a> UpdateWriter<'a> {
             codes: Codes::get(),
             physics: header.physics,
             motion,
-            plain_times: [None; LANES],
+            plain_times: [NOT_PLAIN; LANES],
             correction: NO_CORRECTION,
             walk: Walk::new(list, model),
             sender,
@@ -87,50 +89,84 @@ impl<'a> UpdateWriter<'a> {
     /// Starts a batch of updates.
     pub fn clear(&mut self) {
         self.motion.batch.clear();
+        self.plain_times = [NOT_PLAIN; LANES];
     }
 
-    /// Gives the update for a lane. Once all are given, [`Self::plan`] them and
-    /// [`Self::push`] each.
+    /// Gives the update for a lane. Once all are given, [`Self::write`] them.
     #[inline(always)]
     pub fn load(&mut self, lane: usize, update: &Outgoing) {
-        self.plain_times[lane] = None;
         let Some((from, memo, then)) = update.baseline else { return };
         let (flags, elapsed) = (update.state.flags, Physics::elapsed(then.0 as u32, update.time.0 as u32));
         self.motion.load(lane, (self.model, &self.physics), (from, memo), elapsed, update.state);
         let is_plain = update.baseline_sequence.is_none() & update.change.is_none();
         if is_plain & flags.is_body() & (flags.switches() == from.flags.switches()) {
-            self.plain_times[lane] = Some(update.time);
+            self.plain_times[lane] = update.time;
         }
     }
 
-    pub fn plan(&mut self) {
+    /// Writes the batch for these entities, which are in order, and returns how many fit. If not all do,
+    /// the packet can only be finished. `update` gives again what was loaded for one, which is rarely
+    /// needed, or nothing for a removal.
+    #[inline(always)]
+    pub fn write<'b>(&mut self, entities: &[u32], update: impl Fn(u32) -> Option<Outgoing<'a, 'b>>) -> usize {
         self.motion.plan(self.model, &self.physics, self.codes);
-    }
-
-    /// Adds a lane's update, unless it does not fit; then the packet can only be finished. Updates come in
-    /// the order of their numbers. `update` gives again what was loaded, which is rarely needed.
-    #[inline(always)]
-    pub fn push<'b>(
-        &mut self,
-        lane: usize,
-        index: u32,
-        update: impl FnOnce() -> Outgoing<'a, 'b>,
-    ) -> Option<(Listed, Memo)> {
-        let lane = lane % LANES;
-        let undo = (self.bits.bits(), self.walk.hint);
-        let hint = self.reach(index);
-        let (next_hint, memo) =
-            if (self.plain_times[lane] == Some(self.time)) & (self.motion.batch.chart[lane] < 0) {
-                let marks = self.write_motion(lane, hint);
-                (self.motion.hints[lane] as u8, self.motion.batch.memo(lane, marks))
+        let (entities, mut lane) = (&entities[..entities.len().min(LANES)], 0);
+        loop {
+            lane = self.write_listed(entities, lane);
+            let Some(&index) = entities.get(lane) else { return lane };
+            let undo = (self.bits.bits(), self.walk.hint);
+            let hint = self.reach(index);
+            if is_plain(self.motion, &self.plain_times, lane, self.time) {
+                self.write_motion(lane, hint);
             } else {
-                self.write_unusual(lane, &update(), hint)
-            };
-        self.keep(undo).then_some((Listed::new(index, next_hint), memo))
+                self.write_unusual(lane, update(index).as_ref(), hint);
+            }
+            if !self.keep(undo) {
+                return lane;
+            }
+            lane += 1;
+        }
+    }
+
+    /// What both ends will remember of a lane that was written for this entity.
+    #[inline(always)]
+    pub fn written(&self, lane: usize, index: u32) -> (Listed, Memo) {
+        let (motion, lane) = (&*self.motion, lane % LANES);
+        (Listed::new(index, motion.hints[lane] as u8), motion.batch.memo(lane, motion.marks[lane] as u32))
+    }
+
+    /// Writes the updates that are nearly all there are: plain, next in the list, and sure to fit. Returns
+    /// the lane of the first other one.
+    #[inline(always)]
+    fn write_listed(&mut self, entities: &[u32], first: usize) -> usize {
+        if self.physics.step != 0 || self.updates + LANES > MAX_UPDATES {
+            return first;
+        }
+        let (codes, motion, times, time) = (self.codes, &*self.motion, &self.plain_times, self.time);
+        let (list, limit) = (self.walk.rest(), self.limit.saturating_sub(3 * BitWriter::MAX_BITS as usize));
+        let mut lane = first;
+        self.bits.aside(
+            #[inline(always)]
+            |bits| {
+                for (listed, &index) in list.iter().zip(&entities[first..]) {
+                    let at = lane % LANES;
+                    let is_usual = is_plain(motion, times, at, time) && motion.is_joined(at);
+                    if !is_usual || listed.index() != index || bits.bits() > limit {
+                        break;
+                    }
+                    let mode = Context::op(listed.hint()).place(motion.batch.mode[at] as u32);
+                    motion.write_joined(at, bits, codes.word(mode));
+                    lane += 1;
+                }
+            },
+        );
+        self.updates += lane - first;
+        self.walk.pass_listed(lane - first);
+        lane
     }
 
     #[inline(always)]
-    fn write_motion(&mut self, lane: usize, hint: u8) -> [u8; 4] {
+    fn write_motion(&mut self, lane: usize, hint: u8) {
         let (codes, motion) = (self.codes, &*self.motion);
         let mut first = codes.word(Context::op(hint).place(motion.batch.mode[lane] as u32));
         if self.physics.step != 0 {
@@ -139,12 +175,16 @@ impl<'a> UpdateWriter<'a> {
             first = codes.word(Context::steps(self.correction).place(symbol));
             self.correction = symbol;
         }
-        motion.write(lane, &mut self.bits, first)
+        motion.write(lane, &mut self.bits, first);
     }
 
-    /// Returns the entity's hint and memo.
+    /// Puts right the lane's hint and memo, too.
     #[inline(never)]
-    fn write_unusual(&mut self, lane: usize, update: &Outgoing<'a, '_>, hint: u8) -> (u8, Memo) {
+    fn write_unusual(&mut self, lane: usize, update: Option<&Outgoing<'a, '_>>, hint: u8) {
+        let Some(update) = update else {
+            self.op(hint, ops::REMOVE);
+            return self.leave_blank(lane, Situation::WasResting);
+        };
         let (state, is_empty) = (update.state, update.state.flags.kind() == Kind::Empty);
         let before = update.baseline.map_or(self.full_states.last.flags, |(from, ..)| from.flags);
         let names_chart = match update.baseline {
@@ -157,20 +197,19 @@ impl<'a> UpdateWriter<'a> {
             if update.baseline.is_none() {
                 self.full_states.write(&mut self.bits, self.codes, self.model, state);
             }
-            return (Situation::after_full(state.flags).hint(self.model), Memo::default());
+            return self.leave_blank(lane, Situation::after_full(state.flags));
         };
-        let mut marks = self.write_motion(lane, hint);
+        self.write_motion(lane, hint);
         if state.flags.is_mover() && self.model.sends_linear() {
-            marks[ANGULAR] = Parts::write(&mut self.bits, self.codes, memo.marks[ANGULAR], from, state);
+            let mut marks = self.motion.marks[lane].to_le_bytes();
+            marks[ANGULAR] = Parts::write(&mut self.bits, self.codes, memo.mark(ANGULAR), from, state);
+            self.motion.marks[lane] = i32::from_le_bytes(marks);
         }
-        (self.motion.hints[lane] as u8, self.motion.batch.memo(lane, marks))
     }
 
-    pub fn push_removal(&mut self, index: u32) -> Option<Listed> {
-        let undo = (self.bits.bits(), self.walk.hint);
-        let hint = self.reach(index);
-        self.op(hint, ops::REMOVE);
-        self.keep(undo).then(|| Listed::new(index, Situation::WasResting.hint(self.model)))
+    fn leave_blank(&mut self, lane: usize, situation: Situation) {
+        self.motion.hints[lane] = situation.hint(self.model).into();
+        self.motion.marks[lane] = self.motion.batch.blank_memo(lane) as i32;
     }
 
     pub fn finish(mut self) -> &'a [u8] {
@@ -271,4 +310,10 @@ impl<'a> UpdateWriter<'a> {
         }
         hint
     }
+}
+
+/// Whether a lane's update needs no operation but its mode.
+#[inline(always)]
+fn is_plain(motion: &MotionWriter, plain_times: &[Tick; LANES], lane: usize, now: Tick) -> bool {
+    plain_times[lane] == now && motion.batch.chart[lane] < 0
 }

@@ -144,7 +144,7 @@ impl Receiver {
         // In a short loop of its own, the cache misses of several entities overlap.
         for (update, baseline) in updates().filter(|(update, _)| !update.is_removal) {
             let place = tracks.place(update.listed.index());
-            tracks.keep(place, sequence, baseline);
+            tracks.keep(place, sequence, baseline, update.outgrows_oldest);
         }
         let mut any = false;
         for (update, baseline) in updates() {

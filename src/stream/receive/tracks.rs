@@ -1,12 +1,12 @@
 //! The states that a binary stream's packets may build on.
 
-use crate::binary::{Anchor, Baseline, Baselines, Listed, RETENTION, SHORT_REACH};
+use crate::binary::{Anchor, Baseline, Baselines, Found, Listed, RETENTION, SHORT_REACH};
 use crate::state::EntityId;
-use crate::stream::make_room;
+use crate::stream::pool::Pool;
 
 const NONE: u32 = u32::MAX;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Record {
     sequence: u64,
     /// The entity's next newer record.
@@ -24,7 +24,11 @@ pub(super) struct Track {
     newest: u32,
     /// The last baseline used, from which the next is rarely more than a step.
     cursor: u32,
+    /// How many records are older than that one.
+    passed: u16,
     length: u16,
+    /// From then on, a state older than all records could be mistaken for the one that is gone.
+    has_dropped: bool,
 }
 
 /// Records share one pool, in the order of arrival, so that those of one packet lie next to each other.
@@ -33,9 +37,9 @@ pub(super) struct Tracks {
     /// The track of each entity number. Only this is as long as the highest number.
     places: Vec<u32>,
     tracks: Vec<Track>,
-    pool: Vec<Record>,
+    pool: Pool<Record>,
     /// The state of each record, kept apart so that following the links touches little memory.
-    states: Vec<Baseline>,
+    states: Pool<Baseline>,
 }
 
 impl Tracks {
@@ -59,7 +63,9 @@ impl Tracks {
             oldest: NONE,
             newest: NONE,
             cursor: NONE,
+            passed: 0,
             length: 0,
+            has_dropped: false,
         });
         self.tracks.len() - 1
     }
@@ -73,76 +79,79 @@ impl Tracks {
         self.tracks.get(*self.places.get(index as usize)? as usize)?.entity
     }
 
-    /// Keeps a state, in place of the entity's oldest if it has enough.
+    /// Keeps a state, in place of the entity's oldest if it has enough or that one `is_outgrown`.
     #[inline(always)]
-    pub fn keep(&mut self, place: usize, sequence: u64, baseline: &Baseline) {
+    pub fn keep(&mut self, place: usize, sequence: u64, baseline: &Baseline, is_outgrown: bool) {
         let track = &mut self.tracks[place];
-        if track.length < RETENTION || track.latest > Some(sequence) {
+        if track.length < RETENTION && !is_outgrown || track.latest > Some(sequence) {
             return self.keep_anywhere(place, sequence, baseline);
         }
         let reused = track.oldest;
-        track.oldest = self.pool[reused as usize].next;
+        (track.oldest, track.has_dropped) = (self.pool[reused].next, true);
         if track.cursor == reused {
             track.cursor = track.oldest;
         }
-        self.pool[reused as usize] = Record { sequence, next: NONE };
-        self.states[reused as usize] = *baseline;
-        self.pool[track.newest as usize].next = reused;
+        track.passed = track.passed.saturating_sub(1);
+        self.pool[reused] = Record { sequence, next: NONE };
+        self.states[reused] = *baseline;
+        self.pool[track.newest].next = reused;
         track.newest = reused;
     }
 
     fn keep_anywhere(&mut self, place: usize, sequence: u64, baseline: &Baseline) {
         let (track, pool) = (&mut self.tracks[place], &mut self.pool);
+        let is_full = track.length == RETENTION;
+        if (is_full || track.has_dropped) && sequence < pool[track.oldest].sequence {
+            return;
+        }
         let mut record = Record { sequence, next: NONE };
-        let at = if track.length < RETENTION {
-            make_room(pool);
-            pool.push(record);
-            make_room(&mut self.states);
-            self.states.push(*baseline);
-            track.length += 1;
-            pool.len() as u32 - 1
-        } else if pool[track.oldest as usize].sequence < sequence {
+        let at = if is_full {
             let reused = track.oldest;
-            track.oldest = pool[reused as usize].next;
+            track.oldest = pool[reused].next;
             reused
         } else {
-            return;
+            track.length += 1;
+            self.states.push(*baseline);
+            pool.push(record)
         };
-        let is_older = |other: u32| pool.get(other as usize).is_some_and(|other| other.sequence < sequence);
+        let is_older = |other: u32| pool.get(other).is_some_and(|other| other.sequence < sequence);
         let (mut before, mut after) =
             if is_older(track.newest) { (track.newest, NONE) } else { (NONE, track.oldest) };
         while is_older(after) {
-            (before, after) = (after, pool[after as usize].next);
+            (before, after) = (after, pool[after].next);
         }
         record.next = after;
-        pool[at as usize] = record;
-        self.states[at as usize] = *baseline;
-        *pool.get_mut(before as usize).map_or(&mut track.oldest, |before| &mut before.next) = at;
+        pool[at] = record;
+        self.states[at] = *baseline;
+        *pool.get_mut(before).map_or(&mut track.oldest, |before| &mut before.next) = at;
         if after == NONE {
             track.newest = at;
         }
-        if track.cursor == NONE || track.cursor == at {
-            track.cursor = track.oldest;
-        }
+        (track.cursor, track.passed) = (track.oldest, 0);
     }
 }
 
 impl Baselines for Tracks {
     #[inline(always)]
-    fn find(&mut self, index: u32, sequence: u64) -> Option<(u64, &Baseline)> {
+    fn find(&mut self, index: u32, sequence: u64) -> Option<Found> {
         let track = self.tracks.get_mut(*self.places.get(index as usize)? as usize)?;
-        let old_enough = |at: u32| self.pool.get(at as usize).filter(|record| record.sequence <= sequence);
+        let old_enough = |at: u32| self.pool.get(at).filter(|record| record.sequence <= sequence);
         let mut found = match old_enough(track.cursor) {
             Some(record) => record,
             None => {
-                track.cursor = track.oldest;
+                (track.cursor, track.passed) = (track.oldest, 0);
                 old_enough(track.oldest)?
             }
         };
         while let Some(newer) = old_enough(found.next) {
-            (track.cursor, found) = (found.next, newer);
+            (track.cursor, track.passed, found) = (found.next, track.passed + 1, newer);
         }
-        Some((found.sequence, self.states.get(track.cursor as usize)?))
+        Some(Found { place: track.cursor, sequence: found.sequence, older: track.passed })
+    }
+
+    #[inline(always)]
+    fn at(&self, place: u32) -> &Baseline {
+        &self.states[place]
     }
 }
 
@@ -178,5 +187,25 @@ impl Anchors {
             old_list.extend(list);
             self.longest = self.longest.max(old_list.len());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_straggler_never_stands_in_for_a_dropped_baseline() {
+        let mut tracks = Tracks::default();
+        let place = tracks.place(0);
+        for sequence in 2..10 {
+            tracks.keep(place, sequence, &Baseline::default(), sequence == 9);
+            tracks.track(place).latest = Some(sequence);
+        }
+        tracks.keep(place, 1, &Baseline::default(), false);
+        assert_eq!(
+            [2, 3].map(|horizon| tracks.find(0, horizon).map(|found| found.sequence)),
+            [None, Some(3)]
+        );
     }
 }

@@ -79,9 +79,23 @@ impl Flights {
         self.flights.push_back(Flight { anchor, round, sent_at: now, entries, fate: Fate::Unknown });
     }
 
-    fn entries_of(&self, flight: &Flight) -> std::collections::vec_deque::Iter<'_, Sent> {
-        let (start, end) = flight.entries;
-        self.entries.range((start - self.dropped_entries) as usize..(end - self.dropped_entries) as usize)
+    /// A flight's entries, in the two parts that the queue may have them in. Loops over slices are tighter.
+    #[inline(always)]
+    fn parts_of(&self, flight: &Flight) -> [&[Sent]; 2] {
+        let [start, end] =
+            [flight.entries.0, flight.entries.1].map(|at| (at - self.dropped_entries) as usize);
+        let (front, back) = self.entries.as_slices();
+        let split = front.len();
+        [
+            &front[start.min(split)..end.min(split)],
+            &back[start.saturating_sub(split)..end.saturating_sub(split)],
+        ]
+    }
+
+    #[inline(always)]
+    fn entries_of(&self, flight: &Flight) -> impl DoubleEndedIterator<Item = &Sent> {
+        let [front, back] = self.parts_of(flight);
+        front.iter().chain(back)
     }
 
     /// Copies the acknowledged list that best predicts a packet of the first of these entities.
@@ -97,7 +111,9 @@ impl Flights {
         };
         let flight = usable.into_iter().find(reaches)?;
         out.clear();
-        out.extend(self.entries_of(flight).map(|sent| sent.listed));
+        for part in self.parts_of(flight) {
+            out.extend(part.iter().map(|sent| sent.listed));
+        }
         // Each entity before a list's first would have to be inserted, at more cost than having no list.
         let misses =
             out.first().is_some_and(|listed| entities.get(12).is_some_and(|&index| index < listed.index()));
@@ -136,9 +152,11 @@ impl Flights {
                 }
                 continue;
             }
-            self.entries_of(&flight).for_each(|sent| {
-                views[sent.listed.index() as usize].acknowledge(sent, sequence, flight.round, in_order);
-            });
+            for part in self.parts_of(&flight) {
+                for sent in part {
+                    views[sent.listed.index() as usize].acknowledge(sent, sequence, flight.round, in_order);
+                }
+            }
             self.settle(at, Fate::Acknowledged);
             arrived(sequence);
             news = true;

@@ -1,11 +1,12 @@
 //! Each entity's recent quantised states, shared by all peers.
 
 use crate::binary::{Flags, Quantised, RETENTION, Tick};
+use crate::stream::pool::Pool;
 
 /// The place of a state in the [`History`].
 pub(super) type Place = u32;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Version {
     pub state: Quantised,
     pub time: Tick,
@@ -19,24 +20,33 @@ pub(super) struct Version {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Ring {
     pub newest: Place,
-    length: u16,
+    length: u8,
+    /// The newest state's chart, kept here so that quantising need not wait for that state to load.
+    chart: u8,
+}
+
+impl Ring {
+    #[inline(always)]
+    pub fn chart(self) -> u32 {
+        self.chart.into()
+    }
 }
 
 /// All rings share one pool. Places are handed out in the order of time, so the states that one tick
 /// writes, and those that it reads as baselines, lie next to each other.
 #[derive(Debug, Default)]
 pub(super) struct History {
-    pool: Vec<Version>,
+    pool: Pool<Version>,
     /// How much of the longest ring no peer needs. Shorter rings stay in the cache.
     spare_depth: u16,
 }
 
 impl History {
     pub fn new_ring(&mut self) -> Ring {
-        let place = self.pool.len() as Place;
         let state = Quantised { flags: Flags::EMPTY, ..Quantised::default() };
-        self.pool.push(Version { state, time: Tick::default(), round: 0, next: place });
-        Ring { newest: place, length: 1 }
+        let place = self.pool.push(Version { state, ..Version::default() });
+        self.pool[place].next = place;
+        Ring { newest: place, length: 1, chart: 0 }
     }
 
     /// Lets rings grow until they reach back this many states.
@@ -46,31 +56,29 @@ impl History {
 
     #[inline(always)]
     pub fn get(&self, place: Place) -> &Version {
-        &self.pool[place as usize]
+        &self.pool[place]
     }
 
-    /// The place for a new state, which is that of the newest if that was never sent.
+    /// Adds a state, in place of the newest if that was never sent.
     #[inline(always)]
-    pub fn write(&mut self, ring: &mut Ring, time: Tick, round: u64) -> &mut Quantised {
+    pub fn write(&mut self, ring: &mut Ring, state: Quantised, time: Tick, round: u64) {
         let newest = self.get(ring.newest);
         if newest.round != round && newest.round != 0 {
-            if ring.length > RETENTION - self.spare_depth {
+            if u16::from(ring.length) > RETENTION - self.spare_depth {
                 ring.newest = newest.next;
             } else {
                 self.lengthen(ring);
             }
         }
-        let version = &mut self.pool[ring.newest as usize];
-        (version.time, version.round) = (time, round);
-        &mut version.state
+        let version = &mut self.pool[ring.newest];
+        (version.state, version.time, version.round) = (state, time, round);
+        ring.chart = state.flags.chart() as u8;
     }
 
     #[cold]
     fn lengthen(&mut self, ring: &mut Ring) {
-        let (place, newest) = (self.pool.len() as Place, *self.get(ring.newest));
-        self.pool[ring.newest as usize].next = place;
-        crate::stream::make_room(&mut self.pool);
-        self.pool.push(newest);
+        let place = self.pool.push(self.pool[ring.newest]);
+        self.pool[ring.newest].next = place;
         (ring.newest, ring.length) = (place, ring.length + 1);
     }
 }

@@ -19,6 +19,20 @@ impl IndexSet {
         self.summary[word / 64] |= 1 << (word % 64);
     }
 
+    /// Is quickest if neighbours come together, as they do from a loop over all entities.
+    pub fn extend(&mut self, mut indices: &[u32]) {
+        while let Some(first) = indices.first() {
+            let (word, mut members) = (first / 64, 0);
+            while let [index, rest @ ..] = indices
+                && index / 64 == word
+            {
+                (members, indices) = (members | 1 << (index % 64), rest);
+            }
+            self.words[word as usize] |= members;
+            self.summary[word as usize / 64] |= 1 << (word % 64);
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.summary.iter().all(|&group| group == 0)
     }

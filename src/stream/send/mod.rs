@@ -307,7 +307,7 @@ impl Sender {
         let mut reach =
             if world.config.budget.is_some() || world.config.tolerance.is_some() { u64::MAX } else { 0 };
         for peer in self.peers.iter_mut().filter_map(|(_, peer)| peer.as_mut()) {
-            world.changed.iter().for_each(|&index| peer.pending.insert(index));
+            peer.pending.extend(&world.changed);
             reach = reach.max(peer.flights.reach(world.round));
         }
         world.history.reach_back(reach);

@@ -3,7 +3,7 @@
 use super::flights::Flights;
 use super::peer::{Pass, Peer};
 use super::view::View;
-use super::world::World;
+use super::world::{Slot, World};
 use crate::binary::{
     Anchor, ChangeRef, Fields, Flags, Header, LANES, Listed, Memo, MotionWriter, Outgoing, RETENTION,
     SHORT_REACH, Tick, UpdateWriter, accelerated,
@@ -63,15 +63,10 @@ impl Peer {
             (&header, anchor.as_ref(), None),
         );
         let empty = writer.len();
-        if is_wanted(world, index, &view) {
-            let update = outgoing(world, index, &view, header.time);
-            writer.clear();
-            writer.load(0, &update);
-            writer.plan();
-            writer.push(0, index, || update);
-        } else {
-            writer.push_removal(index);
-        }
+        let update = |index| outgoing(world, index, &view, header.time);
+        writer.clear();
+        update(index).inspect(|update| writer.load(0, update));
+        writer.write(&[index], update);
         (empty, writer.len() - empty)
     }
 
@@ -186,36 +181,33 @@ fn fill<'a>(
 ) -> usize {
     let mut taken = 0;
     for batch in entities.chunks(LANES) {
-        let mut places = [None; LANES];
         writer.clear();
-        for (lane, (&index, place)) in batch.iter().zip(&mut places).enumerate() {
-            let view = &views[index as usize];
-            if is_wanted(world, index, view) {
-                *place = Some(world.slots[index as usize].ring.newest);
-                writer.load(lane, &outgoing(world, index, view, header.time));
+        for (lane, &index) in batch.iter().enumerate() {
+            if let Some(update) = outgoing(world, index, &views[index as usize], header.time) {
+                writer.load(lane, &update);
             }
         }
-        writer.plan();
-        for (lane, (&index, place)) in batch.iter().zip(places).enumerate() {
-            let view = &mut views[index as usize];
-            let sent = if let Some(place) = place {
-                let pushed = writer.push(lane, index, || outgoing(world, index, view, header.time));
-                let Some((listed, memo)) = pushed else { return taken };
-                view.send(header.sequence, listed, place, memo)
+        let count = writer.write(batch, |index| outgoing(world, index, &views[index as usize], header.time));
+        for (lane, &index) in batch[..count].iter().enumerate() {
+            let (view, slot) = (&mut views[index as usize], &world.slots[index as usize]);
+            let (listed, memo) = writer.written(lane, index);
+            flights.push(if is_wanted(slot, view) {
+                view.send(header.sequence, listed, slot.ring.newest, memo)
             } else {
-                let Some(listed) = writer.push_removal(index) else { return taken };
                 view.send_removal(header.sequence, listed)
-            };
-            flights.push(sent);
-            taken += 1;
+            });
+        }
+        taken += count;
+        if count < batch.len() {
+            break;
         }
     }
     taken
 }
 
 #[inline(always)]
-fn is_wanted(world: &World, index: u32, view: &View) -> bool {
-    world.slots[index as usize].live && !view.hidden
+fn is_wanted(slot: &Slot, view: &View) -> bool {
+    slot.live && !view.hidden
 }
 
 fn begin<'a>(
@@ -235,9 +227,15 @@ fn begin<'a>(
     )
 }
 
+/// Nothing if the entity is to be removed.
 #[inline(always)]
-fn outgoing<'a, 'b>(world: &'a World, index: u32, view: &'b View, packet_time: Tick) -> Outgoing<'a, 'b> {
-    let slot = &world.slots[index as usize];
+fn outgoing<'a, 'b>(
+    world: &'a World,
+    index: u32,
+    view: &'b View,
+    packet_time: Tick,
+) -> Option<Outgoing<'a, 'b>> {
+    let slot = Some(&world.slots[index as usize]).filter(|slot| is_wanted(slot, view))?;
     let (newest, acked) = (world.history.get(slot.ring.newest), world.history.get(view.acked_place));
     // Both ends must still hold the baseline: its place here not reused, and the peer's ring not overrun.
     // An empty state went out with its packet's time, which is not kept here, so it is no baseline.
@@ -254,13 +252,13 @@ fn outgoing<'a, 'b>(world: &'a World, index: u32, view: &'b View, packet_time: T
             earlier_inputs: details.inputs_after(view.acked_round),
         }
     });
-    Outgoing {
+    Some(Outgoing {
         state: &newest.state,
         time: if newest.state.flags == Flags::EMPTY { packet_time } else { newest.time },
         baseline: usable.then_some((&acked.state, &view.acked_memo, acked.time)),
         baseline_sequence: (usable && view.shadowed).then_some(view.acked_sequence),
         change,
-    }
+    })
 }
 
 fn push_item(

@@ -65,6 +65,15 @@ pub(super) struct World {
     last_capture: Option<(Timestamp, Tick)>,
 }
 
+impl Slot {
+    #[inline(always)]
+    fn touch(&mut self, index: u32, round: u64, changed: &mut Vec<u32>) {
+        if std::mem::replace(&mut self.changed, round) != round {
+            changed.push(index);
+        }
+    }
+}
+
 impl Details {
     /// The earlier inputs that a peer has not had as of a round.
     pub fn inputs_after(&self, round: u64) -> &[Option<crate::Payload>] {
@@ -157,7 +166,7 @@ impl World {
         let slot = &mut self.slots[index as usize];
         (slot.live, slot.attributes_changed) = (true, self.round);
         let empty = Quantised { flags: Flags::EMPTY, ..Quantised::default() };
-        *self.history.write(&mut slot.ring, Tick::default(), self.round) = empty;
+        self.history.write(&mut slot.ring, empty, Tick::default(), self.round);
         let id = EntityId { index, generation: slot.generation };
         self.touch(id.index());
         Ok(id)
@@ -182,15 +191,14 @@ impl World {
         let slot =
             self.slots.get_mut(id.index()).filter(|slot| slot.generation == id.generation && slot.live)?;
         let before = &self.history.get(slot.ring.newest).state;
-        let state = self.model.quantise_quickly(body, before.flags)?;
-        if state.position == before.position && state.rotation == before.rotation {
-            // What has not moved is most often asleep, and costs nothing.
-            return (state == *before && state.is_at_rest() && slot.attributes_changed != self.round)
-                .then_some(());
+        let state = self.model.quantise_quickly(body, slot.ring.chart())?;
+        if state.is_same_body(before) {
+            // What has not changed is most often asleep, and costs nothing.
+            return (before.is_at_rest() && slot.attributes_changed != self.round).then_some(());
         }
-        *self.history.write(&mut slot.ring, tick, self.round) = state;
+        self.history.write(&mut slot.ring, state, tick, self.round);
         self.captured_at = Some(captured_at);
-        self.touch(id.index());
+        slot.touch(id.index, self.round, &mut self.changed);
         Some(())
     }
 
@@ -232,7 +240,7 @@ impl World {
         if state == before.state && (state.is_at_rest() || fresh()) && *attributes_changed != self.round {
             return Ok(false);
         }
-        *self.history.write(ring, Tick::nearest(captured_at), self.round) = state;
+        self.history.write(ring, state, Tick::nearest(captured_at), self.round);
         Ok(true)
     }
 
@@ -320,11 +328,8 @@ impl World {
         if bytes > limit { Err((Field::Attributes, Problem::TooLong { bytes, limit })) } else { Ok(()) }
     }
 
-    #[inline(always)]
     fn touch(&mut self, index: usize) {
-        if std::mem::replace(&mut self.slots[index].changed, self.round) != self.round {
-            self.changed.push(index as u32);
-        }
+        self.slots[index].touch(index as u32, self.round, &mut self.changed);
     }
 
     /// Lets the estimator see this round's motion.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from .attributes import Introduction, read_attributes, read_introduction
-from .bits import Bits, require
+from .bits import Bits, Malformed, require
 from .header import MAX_TICKS, Header
 from .motion import MotionReader
 from .profile import Profile
@@ -23,6 +23,10 @@ Hint = IntEnum(
 History = Mapping[int, Mapping[int, State]]
 
 
+class MissingBaseline(Malformed):
+    """Is no fault in a late packet."""
+
+
 @dataclass
 class Change:
     """An update, or without a state a removal."""
@@ -31,6 +35,8 @@ class Change:
     state: State | None = None
     introduction: Introduction | None = None
     attributes: dict[str, object] = field(default_factory=dict)
+    #: The sequence of its baseline.
+    baseline: int | None = None
 
 
 @dataclass
@@ -95,7 +101,7 @@ class Walk:
     def _update(self, change: Change, op: int) -> int:
         """Fills in the change, and returns the hint that it leaves."""
         prefixes, mode = self._prefixes(change, op)
-        base = self.motion.last_full if prefixes.full else self._baseline(prefixes.baseline)
+        base = self.motion.last_full if prefixes.full else self._baseline(change, prefixes.baseline)
         switches = (base.switches if prefixes.switches is None else prefixes.switches) ^ prefixes.toggle
         require(switches & 7 < len(KINDS), "the kind is unknown")
         state, hint = State(self.time, switches), self.special + Hint.WAS_FULL
@@ -136,15 +142,17 @@ class Walk:
             op = self._operation(self.special + (Hint.AFTER_FULL if prefixes.full else after))
         return prefixes, op
 
-    def _baseline(self, back: int | None) -> State:
+    def _baseline(self, change: Change, back: int | None) -> State:
         horizon, states = self.header.horizon, self.history.get(self.candidate, {})
         usable = [
             sequence
             for sequence in states
             if horizon is not None and (sequence <= horizon if back is None else sequence == horizon - back)
         ]
-        require(bool(usable), "the baseline is unknown")
-        return states[max(usable)]
+        if not usable:
+            raise MissingBaseline("the baseline is unknown")
+        change.baseline = max(usable)
+        return states[change.baseline]
 
     def _check_halves(self, state: State) -> None:
         halves = []

@@ -37,6 +37,9 @@ class Entities:
         self.live: dict[int, Entity] = {}
         self._mentioned: dict[int, int] = {}
 
+    def would_apply(self, number: int, sequence: int) -> bool:
+        return self._mentioned.get(number, -1) <= sequence
+
     def apply(self, change: Change, sequence: int, out: Outcome, meet: Callable[[str, bool], None]) -> None:
         number, mentioned = change.number, self._mentioned.get(change.number, -1)
         meet("an overtaken update", mentioned > sequence)

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from .bits import Bits, require
-from .body import Walk
+from .body import Change, MissingBaseline, Walk
 from .control import read_control
 from .entities import Entities, Outcome
 from .header import Header, read_anchor, read_long, read_opening, read_short
@@ -13,6 +13,7 @@ from .state import State
 
 KEPT_PACKETS = 128
 KEPT_STATES = 30
+SPARE_STATES = 4
 KEPT_NONCES = 8
 MAX_AHEAD = 32767
 MAX_BEHIND = 32703
@@ -26,10 +27,25 @@ class Stream:
     received: set[int] = field(default_factory=set)
     headers: dict[int, Header] = field(default_factory=dict)
     history: dict[int, dict[int, State]] = field(default_factory=dict)
+    #: The entity numbers that have had a state dropped.
+    trimmed: set[int] = field(default_factory=set)
     entities: Entities = field(default_factory=Entities)
 
     def has_tag(self, tag: int) -> bool:
         return tag != self.previous_tag if self.tag is None else tag == self.tag
+
+    def keep(self, change: Change, state: State, sequence: int, bits: Bits) -> None:
+        states = self.history.setdefault(change.number, {})
+        if change.number in self.trimmed and sequence < min(states):
+            bits.meet("a state too old to keep")
+            return
+        older = sum(kept < (change.baseline or 0) for kept in states)
+        states[sequence] = state
+        outgrown = older > SPARE_STATES and self.entities.would_apply(change.number, sequence)
+        bits.meet("an outgrown state", outgrown)
+        if outgrown or len(states) > KEPT_STATES:
+            del states[min(states)]
+            self.trimmed.add(change.number)
 
 
 class Receiver:
@@ -82,7 +98,13 @@ class Receiver:
         if strange or sequence in stream.received or highest - sequence > MAX_BEHIND:
             return Outcome()
         require(sequence - highest <= MAX_AHEAD, "the sequence is too far ahead")
-        changes = Walk(bits, self.profile, header, stream.history).changes()
+        try:
+            changes = Walk(bits, self.profile, header, stream.history).changes()
+        except MissingBaseline:
+            if sequence > highest:
+                raise
+            bits.meet("a late packet whose baseline is gone")
+            return Outcome()
         bits.meet("a late packet", sequence < highest)
         bits.meet("a gap", sequence > highest + 1)
         bits.meet("several packets a tick", any(kept.time == header.time for kept in stream.headers.values()))
@@ -100,9 +122,6 @@ class Receiver:
         stream.headers = {n: kept for n, kept in stream.headers.items() if n > sequence - KEPT_PACKETS}
         for change in changes:
             if change.state:
-                states = stream.history.setdefault(change.number, {})
-                states[sequence] = change.state
-                if len(states) > KEPT_STATES:
-                    del states[min(states)]
+                stream.keep(change, change.state, sequence, bits)
             stream.entities.apply(change, sequence, outcome, bits.meet)
         return outcome

@@ -37,6 +37,7 @@ pub fn play(name: &str) -> Studio {
         "crowd" => crowd(),
         "lifecycle" => lifecycle(Studio::new(Config::default(), &delayed())),
         "lossy" => lossy(),
+        "stragglers" => stragglers(),
         "silence" => silence(),
         "json" => fly(clean(Config::json()), one_of_each(4), 6, 0),
         other => panic!("there is no scene {other}"),
@@ -185,6 +186,17 @@ fn lossy() -> Studio {
 }
 
 /// The acks stop for long enough that baselines and anchors run out.
+fn stragglers() -> Studio {
+    let conditions = delayed().with_reordering(0.3, Duration::from_millis(600));
+    let mut studio = Studio::new(Config::default(), &conditions);
+    let mut actors = cast(&[Body2], 5);
+    for _ in 0..70 {
+        advance(&mut studio, &mut actors, 0.02);
+        studio.tick(TICK);
+    }
+    studio
+}
+
 fn silence() -> Studio {
     let mut studio = Studio::new(Config::default(), &Conditions::default());
     let mut actors = cast(&[Body2], 5);

@@ -1,5 +1,10 @@
 //! Reads the body of one state packet, without changing anything but its output.
 
+mod baselines;
+mod plain;
+
+pub(crate) use self::baselines::{Baseline, Baselines, Found};
+use self::plain::Expected;
 use super::attributes::{read_fields, read_introduction};
 use super::header::read_time;
 use super::lone::{FullStates, Parts};
@@ -9,23 +14,8 @@ use super::scheme::{MAX_CORRECTION, NO_CORRECTION, Scheme};
 use super::{Change, Header, MAX_UPDATES, Meter};
 use crate::binary::PacketError;
 use crate::binary::cpu::accelerated;
-use crate::binary::entropy::{BitReader, Codes, Context};
-use crate::binary::model::{ANGULAR, Flags, Kind, LANES, Memo, Model, Physics, Quantised, Tick};
-
-/// A state that later ones can be coded against.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Baseline {
-    pub state: Quantised,
-    pub memo: Memo,
-    /// The low bits of its capture time.
-    pub time: u32,
-}
-
-/// The states that a receiver has kept.
-pub(crate) trait Baselines {
-    /// The entity's newest state from a packet up to `sequence`, and that packet's number.
-    fn find(&mut self, index: u32, sequence: u64) -> Option<(u64, &Baseline)>;
-}
+use crate::binary::entropy::{BitReader, Codes, Context, Lookahead};
+use crate::binary::model::{ANGULAR, Flags, Kind, LANES, Model, Physics, Quantised, Tick};
 
 #[derive(Debug, Default)]
 pub(crate) struct Decoded {
@@ -34,12 +24,15 @@ pub(crate) struct Decoded {
     pub states: Vec<Baseline>,
     pub changes: Vec<Change>,
     motion: Box<MotionReader>,
+    expected: Vec<Expected>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Update {
     pub listed: Listed,
     pub is_removal: bool,
+    /// Whether its baseline leaves the entity's oldest state with no use.
+    pub outgrows_oldest: bool,
     /// An index into the changes.
     pub change: Option<u16>,
     pub time: Tick,
@@ -92,6 +85,7 @@ pub(crate) fn read_updates(
 ) -> Result<(), PacketError> {
     out.updates.clear();
     out.changes.clear();
+    out.expected.clear();
     out.motion.clear();
     meter.spent("header", reader.position());
     let mut body = Body {
@@ -109,17 +103,11 @@ pub(crate) fn read_updates(
         out,
         meter,
     };
-    // Looking the likely baselines up in a short loop first lets their cache misses overlap.
-    for (listed, horizon) in list.unwrap_or_default().iter().zip(header.horizon.into_iter().cycle()) {
-        std::hint::black_box(
-            baselines.find(listed.index(), horizon).map(|(_, from)| from.state.position.0[0]),
-        );
-    }
     let mut walk = Walk::new(list, model);
     loop {
         let op = accelerated(
             #[inline(always)]
-            || body.read_plain_updates(&mut reader, &mut walk, baselines),
+            || body.read_plain_updates(&mut reader, (&mut walk, list.unwrap_or_default()), baselines),
         )?;
         if body.used == LANES {
             body.solve()?;
@@ -139,49 +127,6 @@ impl<M: Meter> Body<'_, M> {
     #[inline(always)]
     fn op(&mut self, reader: &mut BitReader, hint: u8) -> u8 {
         self.codes.read(reader, Context::op(hint), self.meter).symbol() as u8
-    }
-
-    /// Reads the updates that are nearly all there are: of a body, with no operation but a mode. Stops when
-    /// the lanes are full, or else returns the first operation of another update and where it began.
-    #[inline(always)]
-    fn read_plain_updates(
-        &mut self,
-        reader: &mut BitReader,
-        walk: &mut Walk,
-        baselines: &mut impl Baselines,
-    ) -> Result<Option<(u8, usize)>, PacketError> {
-        let (model, codes, time) = (self.model, self.codes, self.time);
-        let is_usual = model.has_impacts() && model.sends_angular() && self.header.physics.step == 0;
-        let Some(horizon) = self.header.horizon.filter(|_| is_usual) else {
-            let began = reader.position();
-            return Ok(Some((self.op(reader, walk.hint), began)));
-        };
-        let Decoded { updates, states, motion, .. } = &mut *self.out;
-        let (mut bits, mut other) = (reader.clone(), None);
-        while self.used < LANES {
-            let (lane, at, index, began) = (self.used, updates.len(), walk.candidate, bits.position());
-            let op = codes.read(&mut bits, Context::op(walk.hint), self.meter).symbol();
-            let found = if op < ops::MODES.into() { baselines.find(index, horizon) } else { None };
-            let Some(((sequence, from), out)) =
-                found.filter(|(_, from)| from.state.flags.is_body()).zip(states.get_mut(at))
-            else {
-                other = Some((op as u8, began));
-                break;
-            };
-            self.meter.spent("modes", bits.position());
-            walk.advance();
-            (self.lanes[lane], self.used, out.time) = (at, lane + 1, time.0 as u32);
-            let (flags, elapsed) = (from.state.flags, Physics::elapsed(from.time, time.0 as u32));
-            motion.batch.start(lane, &from.state, &from.memo, elapsed, flags);
-            (motion.batch.mode[lane], motion.batch.chart[lane]) = (op as i32, -1);
-            let scheme = Scheme::usual(op, u32::from_le_bytes(from.memo.marks));
-            let marks = motion.read(lane, &mut bits, codes, scheme, self.meter)?;
-            self.meter.update(index, Some(sequence), bits.position() - began);
-            let listed = Listed::new(index, scheme.hint(model, flags, &marks) as u8);
-            updates.push(Update { listed, is_removal: false, change: None, time });
-        }
-        *reader = bits;
-        reader.check().map(|()| other)
     }
 
     /// Reads on from an update's first operation. Returns whether there was an update, rather than the end.
@@ -213,19 +158,25 @@ impl<M: Meter> Body<'_, M> {
                 .baseline
                 .or(self.header.horizon)
                 .and_then(|sequence| baselines.find(index, sequence));
-            let found =
-                found.filter(|&(sequence, _)| prefixes.baseline.is_none_or(|named| named == sequence));
-            let Some((sequence, from)) = found else {
+            let found = found.filter(|found| prefixes.baseline.is_none_or(|named| named == found.sequence));
+            let Some(found) = found else {
                 reader.check()?;
                 return Err(PacketError::MissingBaseline(index));
             };
-            (self.read_relative(reader, op.into(), &prefixes, from)?, Some(sequence))
+            (self.read_relative(reader, op.into(), &prefixes, baselines.at(found.place))?, Some(found))
         };
         reader.check()?;
-        self.meter.update(index, baseline, reader.position() - began);
+        self.meter.update(index, baseline.map(|found| found.sequence), reader.position() - began);
         self.out.states[at].time = self.time.0 as u32;
         let (listed, is_removal) = (Listed::new(index, hint), op == ops::REMOVE);
-        self.out.updates.push(Update { listed, is_removal, change: prefixes.change, time: self.time });
+        let outgrows_oldest = baseline.is_some_and(Found::outgrows_oldest);
+        self.out.updates.push(Update {
+            listed,
+            is_removal,
+            outgrows_oldest,
+            change: prefixes.change,
+            time: self.time,
+        });
         if self.used == LANES {
             self.solve()?;
         }
@@ -272,23 +223,25 @@ impl<M: Meter> Body<'_, M> {
             return self.keep_full(Quantised { flags, ..Quantised::default() });
         }
         let (lane, codes, model, physics) = (self.used % LANES, self.codes, self.model, &self.header.physics);
-        (self.lanes[lane], self.used) = (self.out.updates.len(), lane + 1);
+
         let mut elapsed = Physics::elapsed(from.time, self.time.0 as u32);
         if physics.step != 0 {
             self.correction = codes.read(reader, Context::steps(self.correction), self.meter).symbol();
             elapsed = physics.corrected(elapsed, self.correction as i32 - MAX_CORRECTION);
+
             self.meter.spent("time", reader.position());
         }
+        (self.lanes[lane], self.used) = (self.out.updates.len(), lane + 1);
         let motion = &mut *self.out.motion;
         motion.batch.start(lane, &from.state, &from.memo, elapsed, flags);
         motion.batch.mode[lane] = mode as i32;
         motion.batch.chart[lane] = prefixes.chart.map_or(-1, |chart| chart as i32);
 
-        let before = u32::from_le_bytes(from.memo.marks);
-        let scheme = Scheme::new(model, flags, mode, before);
-        let marks = motion.read(lane, reader, codes, scheme, self.meter)?;
+        let scheme = Scheme::new(model, flags, mode, from.memo.marks());
+        let ahead = Lookahead::new(reader);
+        let marks = motion.read(lane, (reader, ahead), codes, scheme, self.meter)?;
         if scheme.mover && model.sends_linear() {
-            let before = from.memo.marks[ANGULAR];
+            let before = from.memo.mark(ANGULAR);
             motion.parts[lane] = Parts::read(reader, codes, before, &from.state, self.meter)?;
             motion.marks[lane][ANGULAR] = motion.parts[lane].symbol;
         }
@@ -298,18 +251,26 @@ impl<M: Meter> Body<'_, M> {
     /// Turns the lanes in use into states, and frees them.
     fn solve(&mut self) -> Result<(), PacketError> {
         let Decoded { motion, states, .. } = &mut *self.out;
-        let has_halves = self.model.has_halves();
-        if self.used > 0 {
-            motion.solve(self.model, &self.header.physics);
+        let (motion, states) = (&mut **motion, &mut states[..]);
+        let lanes = &self.lanes[..std::mem::take(&mut self.used)];
+        if lanes.is_empty() {
+            return Ok(());
         }
-        for (lane, &at) in self.lanes.iter().enumerate().take(std::mem::take(&mut self.used)) {
+        motion.solve(self.model, &self.header.physics);
+        for (lane, &at) in lanes.iter().enumerate() {
             let Baseline { state, memo, .. } = &mut states[at];
-            (*state, *memo) = (motion.batch.state(lane), motion.batch.memo(lane, motion.marks[lane]));
-            if state.flags.is_mover() {
-                motion.parts[lane].fill(state);
-            }
-            if has_halves && !self.model.can_restore(state) {
-                return Err(NOT_FINITE);
+            (*state, *memo) =
+                (motion.batch.state(lane), motion.batch.memo(lane, u32::from_le_bytes(motion.marks[lane])));
+        }
+        if motion.batch.has_movers() || self.model.has_halves() {
+            for (&at, parts) in lanes.iter().zip(&motion.parts) {
+                let state = &mut states[at].state;
+                if state.flags.is_mover() {
+                    parts.fill(state);
+                }
+                if !self.model.can_restore(state) {
+                    return Err(NOT_FINITE);
+                }
             }
         }
         motion.clear();
