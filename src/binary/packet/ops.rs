@@ -122,13 +122,15 @@ impl<'a> Walk<'a> {
         self.rest
     }
 
-    /// Moves past this many of those.
+    /// Advances this often between updates: over listed entities alone, or else past the list's end.
     #[inline(always)]
-    pub fn pass_listed(&mut self, count: usize) {
-        if let Some(([.., last], rest)) = self.rest.split_at_checked(count) {
-            (self.floor, self.rest) = (last.index() + 1, rest);
-            self.propose();
+    pub fn pass(&mut self, count: usize) {
+        match self.rest.split_at_checked(count) {
+            Some(([], _)) => return,
+            Some(([.., last], rest)) => (self.floor, self.rest) = (last.index() + 1, rest),
+            None => self.floor += count as u32,
         }
+        self.propose();
     }
 
     /// Moves past the candidate.

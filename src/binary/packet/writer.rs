@@ -161,7 +161,7 @@ impl<'a> UpdateWriter<'a> {
             },
         );
         self.updates += lane - first;
-        self.walk.pass_listed(lane - first);
+        self.walk.pass(lane - first);
         lane
     }
 

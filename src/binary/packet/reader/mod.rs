@@ -4,7 +4,7 @@ mod baselines;
 mod plain;
 
 pub(crate) use self::baselines::{Baseline, Baselines, Found};
-use self::plain::Expected;
+use self::plain::Expectations;
 use super::attributes::{read_fields, read_introduction};
 use super::header::read_time;
 use super::lone::{FullStates, Parts};
@@ -24,7 +24,7 @@ pub(crate) struct Decoded {
     pub states: Vec<Baseline>,
     pub changes: Vec<Change>,
     motion: Box<MotionReader>,
-    expected: Vec<Expected>,
+    expected: Expectations,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -107,7 +107,7 @@ pub(crate) fn read_updates(
     loop {
         let op = accelerated(
             #[inline(always)]
-            || body.read_plain_updates(&mut reader, (&mut walk, list.unwrap_or_default()), baselines),
+            || body.read_plain_updates(&mut reader, &mut walk, baselines),
         )?;
         if body.used == LANES {
             body.solve()?;

@@ -1,4 +1,4 @@
-//! Reads the updates that are nearly all there are: of a listed body, with no operation but a mode.
+//! Reads the updates that are nearly all there are: of the body that is proposed, with no operation but a mode.
 
 use super::{Baselines, Body, Decoded, Found, Update};
 use crate::binary::PacketError;
@@ -8,72 +8,97 @@ use crate::binary::packet::Meter;
 use crate::binary::packet::ops::{self, Listed, Walk};
 use crate::binary::packet::scheme::Scheme;
 
-/// A listed entity's baseline, with what reading its symbols needs of that.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Expected {
+/// The most baselines that are looked up at once.
+const MAX_AHEAD: usize = 4 * LANES;
+
+/// An entity that the walk will propose, with its baseline and what reading its symbols needs of that.
+#[derive(Clone, Copy, Debug)]
+struct Expected {
+    listed: Listed,
     found: Found,
     /// Those of an empty entity if there is no baseline.
     flags: Flags,
     marks: u32,
 }
 
-impl<M: Meter> Body<'_, M> {
-    /// The horizon, if the packet can have plain updates.
-    #[inline(always)]
-    fn plain_horizon(&self) -> Option<u64> {
-        let is_usual = self.model.has_impacts() && self.model.sends_angular();
-        self.header.horizon.filter(|_| is_usual && self.header.physics.step == 0)
+/// Baselines that were looked up ahead of their updates. In a short loop of their own, their cache misses overlap.
+#[derive(Debug, Default)]
+pub(super) struct Expectations {
+    entities: Vec<Expected>,
+    next: usize,
+}
+
+impl Expectations {
+    pub fn clear(&mut self) {
+        self.entities.clear();
+        self.entities.reserve(MAX_AHEAD);
+        self.next = 0;
     }
 
-    /// Looks up the baselines of the listed entities from the `next` on. In a short loop of their own,
-    /// their cache misses overlap.
+    /// Makes the walk's candidate the next.
     #[inline(always)]
-    fn expect_listed(&mut self, list: &[Listed], next: usize, baselines: &mut impl Baselines) {
-        let (Some(horizon), expected) = (self.plain_horizon(), &mut self.out.expected) else { return };
-        if expected.len() >= next + LANES {
-            return;
-        }
-        let (start, end) = (expected.len(), list.len().min(next + 4 * LANES));
-        expected.resize(end, Expected { flags: Flags::EMPTY, ..Expected::default() });
-        for (listed, expected) in list[start..end].iter().zip(&mut expected[start..]) {
-            if let Some(found) = baselines.find(listed.index(), horizon) {
-                let from = baselines.at(found.place);
-                *expected = Expected { found, flags: from.state.flags, marks: from.memo.marks() };
+    fn catch_up(&mut self, mut walk: Walk, horizon: u64, baselines: &mut impl Baselines) {
+        // Past the list, any entity may come next, so the guess grows only as long as it is borne out.
+        let guesses = if self.next == self.entities.len() { 2 * self.next } else { 0 };
+        while let Some(expected) = self.entities.get(self.next) {
+            if expected.listed.index() == walk.candidate {
+                return;
             }
+            self.next += 1;
+        }
+        self.clear();
+        let count = if walk.rest().is_empty() { guesses } else { walk.rest().len() };
+        for _ in 0..count.clamp(1, MAX_AHEAD) {
+            let listed = Listed::new(walk.candidate, walk.hint);
+            let mut expected = Expected { listed, found: Found::default(), flags: Flags::EMPTY, marks: 0 };
+            if let Some(found) = baselines.find(walk.candidate, horizon) {
+                let from = baselines.at(found.place);
+                expected = Expected { listed, found, flags: from.state.flags, marks: from.memo.marks() };
+            }
+            self.entities.push(expected);
+            walk.advance();
         }
     }
+}
 
-    /// Stops when the lanes are full, or else returns the first operation of another kind of update and
-    /// where it began.
+impl<M: Meter> Body<'_, M> {
+    /// Stops when the lanes are full or the expected entities run out, or else returns the first operation of
+    /// another kind of update and where it began.
     #[inline(always)]
     pub(super) fn read_plain_updates(
         &mut self,
         reader: &mut BitReader,
-        (walk, list): (&mut Walk, &[Listed]),
+        walk: &mut Walk,
         baselines: &mut impl Baselines,
     ) -> Result<Option<(u8, usize)>, PacketError> {
-        let next = list.len() - walk.rest().len();
-        self.expect_listed(list, next, baselines);
         let (model, codes, time) = (self.model, self.codes, self.time);
+        let is_usual = model.has_impacts() && model.sends_angular() && self.header.physics.step == 0;
+        let Some(horizon) = self.header.horizon.filter(|_| is_usual) else {
+            let began = reader.position();
+            return Ok(Some((self.op(reader, walk.hint), began)));
+        };
         let Decoded { updates, states, motion, expected, .. } = &mut *self.out;
-        let (motion, expected) = (&mut **motion, expected.get(next..).unwrap_or_default());
-        let (mut bits, mut passed, mut lane) = (reader.clone(), 0, self.used);
-        for (listed, &Expected { found, flags, marks }) in walk.rest().iter().zip(expected) {
-            let (began, mut after) = (bits.position(), bits.clone());
-            let mut ahead = Lookahead::new(&after);
-            let op = ahead.take(&mut after, codes, Context::op(listed.hint()), &mut ()).symbol();
-            let is_plain = op < ops::MODES.into() && flags.is_body() && updates.len() < states.len();
-            if lane >= LANES || !is_plain && op != u32::from(ops::SKIP) {
+        expected.catch_up(*walk, horizon, baselines);
+        let (motion, mut bits, mut lane) = (&mut **motion, reader.clone(), self.used);
+        let (mut passed, mut other) = (0, None);
+        for &Expected { listed, found, flags, marks } in &expected.entities[expected.next..] {
+            if lane >= LANES {
                 break;
             }
-            (bits, passed) = (after, passed + 1);
-            self.meter.symbol(Context::op(listed.hint()), op);
-            self.meter.spent(if is_plain { "modes" } else { "entity numbers" }, bits.position());
-            if !is_plain {
+            let (began, mut ahead) = (bits.position(), Lookahead::new(&bits));
+            let op = ahead.take(&mut bits, codes, Context::op(listed.hint()), self.meter).symbol() as u8;
+            if op == ops::SKIP && flags.is_body() {
+                self.meter.spent("entity numbers", bits.position());
+                passed += 1;
                 continue;
             }
-            let from = baselines.at(found.place);
-            (self.lanes[lane], states[updates.len()].time) = (updates.len(), time.0 as u32);
+            if op >= ops::MODES || !flags.is_body() || updates.len() >= states.len() {
+                other = Some((op, began));
+                break;
+            }
+            self.meter.spent("modes", bits.position());
+            let (from, at) = (baselines.at(found.place), updates.len());
+            (self.lanes[lane], states[at].time) = (at, time.0 as u32);
             motion.batch.start(
                 lane,
                 &from.state,
@@ -81,19 +106,18 @@ impl<M: Meter> Body<'_, M> {
                 Physics::elapsed(from.time, time.0 as u32),
                 flags,
             );
-            (motion.batch.mode[lane], motion.batch.chart[lane]) = (op as i32, -1);
-            let scheme = Scheme::usual(op, marks);
+            (motion.batch.mode[lane], motion.batch.chart[lane]) = (op.into(), -1);
+            let scheme = Scheme::usual(op.into(), marks);
             let marks = motion.read(lane, (&mut bits, ahead), codes, scheme, self.meter)?;
             self.meter.update(listed.index(), Some(found.sequence), bits.position() - began);
             let listed = Listed::new(listed.index(), scheme.hint(model, flags, &marks) as u8);
             let outgrows_oldest = found.outgrows_oldest();
             updates.push(Update { listed, is_removal: false, outgrows_oldest, change: None, time });
-            lane += 1;
+            (lane, passed) = (lane + 1, passed + 1);
         }
         (*reader, self.used) = (bits, lane);
-        walk.pass_listed(passed);
-        reader.check()?;
-        let began = reader.position();
-        Ok((lane < LANES).then(|| (self.op(reader, walk.hint), began)))
+        expected.next += passed;
+        walk.pass(passed);
+        reader.check().map(|()| other)
     }
 }
