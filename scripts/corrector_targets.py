@@ -35,14 +35,14 @@ class Figures:
     awake: int
 
 
-def simulate(binary: Path, scene: str, seed: int, link: Link) -> dict[str, Figures]:
-    """Runs every corrector on the same packets."""
-    command = [str(binary.absolute()), "simulate", "--json", "--corrector=all"]
+def simulate(binary: Path, scene: str, seed: int, link: Link, corrector: str = "all") -> dict[str, Figures]:
+    """Runs a corrector, or all of them. The packets are the same for each."""
+    command = [str(binary.absolute()), "simulate", "--json", f"--corrector={corrector}"]
     command += ["--format=binary", "--rate=20", f"--scene={scene}", f"--seed={seed}"]
     command += [f"--latency={link.latency_ms}", f"--jitter={link.jitter_ms}"]
     command += [f"--loss={link.loss_percent}"]
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
-    runs = json.loads(output)
+    runs = json.loads(output) if corrector == "all" else {corrector: json.loads(output)}
     return {
         name: Figures(
             runs[name]["error_m"]["mean"],
@@ -50,7 +50,7 @@ def simulate(binary: Path, scene: str, seed: int, link: Link) -> dict[str, Figur
             runs[name]["settled"]["max_error_m"],
             runs[name]["settled"]["awake"],
         )
-        for name in CORRECTORS
+        for name in runs
     }
 
 
@@ -97,12 +97,25 @@ def print_table(binary: Path, seeds: range) -> None:
             print(f"| `{scene}` | {latency} ms |", " | ".join(cells), "|", flush=True)
 
 
+def print_gravity_table(binary: Path, seeds: range) -> None:
+    print("| Scene | `Auto` | `Always` | History over `Always`: mean, worst seed |\n|---|---|---|---|")
+    for scene in ERROR_SHARES:
+        auto, always, history = (
+            [simulate(binary, scene, seed, Link(), name)[name].error_m for seed in seeds]
+            for name in ("forecast", "forecast-always", "history")
+        )
+        shares = [ours / theirs for ours, theirs in zip(history, always, strict=True)]
+        errors = f"{fmean(auto) * 100:.1f} cm | {fmean(always) * 100:.1f} cm"
+        print(f"| `{scene}` | {errors} | {fmean(shares):.2f}, {max(shares):.2f} |", flush=True)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("snapwire", type=Path, help="the snapwire binary")
     parser.add_argument("--seeds", type=int, default=10, help="how many (default: 10)")
     parser.add_argument("--first-seed", type=int, default=1, help="(default: 1)")
     parser.add_argument("--table", action="store_true", help="print the table instead")
+    parser.add_argument("--gravity", action="store_true", help="compare forecast's gravity modes instead")
     arguments = parser.parse_args()
     if arguments.seeds < 1:
         parser.error("--seeds must be at least 1")
@@ -110,8 +123,8 @@ def main() -> int:
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
 
     try:
-        if arguments.table:
-            print_table(binary, seeds)
+        if arguments.table or arguments.gravity:
+            (print_table if arguments.table else print_gravity_table)(binary, seeds)
             return 0
         met = [check_accuracy(binary, s, seed) for s in ERROR_SHARES for seed in seeds]
         met += [check_settling(binary, s, n) for s in SETTLING_SCENES for n in seeds]

@@ -21,10 +21,37 @@ pub(super) struct Snapshot {
     pub gap: Option<f32>,
     /// Whether this tick is the first to see it.
     pub fresh: bool,
+    /// Whether it says just what the one before did.
+    pub is_repeat: bool,
+    /// How fast the position changed since the one before.
+    speed: f32,
     sent: Kinematics,
     captured_at: Option<Timestamp>,
     age: f64,
     seen_at: f64,
+}
+
+/// Where a velocity comes from. It is zero if a profile leaves it out or the owner moves the body by hand,
+/// but a single move may as well be a body being put somewhere else.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Source {
+    #[default]
+    Unknown,
+    MovedOnce,
+    Poses,
+    Sent,
+}
+
+impl Source {
+    fn learn(&mut self, velocity: Vec3, has_moved: bool, gap: f32) {
+        *self = match *self {
+            _ if velocity != Vec3::ZERO => Self::Sent,
+            Self::MovedOnce if has_moved && gap <= LONGEST_INTERVAL => Self::Poses,
+            Self::Unknown | Self::MovedOnce if has_moved => Self::MovedOnce,
+            Self::MovedOnce => Self::Unknown,
+            known => known,
+        };
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -33,9 +60,8 @@ pub(super) struct Feed {
     pub now: f64,
     /// The time since the last tick.
     pub elapsed: f32,
-    /// Whether the stream carries linear velocities. A profile may leave them out, and then all are zero.
-    pub has_linear: bool,
-    pub has_angular: bool,
+    linear: Source,
+    angular: Source,
     latest: Option<Snapshot>,
     last_dt: f64,
     interval: Option<f32>,
@@ -45,6 +71,15 @@ impl Feed {
     /// The usual time between snapshots of the moving body.
     pub fn interval(&self) -> f32 {
         self.interval.unwrap_or(FIRST_INTERVAL)
+    }
+
+    /// Whether linear velocities are taken as they are sent, rather than worked out from the poses.
+    pub fn has_linear(&self) -> bool {
+        self.linear != Source::Poses
+    }
+
+    pub fn has_angular(&self) -> bool {
+        self.angular != Source::Poses
     }
 
     /// Call once per tick. `None` if the state is not finite.
@@ -112,27 +147,42 @@ impl Feed {
         gap: Option<f32>,
         ctx: &NetworkApplyContext,
     ) -> Snapshot {
-        self.has_linear |= sent.linear != Vec3::ZERO;
-        self.has_angular |= sent.angular != Vec3::ZERO;
-        let mut motion = sent;
-        if let Some((last, gap)) = self.latest.zip(gap) {
-            let moved_at_all = last.sent != sent;
-            if moved_at_all && !last.motion.is_still() && gap <= LONGEST_INTERVAL {
+        let last = self.latest.zip(gap);
+        let (before, seconds) = last.map_or((sent, f32::MAX), |(last, gap)| (last.sent, gap));
+        self.linear.learn(sent.linear, sent.position != before.position, seconds);
+        self.angular.learn(sent.angular, sent.rotation != before.rotation, seconds);
+        let (mut motion, travel) = (sent, sent.position - before.position);
+        if let Some((last, gap)) = last {
+            let was_moving =
+                !last.asleep && (last.speed > 0.0 && !self.has_linear() || !last.motion.is_still());
+            if before != sent && was_moving && gap <= LONGEST_INTERVAL {
                 self.interval = Some(self.interval.map_or(gap, |mean| mean + (gap - mean) * 0.2));
             }
-            // A resting body is not sent, so it must have set off shortly before this snapshot.
-            let gap = if last.motion.is_still() { gap.min(self.interval()) } else { gap };
-            if !self.has_linear {
-                motion.linear = (sent.position - last.sent.position) / gap;
+            // A sleeping body is not sent, so it must have set off shortly before this snapshot. Any other
+            // silence may as well be a low send rate, and would make the body far too fast.
+            let time = self.interval.filter(|_| last.asleep).map_or(gap, |interval| gap.min(interval));
+            let is_leap = travel.length() > last.speed * gap + ctx.tuning.snap_distance();
+            if !self.has_linear() && !is_leap {
+                motion.linear = travel / time;
             }
-            if !self.has_angular {
-                motion.angular = rotation_between(last.sent.rotation, sent.rotation) / gap;
+            if !self.has_angular() && !is_leap {
+                motion.angular = rotation_between(before.rotation, sent.rotation) / time;
             }
         }
         if asleep || !motion.is_finite() {
             motion = sent.stopped();
         }
-        let captured_at = ctx.captured_at;
-        Snapshot { motion, asleep, gap, fresh: true, sent, captured_at, age: 0.0, seen_at: self.now }
+        Snapshot {
+            motion,
+            asleep,
+            gap,
+            fresh: true,
+            is_repeat: self.latest.is_some_and(|last| (last.sent, last.asleep) == (sent, asleep)),
+            speed: travel.length() / seconds,
+            sent,
+            captured_at: ctx.captured_at,
+            age: 0.0,
+            seen_at: self.now,
+        }
     }
 }

@@ -85,6 +85,26 @@ impl<D: Dim> Follower<D> {
         }
     }
 
+    /// The history corrector, if that is what this is.
+    pub fn history(&self) -> Option<&History<D>> {
+        if let Corrector::History(history) = &self.0 { Some(history) } else { None }
+    }
+
+    /// The history corrector, to change.
+    pub fn history_mut(&mut self) -> Option<&mut History<D>> {
+        if let Corrector::History(history) = &mut self.0 { Some(history) } else { None }
+    }
+
+    /// The interpolation corrector, if that is what this is.
+    pub fn interpolation(&self) -> Option<&Interpolation<D>> {
+        if let Corrector::Interpolation(interpolation) = &self.0 { Some(interpolation) } else { None }
+    }
+
+    /// The interpolation corrector, to change.
+    pub fn interpolation_mut(&mut self) -> Option<&mut Interpolation<D>> {
+        if let Corrector::Interpolation(interpolation) = &mut self.0 { Some(interpolation) } else { None }
+    }
+
     /// The forecast corrector, if that is what this is.
     pub fn forecast(&self) -> Option<&Forecast<D>> {
         if let Corrector::Forecast(forecast) = &self.0 { Some(forecast) } else { None }

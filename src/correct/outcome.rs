@@ -1,7 +1,7 @@
 use std::fmt;
 
 /// What a corrector did in one call.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CorrectionOutcome {
     /// The replica was left alone.

@@ -239,7 +239,7 @@ fn hooks_replace_each_stage() {
             state_at([7.0, 0.0, 0.0])
         }
 
-        fn judge(&mut self, _: &State, _: &State, proposed: ErrorBand) -> ErrorBand {
+        fn judge(&mut self, _: &State, _: &State, proposed: ErrorBand, _: &NetworkApplyContext) -> ErrorBand {
             assert_eq!(proposed, ErrorBand::Correct);
             self.0
         }
@@ -263,4 +263,34 @@ fn hooks_replace_each_stage() {
         Forecast::new(GRAVITY).correct_with_hooks(&mut body, &state_at([0.0; 3]), &ctx(), &mut Rules(band));
         assert_eq!((body.translation().x, body.linvel().x), (x, speed), "{band:?}");
     }
+}
+
+#[test]
+fn a_predicted_jump_is_left_alone_until_the_owner_can_have_answered() {
+    let mut rig =
+        Rig::new(WEIGHTLESS).with(dynamic_at([0.0, 0.0, 5.0]), cube(), Forecast::new(WEIGHTLESS).into());
+    rig.latency = millis(99);
+    rig.run(0.3);
+    rig.replica_body().set_linvel(Vector::Z * 5.0, true);
+    rig.entities[0].follower.forecast_mut().unwrap().open_impact_window();
+    for tick in 0..12 {
+        if tick == 6 {
+            rig.owner_body().set_linvel(Vector::Z * 5.0, true);
+        }
+        rig.step();
+        assert_eq!(rig.replica_body().linvel(), Vector::Z * 5.0, "tick {tick}");
+    }
+}
+
+#[test]
+fn a_spring_keeps_to_the_speed_limit() {
+    let settings = ForecastSettings::default().with_correction(CorrectionType::SpringAndDamper);
+    let mut body = dynamic_at([0.0; 3]).build();
+    let ctx = NetworkApplyContext::new(millis(0), tick_of(60));
+    Forecast::<D3>::new(WEIGHTLESS).with_settings(settings).correct(
+        &mut body,
+        &state_at([10.0, 0.0, 0.0]),
+        &ctx,
+    );
+    assert!((body.linvel().x - settings.max_correction_speed()).abs() < 1e-3, "{}", body.linvel());
 }

@@ -1,7 +1,8 @@
 use rapier3d::prelude::*;
 use snapwire::correct::{CorrectionOutcome, History};
+use snapwire::{D3, NetworkApplyContext};
 
-use crate::rig::{GRAVITY, Rig, WEIGHTLESS, bouncy_ball, cube, dynamic_at, millis};
+use crate::rig::{GRAVITY, Rig, WEIGHTLESS, bouncy_ball, cube, dynamic_at, millis, state_at};
 
 fn bouncing() -> Rig {
     let body = dynamic_at([0.0, 0.0, 3.0]).linvel(Vector::X * 2.0);
@@ -97,4 +98,19 @@ fn a_sleeping_body_that_is_hit_moves_before_the_news_arrives() {
         assert!(rig.error() < 0.1, "{}", rig.error());
     }
     assert!(rig.drawn().x > 1.0);
+}
+
+#[test]
+fn a_repeated_sleeping_state_leaves_a_pushed_replica_its_grace() {
+    let (mut history, mut body) = (History::<D3>::new(WEIGHTLESS), dynamic_at([0.0; 3]).build());
+    let state = state_at([0.0; 3]).with_asleep(true);
+    for tick in 0..210 {
+        if tick == 200 {
+            body.set_linvel(Vector::X, true);
+        }
+        let mut ctx = NetworkApplyContext::new(millis(tick % 50 * 10), millis(10));
+        ctx.captured_at = Some(millis(tick / 50 * 500).into());
+        history.correct(&mut body, &state, &ctx);
+    }
+    assert_eq!(body.linvel(), Vector::X);
 }

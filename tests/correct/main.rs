@@ -8,6 +8,7 @@ mod every_corrector;
 mod forecast;
 mod history;
 mod interpolation;
+mod poses;
 mod rig;
 mod settings;
 mod sleep;

@@ -61,7 +61,10 @@ pub(super) fn correct(
         // Any stiffer, and one step would carry the body past the target.
         let stiffness = (settings.spring() * dt).min(dt.recip()) * weight;
         let damping = factor(settings.damper() * weight, dt);
-        next.linear += error.position * stiffness + (target.linear - local.linear) * damping;
+        let relative = local.linear - target.linear;
+        let limit = settings.max_correction_speed().max(relative.length());
+        let pulled = relative + error.position * stiffness - relative * damping;
+        next.linear += pulled.clamp_length_max(limit) - relative;
         next.angular += error.rotation * stiffness + (target.angular - local.angular) * damping;
         return next;
     }

@@ -36,6 +36,7 @@ pub trait ForecastHooks<D: Dim> {
         local: &RigidBodyNetState<D>,
         target: &RigidBodyNetState<D>,
         proposed: ErrorBand,
+        ctx: &NetworkApplyContext,
     ) -> ErrorBand {
         proposed
     }

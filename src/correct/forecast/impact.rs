@@ -10,8 +10,9 @@ use crate::correct::kinematics::Kinematics;
 pub(super) struct ImpactWindow {
     since_impact: Option<Duration>,
     last_dt: Duration,
-    /// How long the window has waited for a snapshot from after the contact. `None` if opened by hand.
-    waited: Option<Duration>,
+    /// How long the window has waited for a snapshot that can tell of the impact.
+    waited: Duration,
+    pub is_by_hand: bool,
     /// The body's velocity before the last correction.
     pub local_velocity: Vec3,
     pub target_velocity: Vec3,
@@ -22,7 +23,7 @@ pub(super) struct ImpactWindow {
 impl ImpactWindow {
     pub fn open(&mut self) {
         self.since_impact = Some(Duration::ZERO);
-        self.waited = None;
+        (self.waited, self.is_by_hand) = (Duration::ZERO, true);
     }
 
     pub fn close(&mut self) {
@@ -41,7 +42,7 @@ impl ImpactWindow {
         if head_on && speed >= settings.impact_speed() && self.since_impact.is_none() {
             // On average, it happened in the middle of the step.
             self.since_impact = Some(self.last_dt / 2);
-            self.waited = Some(Duration::ZERO);
+            (self.waited, self.is_by_hand) = (Duration::ZERO, false);
         }
     }
 
@@ -64,10 +65,12 @@ impl ImpactWindow {
         self.since_impact = Some(since.saturating_add(dt));
         // A snapshot from before the contact would pull the body back into it, however slow the link.
         // The owner may meet the obstacle up to a step later than the replica did.
-        if self.waited.is_some() && since < age.saturating_add(dt).min(settings.impact_wait()) {
-            self.waited = self.since_impact;
+        // Of a predicted move it first has to hear, which takes as long again.
+        let answered_after = age.saturating_mul(1 + u32::from(self.is_by_hand)).saturating_add(dt);
+        if since < answered_after.min(settings.impact_wait()) {
+            self.waited = since.saturating_add(dt);
         }
-        let pause = settings.impact_pause().max(self.waited.unwrap_or_default());
+        let pause = settings.impact_pause().max(self.waited);
         match since.saturating_add(dt / 2).checked_sub(pause) {
             None => 0.0,
             Some(ramped) if ramped < settings.impact_ramp() => {

@@ -116,7 +116,8 @@ impl<D: Dim> Forecast<D> {
         self.impact.report(lift_vector::<D>(normal), lift_vector::<D>(other_velocity), &self.settings);
     }
 
-    /// Pauses correction as an impact does, for a move that was predicted locally, such as a jump.
+    /// Pauses correction for a move that was predicted locally, such as a jump: as an impact does, but until
+    /// the owner's answer can have come back.
     pub fn open_impact_window(&mut self) {
         self.impact.open();
     }
@@ -211,20 +212,23 @@ impl<D: Dim> Forecast<D> {
         }
 
         let error = Offset::between(&local, &step.target);
+        // A predicted move is meant to differ from the snapshot, so it is neither stalled nor overdue.
+        let is_predicted = self.impact.is_by_hand && step.report.impact_weight == 0.0;
         let wedged = step.body.is_dynamic()
+            && !is_predicted
             && self.stall.update(local.position, error.position, self.feed.elapsed, &self.settings);
         let Stall { similarity, progress, time: stall_time, .. } = self.stall;
         step.report = ForecastDiagnostics { similarity, progress, stall_time, ..step.report };
         let proposed = if wedged { ErrorBand::Snap } else { equations::band(&error, &self.settings) };
         let local_state = local.to_state(step.state).with_asleep(step.body.asleep);
-        let band = hooks.judge(&local_state, &step.report.target, proposed);
+        let band = hooks.judge(&local_state, &step.report.target, proposed, step.ctx);
         if band == ErrorBand::Snap {
             return self.snap(step);
         }
         if !step.body.is_dynamic() {
             return self.follow_kinematic(step);
         }
-        if self.is_sleep_overdue(step, band) {
+        if !is_predicted && self.is_sleep_overdue(step, band) {
             return self.put_to_sleep(step, band);
         }
 

@@ -111,7 +111,8 @@ settings! {
         position_share, with_position_share: f32 = 0.15, fraction;
         /// The share of the angle that `PositionAndRotation` turns per 1/60 s. The default is 0.15.
         rotation_share, with_rotation_share: f32 = 0.15, fraction;
-        /// The spring's acceleration per unit of error. The default is 1,200.
+        /// The spring's acceleration per unit of error. Above `1 / dt²`, which closes the whole error in one
+        /// step, it pulls no harder. The default is 1,200.
         spring, with_spring: f32 = 1200.0, SettingError::non_negative;
         /// The damper's acceleration per unit of velocity error. The default is 80.
         damper, with_damper: f32 = 80.0, SettingError::non_negative;
@@ -122,8 +123,8 @@ settings! {
         impact_speed, with_impact_speed: f32 = 3.0, SettingError::non_negative;
         /// How long correction stops after an impact. The default is 60 ms.
         impact_pause, with_impact_pause: Duration = millis(60);
-        /// After a contact, the pause also lasts until a snapshot from after it comes, but for no longer than
-        /// this. The default is 350 ms.
+        /// The pause also lasts until a snapshot can tell of the impact, but for no longer than this.
+        /// The default is 350 ms.
         impact_wait, with_impact_wait: Duration = millis(350);
         /// How long it then takes to return to full. The default is 50 ms.
         impact_ramp, with_impact_ramp: Duration = millis(50);
@@ -131,7 +132,8 @@ settings! {
 }
 
 impl ForecastSettings {
-    /// Selects a stall heuristic with thresholds that suit it: 0.9 and 0.5, or 1 and 0.015 when raw.
+    /// Selects a stall heuristic with thresholds that suit it: 0.9 and 0.5, or 1 and 0.015 when raw. Call it
+    /// before [`for_diameter`](Self::for_diameter) and [`scaled`](Self::scaled), which scale those.
     #[must_use]
     pub fn for_heuristic(self, stall_heuristic: StallHeuristic) -> Self {
         let (similarity_threshold, progress_threshold) = match stall_heuristic {

@@ -112,6 +112,11 @@ impl<D: Dim> History<D> {
         &self.settings
     }
 
+    /// Changes the settings from the next step on.
+    pub fn set_settings(&mut self, settings: HistorySettings) {
+        self.settings = settings;
+    }
+
     /// Changes the world's gravity. One that is not finite counts as none.
     pub fn set_gravity(&mut self, gravity: D::Vector) {
         self.gravity = gravity;
@@ -202,7 +207,7 @@ impl<D: Dim> History<D> {
         let past = self.trail.at(time, state.linear, velocity_threshold * 0.5);
         let local_push = self.push.acceleration;
         match past.zip(snapshot.gap) {
-            Some((past, gap)) if self.feed.has_linear => {
+            Some((past, gap)) if self.feed.has_linear() => {
                 self.push.observe(state.linear - past.linear, gap, self.feed.interval(), velocity_threshold);
             }
             Some((past, gap)) => {
@@ -285,7 +290,7 @@ impl<D: Dim> History<D> {
         let near = error.is_within(tuning.deadzone(), tuning.rotation_deadzone());
         self.push = Push::default();
         self.target = Some(*rest);
-        if snapshot.fresh {
+        if snapshot.fresh && !snapshot.is_repeat {
             self.settling = Settling::OVERDUE;
         }
         let agrees = near && (body.is_sound_asleep() || !snapshot.asleep);

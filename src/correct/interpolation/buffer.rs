@@ -66,7 +66,7 @@ fn between(from: &Kinematics, to: &Kinematics, time: f32, span: f32, feed: &Feed
     let share = time / span;
     let chord = to.position - from.position;
     let mut position = from.position + chord * share;
-    if feed.has_linear {
+    if feed.has_linear() && (from.linear, to.linear) != (Vec3::ZERO, Vec3::ZERO) {
         // Beyond three chords, a cubic from or to a standstill would swing past it.
         let stands = from.linear == Vec3::ZERO || to.linear == Vec3::ZERO;
         let longest = if stands { 3.0 * chord.length().max(0.0) } else { f32::INFINITY };
@@ -76,7 +76,7 @@ fn between(from: &Kinematics, to: &Kinematics, time: f32, span: f32, feed: &Feed
     }
     // Each end spins toward the middle, so that more than half a turn between snapshots goes the right way.
     let spin = |key: &Kinematics, time: f32| {
-        if feed.has_angular { rotated(key.rotation, key.angular * time) } else { key.rotation }
+        if feed.has_angular() { rotated(key.rotation, key.angular * time) } else { key.rotation }
     };
     let rotation = turn(spin(from, time), spin(to, time - span), share);
     Kinematics { position, rotation, linear: chord / span, angular: from.angular.lerp(to.angular, share) }

@@ -88,6 +88,11 @@ impl<D: Dim> Interpolation<D> {
         &self.settings
     }
 
+    /// Changes the settings from the next step on.
+    pub fn set_settings(&mut self, settings: InterpolationSettings) {
+        self.settings = settings;
+    }
+
     /// Moves the replica along the path, and makes it kinematic if it is dynamic. Call it on every tick.
     pub fn correct<B: Body<Dim = D> + ?Sized>(
         &mut self,

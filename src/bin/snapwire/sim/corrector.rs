@@ -1,6 +1,6 @@
 //! The choice of corrector, and what a corrector's call is reported as.
 
-use snapwire::correct::{Body, Follower, Forecast, History, Interpolation};
+use snapwire::correct::{Body, Follower, Forecast, ForecastSettings, GravityMode, History, Interpolation};
 use snapwire::{Dim, NetworkApplyContext, RigidBodyNetState};
 
 use super::motion::Embedded;
@@ -12,6 +12,8 @@ pub enum Corrector {
     Blend,
     /// Extrapolate along an arc, and let impacts play out
     Forecast,
+    /// The same, with gravity in every arc, not only in falling ones
+    ForecastAlways,
     /// Compare each snapshot with the replica's own past
     History,
     /// Play snapshots back a little late, on kinematic bodies
@@ -23,6 +25,9 @@ impl Corrector {
         match self {
             Self::Blend => Follower::blend(),
             Self::Forecast => Forecast::new(gravity).into(),
+            Self::ForecastAlways => Forecast::new(gravity)
+                .with_settings(ForecastSettings::default().with_gravity_mode(GravityMode::Always))
+                .into(),
             Self::History => History::new(gravity).into(),
             Self::Interpolate => Interpolation::new().into(),
         }

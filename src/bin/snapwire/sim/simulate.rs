@@ -96,6 +96,7 @@ impl ValueEnum for Correctors {
         &[
             Self(&[Blend]),
             Self(&[Forecast]),
+            Self(&[Corrector::ForecastAlways]),
             Self(&[History]),
             Self(&[Interpolate]),
             Self(&[Blend, Forecast, History, Interpolate]),
@@ -105,7 +106,7 @@ impl ValueEnum for Correctors {
     fn to_possible_value(&self) -> Option<PossibleValue> {
         match self.0 {
             [only] => only.to_possible_value(),
-            _ => Some(PossibleValue::new("all").help("All four side by side, on the same packets")),
+            _ => Some(PossibleValue::new("all").help("The four kinds side by side, on the same packets")),
         }
     }
 }
