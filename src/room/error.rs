@@ -28,10 +28,10 @@ pub enum RoomError {
     /// Another peer or entity has this name.
     #[error("the name {0:?} is in use")]
     NameTaken(String),
-    /// The peer was removed, or belongs to another room.
+    /// The peer was removed. A handle means nothing to another room, which may take it for one of its own.
     #[error("the room has no such peer")]
     UnknownPeer,
-    /// The entity was removed, or belongs to another room.
+    /// The entity was removed. A handle means nothing to another room, which may take it for one of its own.
     #[error("the room has no such entity")]
     UnknownEntity,
     /// In a star, the relay of this name is the only peer that the others can add.

@@ -54,9 +54,11 @@ impl Room {
     /// Runs the room's timers and gives the next event. Call it until `None` on every tick, after
     /// receiving and before [`tick`](Self::tick).
     ///
+    /// Bodies are claimed and taken over here alone, so that the new owner can set their states before any are sent.
     /// The ownership timers start at the first call that passes the time, so add the known peers before it.
     pub fn poll_event(&mut self, now: Timestamp) -> Option<Event> {
         self.run_timers(now);
+        self.run_claim_timers(now);
         if self.bulletin.queue.is_empty() && std::mem::take(&mut self.bulletin.members_changed) {
             self.announce_members();
         }

@@ -62,6 +62,7 @@ struct Guide;
 ///
 /// for tick in 0..120 {
 ///     let now = Timestamp::from_millis(16 * tick);
+///     while ann.poll_event(now).or(bob.poll_event(now)).is_some() {} // a game applies these
 ///     if tick == 100 {
 ///         bob.grab(bobs_ball)?;
 ///     }

@@ -105,7 +105,10 @@ impl Room {
         let id = match self.table.find(name) {
             Some(id) if self.table[id].record.birth == record.birth => id,
             namesake => {
-                namesake.into_iter().for_each(|id| self.discard(id));
+                if let Some(id) = namesake {
+                    self.free_children(id);
+                    self.discard(id);
+                }
                 if let Err(error) = self.check_space(1) {
                     return Verdict::Refused(error);
                 }
@@ -185,6 +188,9 @@ impl Room {
         let Some(id) = self.table.find(entity).filter(|&id| self.table[id].record.birth == birth) else {
             return remembered;
         };
+        if matches!(notice, Name::Gone { .. }) {
+            self.free_children(id);
+        }
         match (notice, from) {
             // Reconsidering would bring back what cannot be remembered.
             (Name::Gone { .. }, _) if remembered.is_err() => self.discard(id),

@@ -35,12 +35,16 @@ impl Room {
     }
 
     /// Stops the other peers from taking or removing an entity of this peer's, for as long as it stays.
+    ///
+    /// A grab that is already on its way loses to the lock. A removal that is on its way does not.
     pub fn set_locked(&mut self, id: EntityId, locked: bool) -> Result<(), RoomError> {
         let entry = self.mine(id)?;
         if entry.record.locked == locked {
             return Ok(());
         }
-        self.raise(id, entry.attributes.holder.is_some())?;
+        // The extra step beats a grab that crosses the lock.
+        let epoch = (entry.attributes.epoch + 1).max(claim::SETTLED) + i64::from(locked);
+        self.claim(id, epoch, entry.attributes.holder.is_some())?;
         let entry = &mut self.table[id];
         entry.set_record(Record { locked, ..entry.record });
         Ok(self.outbox.post(entry, None)?)
@@ -89,8 +93,9 @@ impl Room {
             return Err(RoomError::Hidden(name.clone()));
         }
         let mut line = std::iter::successors(Some(parent), |&ancestor| self.table.parent(ancestor));
+        let room_above = (MAX_ANCESTORS - 1).checked_sub(self.table.generations_below(id));
         if line.any(|ancestor| ancestor == id)
-            || self.table.in_world_within(parent, MAX_ANCESTORS - 1).is_none()
+            || room_above.is_none_or(|room| self.table.in_world_within(parent, room).is_none())
         {
             return Err(RoomError::BadParent(child.clone()));
         }

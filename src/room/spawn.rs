@@ -129,6 +129,7 @@ impl Room {
         let entry = &self.table[id];
         let notice = Name::Gone { birth: entry.record.birth, entity: &entry.name };
         self.removals.remember(notice, self.clock.awake, &mut self.outbox)?;
+        self.free_children(id);
         self.discard_and_reconsider(id);
         Ok(())
     }

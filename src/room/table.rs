@@ -232,6 +232,16 @@ impl Table {
         self.find(self[id].attributes.parent.as_deref()?)
     }
 
+    /// How long the longest line of descendants is.
+    pub fn generations_below(&self, id: EntityId) -> usize {
+        let distance = |&child: &EntityId| {
+            std::iter::successors(Some(child), |&next| self.parent(next))
+                .take(MAX_ANCESTORS + 1)
+                .position(|next| next == id)
+        };
+        self.attached.iter().filter_map(distance).max().unwrap_or(0)
+    }
+
     /// The state in the world and its capture time, or `None` while the entity or an ancestor is unknown.
     pub fn in_world(&self, id: EntityId) -> Option<(NetState, Timestamp)> {
         self.in_world_within(id, MAX_ANCESTORS)

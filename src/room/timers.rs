@@ -14,8 +14,10 @@ pub(super) struct Clock {
     /// Every timer runs on this, so a peer that was frozen does not blame the others for the silence.
     pub awake: Duration,
     longest_step: Duration,
-    has_started: bool,
+    /// The latest time that `awake` has counted. States are often stamped a step ahead of the polls.
+    counted_to: Option<Timestamp>,
     timers_ran_at: Option<Timestamp>,
+    settled_at: Option<Timestamp>,
     backlog_due: Duration,
 }
 
@@ -25,18 +27,29 @@ impl Clock {
             now: Timestamp::ZERO,
             awake: Duration::ZERO,
             longest_step: timeout / 4,
-            has_started: false,
+            counted_to: None,
             timers_ran_at: None,
+            settled_at: None,
             backlog_due: Duration::ZERO,
         }
     }
 
     pub fn advance(&mut self, now: Timestamp) {
-        if !std::mem::replace(&mut self.has_started, true) {
+        let counted_to = self.counted_to.unwrap_or_else(|| {
             self.now = now;
+            now
+        });
+        self.awake += now.since(counted_to).min(self.longest_step);
+        (self.now, self.counted_to) = (self.now.max(now), Some(counted_to.max(now)));
+    }
+
+    /// Arrival times may lag, but this is the present. A clock that was set back must not stop the timers.
+    fn set_present(&mut self, now: Timestamp) {
+        self.advance(now);
+        self.now = now;
+        if self.counted_to.is_some_and(|counted_to| counted_to.since(now) > self.longest_step) {
+            self.counted_to = Some(now);
         }
-        self.awake += now.since(self.now).min(self.longest_step);
-        self.now = self.now.max(now);
     }
 
     pub fn since(&self, earlier: Duration) -> Duration {
@@ -46,9 +59,7 @@ impl Clock {
 
 impl Room {
     pub(super) fn run_timers(&mut self, now: Timestamp) {
-        self.clock.advance(now);
-        // Arrival times may lag, but this is the present. A clock that was set back must not stop the timers.
-        self.clock.now = now;
+        self.clock.set_present(now);
         if self.clock.timers_ran_at.replace(now) == Some(now) {
             return;
         }
@@ -59,8 +70,6 @@ impl Room {
         }
         self.is_in_doubt &= !self.has_heard_everyone();
         self.obey_vetoes();
-        self.settle();
-        self.place_children();
         // A spoke cannot tell whether the other spokes have a removal, but the relay keeps it until they do.
         let (is_spoke, has_joined) = (self.role == Role::Spoke, self.has_joined());
         self.removals.forget((awake, 4 * timeout), &mut self.outbox, |outbox, name, notice| {
@@ -77,6 +86,15 @@ impl Room {
                 // The caller was told when it first arrived.
                 let _ = self.take_in(id, self.peers[id].offers(), false);
             }
+        }
+    }
+
+    /// Is not among the other timers, which also run when packets are made. A takeover there would send the
+    /// former owner's last state, before the application has given its body's own.
+    pub(super) fn run_claim_timers(&mut self, now: Timestamp) {
+        if self.clock.settled_at.replace(now) != Some(now) {
+            self.settle();
+            self.place_children();
         }
     }
 
@@ -222,6 +240,18 @@ impl Room {
                 Role::Spoke => rivals.next().is_none(),
                 Role::Mesh => rivals.all(|rival| self.name.encode_utf16().lt(rival.encode_utf16())),
             }
+    }
+
+    /// Detaches this peer's own children of an entity that is going, before another can take its name.
+    pub(super) fn free_children(&mut self, parent: EntityId) {
+        let is_own_child =
+            |&id: &EntityId| self.table[id].custody.is_local() && self.table.parent(id) == Some(parent);
+        for id in self.table.attached.iter().copied().filter(is_own_child).collect::<Vec<_>>() {
+            if let Some((state, _)) = self.table.in_world(id) {
+                // Refused only while this peer leaves.
+                let _ = self.reframe(id, None, state);
+            }
+        }
     }
 
     /// Shows the children whose parents have arrived, and frees this peer's own whose parents are lost.

@@ -103,3 +103,32 @@ fn a_cycle_is_refused_and_one_made_by_two_peers_at_once_is_broken() {
     net.assert_at("box", 0.0);
     net.assert_at("ball", 10.0);
 }
+
+#[test]
+fn a_child_does_not_move_to_its_parents_namesake() {
+    for child_owner in ["a", "b"] {
+        let mut net = Net::new(Shape::MESH).with_box(&["a", "b"]);
+        net.spawn("a", Spawn::persistent("platform", at(100.0)));
+        net.call(child_owner, "box", Room::take).unwrap();
+        net.run(200);
+        attach(&mut net, child_owner, "box", "platform", 1.0).unwrap();
+        net.run(200);
+        net.call("a", "platform", Room::remove).unwrap();
+        net.spawn("a", Spawn::persistent("platform", at(500.0)));
+        net.run(500);
+        net.assert_at("box", 101.0);
+    }
+}
+
+#[test]
+fn a_line_cannot_be_made_too_long_from_its_top() {
+    let mut net = Net::new(Shape::MESH).with_box(&["a"]);
+    for link in 0..=16 {
+        net.spawn("a", Spawn::persistent(link.to_string(), at(0.0)));
+    }
+    for link in 1..=16 {
+        attach(&mut net, "a", &link.to_string(), &(link - 1).to_string(), 1.0).unwrap();
+    }
+    assert_eq!(attach(&mut net, "a", "0", "box", 1.0), Err(RoomError::BadParent("0".into())));
+    assert_eq!(attach(&mut net, "a", "1", "box", 1.0), Ok(()));
+}

@@ -257,7 +257,7 @@ impl Memory {
                     Told { serial: serial(entity), is_persistent: entity.is_persistent(), ..Told::default() };
                 assert!(self.told.insert(id, told).is_none(), "{entity:?} was spawned twice");
             }
-            Event::Removed { id, name } => {
+            Event::Removed { id, name, .. } => {
                 let told = self.told.remove(&id).unwrap();
                 // An avatar returns with its peer, and a namesake can displace an entity for a while.
                 if told.is_persistent && !reused.contains(&name) {

@@ -219,3 +219,16 @@ fn a_replica_behind_a_relay_has_its_true_age_and_sees_its_owner_stall() {
     net.run(700);
     assert!(net.nodes["c"].contexts["box"].since_received > Some(ms(500)));
 }
+
+#[test]
+fn a_lock_beats_a_grab_that_crosses_it() {
+    in_every_shape(|shape| {
+        let mut net = Net::new(shape).with_box(&["a", "b", "c"]);
+        net.call("c", "box", Room::take).unwrap();
+        net.run(400);
+        net.call("c", "box", |room, id| room.set_locked(id, true)).unwrap();
+        net.grab_to("b", "box", 2.0);
+        net.run(400);
+        net.assert_owner("box", "c");
+    });
+}

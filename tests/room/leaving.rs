@@ -167,3 +167,33 @@ fn a_removal_outlasts_a_relay_that_restarts_before_every_spoke_has_it() {
     net.watch(3000, |net| assert!(net["c"].find("ball").is_none()));
     net.assert_absent("ball");
 }
+
+#[test]
+fn an_heir_gets_to_set_its_own_state_before_it_sends_any() {
+    let mut net = Net::new(Shape::MESH).with_box(&["a", "b", "c"]);
+    net.call("c", "box", Room::take).unwrap();
+    net.set("c", "box", at(5.0));
+    net.run(400);
+    net.crash("c");
+    net.run(3700);
+    // The timeout passes during a step, whose packets are stamped with the time after it.
+    let later = net.now("a") + crate::net::ms(500);
+    while net["a"].poll_transmit(later).is_some() {}
+    assert!(!net.entity("a", "box").is_mine());
+    while net["a"].poll_event(later).is_some() {}
+    assert!(net.entity("a", "box").is_mine());
+}
+
+#[test]
+fn states_that_are_stamped_a_step_ahead_do_not_hurry_the_timeout() {
+    let mut net = Net::new(Shape::MESH).with_box(&["a", "b"]);
+    net.crash("b");
+    net.take_events("a");
+    net.watch(3500, |net| {
+        let later = net.now("a") + net.tick;
+        net.call("a", "box", |room, id| room.set_state(id, later, at(1.0))).unwrap();
+    });
+    assert_eq!(net.take_events("a"), []);
+    net.run(1000);
+    assert_eq!(net.take_events("a"), [Event::PeerLeft("b".into())]);
+}

@@ -10,6 +10,8 @@ mod misbehaviour;
 mod net;
 #[cfg(feature = "rapier3d")]
 mod rapier;
+#[cfg(feature = "rapier2d")]
+mod rapier2d;
 #[cfg(feature = "cli")]
 mod sandbox;
 mod saving;

@@ -41,6 +41,7 @@ fn packets_of_b(stream: &Config) -> Vec<Vec<u8>> {
                 packets.push(packet.to_vec());
             }
         }
+        while a.poll_event(now).is_some() {}
         while let Some((_, packet)) = a.poll_transmit(now) {
             b.receive(to_a, now, &packet).unwrap();
         }

@@ -195,13 +195,13 @@ impl<'a> Sandbox<'a> {
             }
             peer.apply_events(now)?;
             player.act(peer);
-            while let Some((to, packet)) = peer.room.poll_transmit(now) {
+            peer.step(now, later)?;
+            while let Some((to, packet)) = peer.room.poll_transmit(later) {
                 let to =
                     (0..self.party.peers).find(|&other| peer.room.peer_name(to) == Some(&scene::name(other)));
-                seat.traffic.add(now, packet.len());
-                self.links[number][to.context("a packet is for no peer")?].send(time, packet);
+                seat.traffic.add(later, packet.len());
+                self.links[number][to.context("a packet is for no peer")?].send(next_time, packet);
             }
-            peer.step(now, later)?;
             seat.ticks_taken += 1;
             seat.occupant.take_if(|(peer, _)| peer.room.has_left());
         }
