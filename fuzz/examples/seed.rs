@@ -17,7 +17,7 @@ fn main() -> io::Result<()> {
 
     let Sample { forth, back, .. } = Sample::new(&Config::json(), 4);
     let others: [&[u8]; 2] =
-        [br#"{"t":"reset"}"#, br#"{ "t" : "chat", "text": ["\u00e9\ud83d\ude00", -1.5e3, null] }"#];
+        [br#"{"t":"sw-reset"}"#, br#"{ "t" : "chat", "text": ["\u00e9\ud83d\ude00", -1.5e3, null] }"#];
     let messages = forth.iter().chain(&back).map(|packet| packet.to_vec()).chain(others.map(Vec::from));
     write("json_messages", messages.chain([forth.join(&b'\n')]))?;
 

@@ -36,7 +36,7 @@ pub(super) fn find_kind(scanner: Scanner) -> Result<Kind, Error> {
         "state" => Kind::State,
         "ping" => Kind::Ping,
         "pong" => Kind::Pong,
-        "ack" | "reset" => Kind::Feedback,
+        "sw-ack" | "sw-reset" => Kind::Feedback,
         _ => Kind::Other,
     })
 }
@@ -84,7 +84,7 @@ pub(super) fn read_doubles<const N: usize>(
 /// Reads an ack or a reset; `None` for any other kind. An ack takes over `spare` for its bitmap.
 pub(crate) fn read_feedback(packet: &[u8], spare: &mut Vec<u8>) -> Result<Option<Feedback>, Error> {
     let mut scanner = open(packet, MAX_PACKET_BYTES)?;
-    let (is_ack, is_reset) = find_tag(scanner, |tag| (tag == "ack", tag == "reset"))?;
+    let (is_ack, is_reset) = find_tag(scanner, |tag| (tag == "sw-ack", tag == "sw-reset"))?;
     if !is_ack && !is_reset {
         return Ok(None);
     }
@@ -121,7 +121,7 @@ pub(crate) fn read_feedback(packet: &[u8], spare: &mut Vec<u8>) -> Result<Option
 pub(crate) fn write_feedback(out: &mut Vec<u8>, feedback: &Feedback) {
     match feedback {
         Feedback::Ack(ack) => {
-            out.raw(r#"{"t":"ack","stream":"#)
+            out.raw(r#"{"t":"sw-ack","stream":"#)
                 .integer(ack.stream)
                 .raw(r#","receiver":"#)
                 .integer(ack.receiver);
@@ -134,7 +134,7 @@ pub(crate) fn write_feedback(out: &mut Vec<u8>, feedback: &Feedback) {
             }
         }
         Feedback::Reset(reset) => {
-            out.raw(r#"{"t":"reset","stream":"#)
+            out.raw(r#"{"t":"sw-reset","stream":"#)
                 .integer(reset.stream)
                 .raw(r#","n":"#)
                 .integer(reset.sequence);

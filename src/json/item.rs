@@ -5,7 +5,7 @@ use crate::state::{Attributes, Field, InputTrail, NetState, Problem, StateError,
 #[non_exhaustive]
 pub struct Item {
     /// The entity's name.
-    pub id: String,
+    pub name: String,
     /// The sender's counter. An item applies only if it is newer than the last for its entity and owner.
     pub sequence: u64,
     /// When the state was captured, on the owner's clock.
@@ -20,30 +20,30 @@ pub struct Item {
 }
 
 impl Item {
-    /// An update of the entity named `id`.
+    /// An update of the entity of this name.
     pub fn new(
-        id: impl Into<String>,
+        name: impl Into<String>,
         sequence: u64,
         captured_at: Timestamp,
         state: impl Into<NetState>,
         attributes: Attributes,
     ) -> Self {
-        Self { id: id.into(), sequence, captured_at, state: state.into(), attributes, ..Self::default() }
+        Self { name: name.into(), sequence, captured_at, state: state.into(), attributes, ..Self::default() }
     }
 
     /// Finds the first value that a reader would refuse.
     pub(super) fn check(&self) -> Result<(), StateError> {
         let time = if self.captured_at.fits_wire() { Ok(()) } else { Err((Field::CapturedAt, TIME_RANGE)) };
-        Attributes::check_name(Field::Name, &self.id)
+        Attributes::check_name(Field::Name, &self.name)
             .and(time)
             .and_then(|()| self.state.check())
             .and_then(|()| self.attributes.check())
-            .map_err(|fault| StateError::new(&self.id, fault))
+            .map_err(|fault| StateError::new(&self.name, fault))
     }
 
     pub(super) fn borrowed(&self) -> ItemRef<'_> {
         ItemRef {
-            id: &self.id,
+            id: &self.name,
             sequence: self.sequence,
             captured_at: self.captured_at,
             state: &self.state,

@@ -51,7 +51,7 @@ impl ItemReader {
             );
         }
         Ok(self.finish(item, &mut progress, has_motion).map_err(|(key, fault)| ItemError {
-            entity: progress.named.then(|| item.id.clone()),
+            entity: progress.named.then(|| item.name.clone()),
             key,
             fault,
             offset,
@@ -85,7 +85,7 @@ impl ItemReader {
         let attributes = &mut item.attributes;
         let (index, read) = match key {
             b"id" => {
-                let read = scanner.name(&mut item.id)?;
+                let read = scanner.name(&mut item.name)?;
                 progress.named = read.is_ok();
                 (0, read)
             }

@@ -180,7 +180,7 @@ mod tests {
     #[test]
     fn the_largest_packet_is_a_tight_bound() {
         let (item, mut writer) = (widest(), PacketWriter::default());
-        let bound = largest_packet("h\"ost", &item.id, &item.attributes, &item.inputs);
+        let bound = largest_packet("h\"ost", &item.name, &item.attributes, &item.inputs);
         writer.begin(&header(), u64::MAX, bound, None);
         assert!(writer.push(&item.borrowed()));
         assert!(bound - writer.len() < 3 * FLOAT_BYTES, "{bound} for {}", writer.len());

@@ -23,7 +23,7 @@ impl Room {
         items.extend(
             gone.map(|name| Item::new(name, 0, Timestamp::ZERO, NetState::Empty, Attributes::default())),
         );
-        items.sort_by(|first, second| first.id.cmp(&second.id));
+        items.sort_by(|first, second| first.name.cmp(&second.name));
 
         let mut body = Vec::new();
         for item in items {
@@ -38,7 +38,8 @@ impl Room {
     /// Brings back what [`save`](Self::save) gave, in a room that is new.
     ///
     /// The entities are hidden and then claimed, as scene bodies are, so those that some peer already
-    /// owns keep their live state. The scene can be spawned before or after.
+    /// owns keep their live state. The saved removals apply to every peer, whoever owns the entity. The
+    /// scene can be spawned before or after.
     pub fn restore(&mut self, now: Timestamp, saved: &[u8]) -> Result<(), RestoreError> {
         let items = read_items(read_body(saved)?)?;
         self.check_entitled()?;
@@ -155,8 +156,8 @@ fn read_items(body: &[u8]) -> Result<BTreeMap<String, (Item, Record)>, RestoreEr
     for (line, text) in (1..).zip(body.split_inclusive(|&byte| byte == b'\n')) {
         let invalid = |reason| RestoreError::Invalid { line, reason };
         let (item, record) = read_item(&mut reader, text).map_err(invalid)?;
-        if let Some((earlier, _)) = items.insert(item.id.clone(), (item, record)) {
-            return Err(invalid(format!("{:?} was on an earlier line too", earlier.id)));
+        if let Some((earlier, _)) = items.insert(item.name.clone(), (item, record)) {
+            return Err(invalid(format!("{:?} was on an earlier line too", earlier.name)));
         }
     }
     Ok(items)
@@ -171,13 +172,13 @@ fn read_item(reader: &mut Reader, line: &[u8]) -> Result<(Item, Record), String>
         (_, [error, ..]) => return Err(error.to_string()),
         (items, []) => return Err(format!("it has {} items, not one", items.len())),
     };
-    if !matches!(Name::parse(&item.id), Some(Name::Entity(_) | Name::Gone { .. })) {
-        return Err(format!("{:?} names neither an entity nor a removal", item.id));
+    if !matches!(Name::parse(&item.name), Some(Name::Entity(_) | Name::Gone { .. })) {
+        return Err(format!("{:?} names neither an entity nor a removal", item.name));
     }
     match wire::read(&item.attributes) {
         Some(Record { birth, kinematic, transient: false, .. }) => {
             Ok((item.clone(), Record { birth, kinematic, ..Record::default() }))
         }
-        _ => Err(format!("the \"room\" of {:?} is not the record of a persistent entity", item.id)),
+        _ => Err(format!("the \"room\" of {:?} is not the record of a persistent entity", item.name)),
     }
 }

@@ -16,10 +16,10 @@ pub enum SendError {
     /// Another entity has this name.
     #[error("there is already an entity named {0:?}")]
     NameTaken(String),
-    /// The entity was despawned, or never belonged to this sender.
+    /// The entity was despawned. A handle means nothing to another sender, which may take it for its own.
     #[error("there is no such entity")]
     UnknownEntity,
-    /// The peer was removed, or never belonged to this sender.
+    /// The peer was removed. A handle means nothing to another sender, which may take it for its own.
     #[error("there is no such peer")]
     UnknownPeer,
     /// The sender has this many entities, which is its limit.
@@ -51,7 +51,7 @@ pub enum ReceiveError {
     WrongRecipient,
     /// The packet is over [`MAX_PACKET_BYTES`](crate::limits::MAX_PACKET_BYTES), with this many.
     #[error("a packet of {0} bytes is over the limit of {limit}", limit = crate::limits::MAX_PACKET_BYTES)]
-    TooLarge(usize),
+    TooLong(usize),
     /// The packet would take the receiver past its limit of this many entities.
     #[error("the packet is over the limit of {0} entities")]
     TooManyEntities(usize),
@@ -61,7 +61,7 @@ pub enum ReceiveError {
     /// The packet's number is too far ahead of those before it.
     #[error("packet {0} is too far ahead of the stream")]
     TooFarAhead(u64),
-    /// The peer was removed, or never belonged to this sender.
+    /// The peer was removed. A handle means nothing to another sender, which may take it for its own.
     #[error("there is no such peer")]
     UnknownPeer,
 }

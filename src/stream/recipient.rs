@@ -32,7 +32,7 @@ impl Recipient {
 /// Refuses a packet that is too large or in the other format. Returns its lead if it is binary.
 pub(super) fn admit(packet: &[u8], format: Format) -> Result<Option<Lead>, ReceiveError> {
     if packet.len() > MAX_PACKET_BYTES {
-        return Err(ReceiveError::TooLarge(packet.len()));
+        return Err(ReceiveError::TooLong(packet.len()));
     }
     match (format, Lead::of(packet)) {
         (Format::Binary, None) if packet.is_empty() => Err(crate::PacketError::Truncated.into()),

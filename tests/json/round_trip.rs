@@ -52,7 +52,7 @@ fn key_order_white_space_and_spelling_change_nothing() {
             sorted.replace("\"p\"", r#""\u0070""#).replace("\"epoch\": 0", r#""pp":null,"epoch" : 0.0e1"#);
         assert_eq!(read(&respelt), read(vector(line)));
     }
-    assert_eq!(read(&vector(2).replace("ball", r"\ud83d\ude97\u00e9\/")).0[0].id, "🚗é/");
+    assert_eq!(read(&vector(2).replace("ball", r"\ud83d\ude97\u00e9\/")).0[0].name, "🚗é/");
 }
 
 #[test]

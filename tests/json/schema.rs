@@ -66,7 +66,7 @@ fn all_that_a_stream_sends_is_valid() {
             sender.receive(peer, now, &packet).unwrap();
         }
     }
-    for expected in ["state", "ack", "ping", "pong", "sw", "bare", "gone"] {
+    for expected in ["state", "sw-ack", "ping", "pong", "sw", "bare", "gone"] {
         assert!(seen.contains(expected), "no {expected} among {seen:?}");
     }
 }

@@ -40,7 +40,7 @@ fn a_car_keeps_its_own_keys_apart_from_its_state() {
 fn the_binary_codec_refuses_huge_values_by_name() {
     let item = &read(vector(9)).0[0];
     let mut sender = Sender::new("a", &Config::default()).unwrap();
-    let entity = sender.spawn(&item.id).unwrap();
+    let entity = sender.spawn(&item.name).unwrap();
     let error = sender.set_state(entity, item.captured_at, item.state).unwrap_err().to_string();
     assert!(error.contains("\"gone\"") && error.contains("position"), "{error}");
 }
@@ -51,7 +51,7 @@ fn bad_items_are_refused_by_entity_and_key_while_the_others_apply() {
         [(10, "nan", "p", &["crate"][..]), (11, "big", "p", &[]), (12, "zeroq", "r", &[])]
     {
         let (items, refused) = read(vector(line));
-        assert_eq!(items.iter().map(|item| &item.id).collect::<Vec<_>>(), applied);
+        assert_eq!(items.iter().map(|item| &item.name).collect::<Vec<_>>(), applied);
         assert_eq!((refused.len(), refused[0].entity.as_deref(), refused[0].key), (1, Some(entity), key));
     }
     assert_eq!(read(vector(12)).1[0].fault, Fault::Value(Problem::NotARotation));

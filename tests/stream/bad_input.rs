@@ -49,7 +49,7 @@ fn another_format_is_named() {
 fn empty_oversized_and_misdirected_packets_are_refused() {
     in_both_formats(|config| {
         refusal(&config, &[]);
-        assert_eq!(refusal(&config, &vec![b' '; 65_536]), ReceiveError::TooLarge(65_536));
+        assert_eq!(refusal(&config, &vec![b' '; 65_536]), ReceiveError::TooLong(65_536));
         let mut pair = Pair::new(&config);
         let state = opening(&config);
         assert_eq!(pair.sender.receive(pair.peer, pair.now, &state), Err(ReceiveError::WrongRecipient));

@@ -119,5 +119,34 @@ fn an_entity_that_it_despawns_can_be_forgotten() {
     tell_state(&mut pair, "a", 1, 1.0);
     let id = pair.receiver.find("a").unwrap().id();
     assert_eq!([pair.receiver.forget(id), pair.receiver.forget(id)], [true, false]);
+    assert_eq!(tell_state(&mut pair, "a", 2, 2.0), PacketKind::Stale);
     assert_eq!(pair.receiver.entities().count(), 0);
+    pair.now += std::time::Duration::from_secs(3);
+    tell_state(&mut pair, "a", 3, 3.0);
+    assert_eq!(pair.x("a"), 3.0);
+}
+
+#[test]
+fn an_entity_of_a_stream_cannot_be_forgotten() {
+    in_both_formats(|config| {
+        let (mut pair, _) = Pair::with_entity(&config, standing(1.0));
+        assert!(!pair.receiver.forget(pair.receiver.find("a").unwrap().id()));
+        assert_eq!(pair.x("a"), 1.0);
+    });
+}
+
+#[test]
+fn its_removals_apply_and_make_room() {
+    let mut pair = Pair::new(&Config::json().with_max_entities(1));
+    tell_state(&mut pair, "a", 1, 1.0);
+    tell(&mut pair, json!({"t": "state", "items": [item("b", 2, 0.0, 2.0)], "gone": ["a"]}));
+    assert_eq!(pair.receiver.entities().map(|entity| entity.name()).collect::<Vec<_>>(), ["b"]);
+}
+
+#[test]
+fn a_games_own_ack_or_reset_is_left_to_it() {
+    let mut pair = Pair::new(&Config::json());
+    for kind in ["ack", "reset"] {
+        assert_eq!(tell(&mut pair, json!({"t": kind, "level": 2})), PacketKind::Application);
+    }
 }

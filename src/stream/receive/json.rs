@@ -42,6 +42,28 @@ impl Tombstones {
     }
 }
 
+/// The names that the application has lately had forgotten, and when.
+#[derive(Debug, Default)]
+pub(super) struct Forgotten(HashMap<String, Timestamp>);
+
+impl Forgotten {
+    pub fn add(&mut self, name: &str, now: Timestamp) {
+        // Sweeping only when the map would grow keeps a burst of despawns linear.
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|_, &mut at| is_recent(at, now));
+        }
+        self.0.insert(name.to_owned(), now);
+    }
+
+    fn contains(&self, name: &str, now: Timestamp) -> bool {
+        self.0.get(name).is_some_and(|&at| is_recent(at, now))
+    }
+}
+
+fn is_recent(at: Timestamp, now: Timestamp) -> bool {
+    now.since(at).max(at.since(now)) <= FOREIGN_RESTART
+}
+
 impl Receiver {
     pub(super) fn receive_json(&mut self, now: Timestamp, packet: &[u8]) -> Result<Outcome, ReceiveError> {
         let mut reader = self.reader.take().unwrap_or_default();
@@ -72,15 +94,22 @@ impl Receiver {
         Ok((if is_news { PacketKind::State } else { PacketKind::Stale }, message.number()))
     }
 
-    fn check_room(&self, message: &StateMessage, is_new_stream: bool) -> Result<(), ReceiveError> {
+    /// Only an entity whose state is from before `sequence` makes room by being removed.
+    fn check_room(
+        &self,
+        message: &StateMessage,
+        sequence: u64,
+        is_new_stream: bool,
+    ) -> Result<(), ReceiveError> {
         let (limit, known) = (self.config.max_entities, if is_new_stream { 0 } else { self.replicas.len() });
         if known + message.items().len() <= limit {
             return Ok(());
         }
         let is_known = |name: &str| !is_new_stream && self.replicas.find(name).is_some();
-        let arriving = message.items().iter().filter(|item| !is_known(&item.id)).count();
+        let arriving = message.items().iter().filter(|item| !is_known(&item.name)).count();
         let mut leaving: Vec<&String> = message.removed().iter().filter(|name| is_known(name)).collect();
-        leaving.retain(|name| message.items().iter().all(|item| item.id != **name));
+        leaving.retain(|name| self.replicas.find(name).is_some_and(|known| known.sequence < sequence));
+        leaving.retain(|name| message.items().iter().all(|item| item.name != **name));
         leaving.sort_unstable();
         leaving.dedup();
         if known + arriving > limit + leaving.len() {
@@ -109,7 +138,7 @@ impl Receiver {
         if let Some(outcome) = self.session.turn_away(arrival, header.nonce, sequence) {
             return outcome;
         }
-        self.check_room(message, relation == Relation::New)?;
+        self.check_room(message, sequence, relation == Relation::New)?;
         if relation == Relation::New {
             self.tombstones = Tombstones::default();
             self.open(Stream { nonce: header.nonce, sender: header.sender.clone().unwrap_or_default() });
@@ -126,8 +155,8 @@ impl Receiver {
         }
         for item in message.items() {
             let is_buried =
-                || self.tombstones.removed_in.get(&item.id).is_some_and(|&removed| removed > sequence);
-            match self.replicas.find(&item.id) {
+                || self.tombstones.removed_in.get(&item.name).is_some_and(|&removed| removed > sequence);
+            match self.replicas.find(&item.name) {
                 Some(known) if known.sequence >= sequence => {}
                 Some(known) if known.details.incarnation == item.incarnation => {
                     self.apply_item(now, Some(known.id), item, sequence)
@@ -149,7 +178,7 @@ impl Receiver {
         if replaces_stream && self.silence() <= FOREIGN_RESTART {
             return Ok(false);
         }
-        self.check_room(message, replaces_stream)?;
+        self.check_room(message, u64::MAX, replaces_stream)?;
         if replaces_stream {
             self.session.close();
             self.replicas.restart();
@@ -168,18 +197,28 @@ impl Receiver {
             self.session.window.insert(number);
         }
         self.heard_at = Some(now);
+        for name in message.removed() {
+            if let Some(id) = self.replicas.find(name).map(|known| known.id) {
+                self.replicas.remove(id);
+            }
+        }
         for item in message.items() {
-            let known = self.replicas.find(&item.id);
+            if self.forgotten.contains(&item.name, now) {
+                continue;
+            }
+            let known = self.replicas.find(&item.name);
             if known.is_none_or(|known| supersedes(item, known, now)) {
                 self.apply_item(now, known.map(|known| known.id), item, item.sequence);
                 self.clock.hear_state(now, item.captured_at);
             }
         }
-        Ok(message.items().is_empty() || !self.replicas.updated.is_empty())
+        Ok(message.items().is_empty()
+            || !self.replicas.updated.is_empty()
+            || !self.replicas.events.is_empty())
     }
 
     fn apply_item(&mut self, now: Timestamp, known: Option<crate::EntityId>, item: &Item, sequence: u64) {
-        let id = known.unwrap_or_else(|| self.replicas.spawn(item.id.clone(), item.incarnation));
+        let id = known.unwrap_or_else(|| self.replicas.spawn(item.name.clone(), item.incarnation));
         self.replicas.edit(id, Some(&item.inputs), |attributes| attributes.copy_from(&item.attributes));
         self.replicas.set_state(id, item.state, item.captured_at, (now, sequence));
     }

@@ -59,6 +59,7 @@ pub struct Receiver {
     /// Taken out while its message is applied.
     reader: Option<Reader>,
     tombstones: Tombstones,
+    forgotten: json::Forgotten,
     refused: Vec<ItemError>,
     /// When the newest state packet arrived, and the last time that the caller gave.
     heard_at: Option<Timestamp>,
@@ -133,6 +134,7 @@ impl Receiver {
             binary: BinaryStream::new(Model::new(config.profile.unwrap_or_default())),
             reader: None,
             tombstones: Tombstones::default(),
+            forgotten: Default::default(),
             refused: Vec::new(),
             heard_at: None,
             now: Timestamp::ZERO,
@@ -301,12 +303,17 @@ impl Receiver {
         self.replicas.get_mut(id).map(|replica| replica.details.tuning = Some(tuning)).is_some()
     }
 
-    /// Forgets an entity that a JSON peer other than snapwire has despawned by a message of its own. A
-    /// snapwire sender's entities are removed without this. Returns false if the entity is gone already.
+    /// Forgets an entity that a JSON peer other than snapwire has despawned by a message of its own. No
+    /// event follows, and states of that name are ignored for 2 s, since they may still be on their way.
+    ///
+    /// Returns false, and does nothing, if the entity is gone already or is a snapwire sender's.
     pub fn forget(&mut self, id: EntityId) -> bool {
-        let is_known = self.replicas.get(id).is_some();
+        let Some(replica) = self.replicas.get(id).filter(|_| self.session.current.is_none()) else {
+            return false;
+        };
+        self.forgotten.add(&replica.details.name, self.now);
         self.replicas.remove(id);
-        is_known
+        true
     }
 
     /// The sender's name, once its stream has opened.

@@ -107,9 +107,12 @@ impl World {
     pub fn check_room(&self) -> Result<(), SettingError> {
         let fits = self.check_size("a", &Attributes::new(&self.name), &InputTrail::default()).is_ok();
         match self.config.budget.filter(|_| self.config.entity_limit() < self.config.mtu) {
-            Some(budget) => {
-                SettingError::require(fits, "budget", "enough for two packets of one entity", budget)
-            }
+            Some(budget) => SettingError::require(
+                fits,
+                "budget",
+                "enough for two packets of one entity",
+                format_args!("{budget} bytes a second"),
+            ),
             None => SettingError::require(fits, "mtu", "enough for a packet of one entity", self.config.mtu),
         }
     }

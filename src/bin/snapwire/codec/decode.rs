@@ -96,7 +96,7 @@ impl Lines {
                 }
             }
             let item = Item::new(entity.name(), self.line, captured_at, *state, attributes.clone());
-            self.latest.insert(item.id.clone(), Latest { stream, line: self.line, item: item.clone() });
+            self.latest.insert(item.name.clone(), Latest { stream, line: self.line, item: item.clone() });
             self.items.push(item);
         }
         Ok(())

@@ -78,18 +78,23 @@ impl Script {
         line: u64,
         ticks: &mut Vec<Tick>,
     ) -> Result<()> {
+        // As in a stream, removals come first, since an item may be a new entity of the same name.
+        if !removed.is_empty() {
+            let gone = removed.iter().filter_map(|name| self.entities.remove(name));
+            self.leaving.extend(gone.map(|entity| (entity.stream, entity.index)));
+            self.end_round(ticks.len(), line, ticks);
+        }
         let mut start = ticks.len();
         for item in items {
             // A sender keeps only an entity's latest state, so a second one has to wait for the first to go.
-            if self.entities.get(&item.id).is_some_and(|entity| entity.round == self.round) {
+            if self.entities.get(&item.name).is_some_and(|entity| entity.round == self.round) {
                 self.end_round(start, line, ticks);
                 start = ticks.len();
             }
             let position = self.tick_of(item, line, ticks)?;
             self.update(item, &mut ticks[position]);
         }
-        let gone = removed.iter().filter_map(|name| self.entities.remove(name));
-        self.leaving.extend(gone.map(|entity| (entity.stream, entity.index)));
+
         self.end_round(start, line, ticks);
         Ok(())
     }
@@ -129,7 +134,7 @@ impl Script {
 
     fn update(&mut self, item: &Item, tick: &mut Tick) {
         let describe = |index| Change::Describe(index, Box::new(item.attributes.clone()));
-        let index = match self.entities.get_mut(&item.id).filter(|entity| entity.stream == tick.stream) {
+        let index = match self.entities.get_mut(&item.name).filter(|entity| entity.stream == tick.stream) {
             Some(entity) => {
                 if entity.attributes != item.attributes {
                     entity.attributes.clone_from(&item.attributes);
@@ -142,14 +147,14 @@ impl Script {
                 let owner = &mut self.owners[usize::from(tick.stream)];
                 let index = owner.free.pop().unwrap_or(owner.entities);
                 owner.entities = owner.entities.max(index + 1);
-                tick.changes.extend([Change::Spawn(index, item.id.clone()), describe(index)]);
+                tick.changes.extend([Change::Spawn(index, item.name.clone()), describe(index)]);
                 let entity = Entity {
                     stream: tick.stream,
                     index,
                     attributes: item.attributes.clone(),
                     round: self.round,
                 };
-                let with_former_owner = self.entities.insert(item.id.clone(), entity);
+                let with_former_owner = self.entities.insert(item.name.clone(), entity);
                 self.leaving.extend(with_former_owner.map(|entity| (entity.stream, entity.index)));
                 index
             }
