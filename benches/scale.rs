@@ -1,7 +1,8 @@
 //! How time and memory grow with peers and entities: `cargo bench --bench scale`.
 //!
 //! Each case first runs whole, over simulated links. Each end then runs again alone on the packets that it
-//! got, so that the other end does not share its caches. A time is the median tick after the warm-up.
+//! got, so that the other end does not share its caches. A time is the median tick after the warm-up, in
+//! the quickest of a few such replays.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -14,6 +15,7 @@ const RATE: u32 = 60;
 /// Long enough for every name to be acknowledged and every history of baselines to fill.
 const WARM_UP: u32 = 90;
 const PEERS: usize = 64;
+const REPLAYS: usize = 5;
 
 fn main() {
     println!("Binary format, default profile, {RATE} Hz, bouncing and spinning 3D bodies.");
@@ -158,8 +160,16 @@ impl Case {
 }
 
 impl Run {
-    /// Times the reading of acks, `set_state` of the moving bodies, and the making of packets.
     fn send(&self, threads: Threads) -> Cost {
+        Cost::quickest(|| self.replay_sender(threads))
+    }
+
+    fn receive(&self) -> Cost {
+        Cost::quickest(|| self.replay_receiver())
+    }
+
+    /// Times the reading of acks, `set_state` of the moving bodies, and the making of packets.
+    fn replay_sender(&self, threads: Threads) -> Cost {
         let (mut owner, mut sent) = (Owner::new(self.case), 0);
         let ticks = self.case.times().zip(&self.at_sender).map(|(now, acks)| {
             owner.step();
@@ -182,7 +192,7 @@ impl Run {
     }
 
     /// Times the reading of packets and the making of acks.
-    fn receive(&self) -> Cost {
+    fn replay_receiver(&self) -> Cost {
         let mut receiver = receiver();
         let ticks = self.case.times().zip(&self.at_first_receiver).map(|(now, packets)| {
             let start = Instant::now();
@@ -194,6 +204,10 @@ impl Run {
 }
 
 impl Cost {
+    fn quickest(replay: impl Fn() -> Self) -> Self {
+        (0..REPLAYS).map(|_| replay()).min_by(|a, b| a.nanos.total_cmp(&b.nanos)).unwrap()
+    }
+
     fn per(self, entities: usize) -> Self {
         Self { nanos: self.nanos / entities as f64, bytes: self.bytes / entities as f64 }
     }
