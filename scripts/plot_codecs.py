@@ -22,7 +22,7 @@ def main(picture: str) -> None:
     axes.set_xlabel("ns per update, encoding and decoding")
     axes.set_ylabel("bytes per update")
     axes.set_title("Lower and further left is better")
-    axes.margins(0.15)
+    axes.margins(0.2)
     axes.grid(alpha=0.3, which="both")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(ScalarFormatter())
