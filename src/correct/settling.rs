@@ -11,11 +11,13 @@ const CALM: Duration = Duration::from_secs(1);
 pub(super) struct Settling {
     astray: Duration,
     calm: Duration,
+    /// Whether the last tick had to settle it by force.
+    pub is_forced: bool,
 }
 
 impl Settling {
     /// With no grace left.
-    pub const OVERDUE: Self = Self { astray: Duration::MAX, calm: Duration::ZERO };
+    pub const OVERDUE: Self = Self { astray: Duration::MAX, calm: Duration::ZERO, is_forced: false };
 
     /// Call on each tick on which the owner rests. True if the replica has to be settled by force now.
     pub fn is_overdue(&mut self, agrees: bool, dt: Duration, grace: Duration) -> bool {
@@ -25,8 +27,9 @@ impl Settling {
                 self.astray = Duration::ZERO;
             }
         } else {
-            *self = Self { astray: self.astray.saturating_add(dt), calm: Duration::ZERO };
+            (self.astray, self.calm) = (self.astray.saturating_add(dt), Duration::ZERO);
         }
-        !agrees && self.astray > grace
+        self.is_forced = !agrees && self.astray > grace;
+        self.is_forced
     }
 }

@@ -114,3 +114,20 @@ fn a_repeated_sleeping_state_leaves_a_pushed_replica_its_grace() {
     }
     assert_eq!(body.linvel(), Vector::X);
 }
+
+#[test]
+fn a_rest_pose_that_nothing_here_supports_is_held_through_a_lost_keep_alive() {
+    let (mut history, mut world) = (History::<D3>::new(GRAVITY), crate::rig::world(GRAVITY));
+    let (handle, _) = world.insert(dynamic_at([0.0, 0.0, 5.0]), cube());
+    let state = state_at([0.0, 0.0, 5.0]).with_asleep(true);
+    for tick in 0..24 {
+        let mut ctx = NetworkApplyContext::new(millis(17 * tick), millis(17));
+        ctx.since_received = Some(ctx.age);
+        // An awake neighbour does this on every step.
+        world.bodies[handle].wake_up(true);
+        history.correct(&mut world.bodies[handle], &state, &ctx);
+        world.bodies[handle].wake_up(true);
+        world.step();
+        assert!(world.bodies[handle].translation().z > 4.97, "tick {tick}");
+    }
+}

@@ -187,7 +187,8 @@ impl<D: Dim> History<D> {
             self.settling = Settling::default();
             let next = self.reconcile(snapshot, gravity, ctx);
             self.apply(body, &next, snapshot.motion.is_still(), ctx)
-        } else if is_stalled(ctx) && !(snapshot.asleep && body.asleep) {
+        } else if is_stalled(ctx) && !(snapshot.asleep && (body.asleep || self.settling.is_forced)) {
+            // A replica that only force keeps at rest would drop whenever one keep-alive is lost.
             CorrectionOutcome::Coast
         } else if snapshot.motion.is_still() {
             self.hold(body, snapshot, ctx)
