@@ -87,7 +87,7 @@ impl Player {
 pub fn untidy(scene: &Trace) -> Trace {
     const GROUP: usize = 7;
     let mut rng = Rng::with_seed(2);
-    let names: Vec<&str> = scene.0.first().into_iter().flatten().map(|item| &*item.id).collect();
+    let names: Vec<&str> = scene.0.first().into_iter().flatten().map(|item| &*item.name).collect();
     let (mut ticks, mut offset) = (Vec::new(), 0);
     for group in names.chunks(GROUP).take(12) {
         for frames in scene.0.windows(3).step_by(2) {
@@ -96,7 +96,7 @@ pub fn untidy(scene: &Trace) -> Trace {
             };
             let (frame, mut items) = (&frames[rng.usize(..3)], Vec::new());
             for (index, name) in group.iter().enumerate() {
-                if let Some(item) = frame.iter().find(|item| item.id == *name).filter(|_| rng.f32() < 0.7) {
+                if let Some(item) = frame.iter().find(|item| item.name == *name).filter(|_| rng.f32() < 0.7) {
                     items.push(Item::new(
                         format!("thing{index}"),
                         0,

@@ -56,7 +56,7 @@ impl Trace {
                 sender.receive(peer, due, &reply)?;
             }
             for item in items {
-                let id = sender.find(&item.id).map_or_else(|| sender.spawn(&item.id), Ok)?;
+                let id = sender.find(&item.name).map_or_else(|| sender.spawn(&item.name), Ok)?;
                 sender.set_state(id, item.captured_at, turned(item.state, run.turns))?;
             }
             while let Some((_, packet)) = sender.poll_transmit(now) {
