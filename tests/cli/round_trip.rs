@@ -89,3 +89,10 @@ fn encode_and_inspect_account_for_every_bit() {
     let table = folder.succeed("inspect recording --updates");
     assert!(table.contains("\"é3\": baseline 1, bits") && table.contains(&format!(" {bits} ")), "{table}");
 }
+
+#[test]
+fn a_name_that_is_gone_and_listed_in_one_line_is_a_new_entity() {
+    let replaced = json!({"t": "state", "items": [item("ball", "a", 20.0, 0, 2.0)], "gone": ["ball"]});
+    let decoded = assert_comes_back(&format!("{}{replaced}", line(&[item("ball", "a", 0.0, 0, 1.0)])));
+    assert!(!decoded.lines().last().unwrap().contains("gone"), "{decoded}");
+}
