@@ -43,7 +43,7 @@ impl Room {
             return Ok(());
         }
         // The extra step beats a grab that crosses the lock.
-        let epoch = (entry.attributes.epoch + 1).max(claim::SETTLED) + i64::from(locked);
+        let epoch = entry.next_epoch() + i64::from(locked);
         self.claim(id, epoch, entry.attributes.holder.is_some())?;
         let entry = &mut self.table[id];
         entry.set_record(Record { locked, ..entry.record });
@@ -156,7 +156,7 @@ impl Room {
 
     /// Makes this peer the owner, with a claim that beats the best one known.
     pub(super) fn raise(&mut self, id: EntityId, held: bool) -> Result<(), RoomError> {
-        self.claim(id, (self.table[id].attributes.epoch + 1).max(claim::SETTLED), held)
+        self.claim(id, self.table[id].next_epoch(), held)
     }
 
     pub(super) fn claim(&mut self, id: EntityId, mut epoch: i64, held: bool) -> Result<(), RoomError> {

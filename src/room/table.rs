@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::event::Announced;
 use super::outbox::Posted;
 use super::wire::{self, Record};
-use super::{Following, frame};
+use super::{Following, claim, frame};
 use crate::{Attributes, CorrectionTuning, EntityId, NetState, NetworkApplyContext, PeerId, Timestamp};
 
 pub const MAX_ANCESTORS: usize = 16;
@@ -105,6 +105,11 @@ impl Entry {
             snap: true,
             context: None,
         }
+    }
+
+    /// The lowest epoch that beats the best claim known.
+    pub fn next_epoch(&self) -> i64 {
+        (self.attributes.epoch + 1).max(claim::SETTLED)
     }
 
     pub fn has_had_owner(&self) -> bool {

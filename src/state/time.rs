@@ -34,6 +34,11 @@ impl Timestamp {
         Duration::from_micros(self.0.saturating_sub(earlier.0).max(0) as u64)
     }
 
+    /// The time between the two, whichever is earlier. As an age, it keeps growing when a clock is set back.
+    pub(crate) fn distance(self, other: Self) -> Duration {
+        self.since(other).max(other.since(self))
+    }
+
     /// From JSON's fractional milliseconds, if the wire can carry them.
     pub(crate) fn from_millis_f64(millis: f64) -> Option<Self> {
         let micros = (millis * 1000.0).round();

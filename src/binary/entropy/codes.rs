@@ -162,8 +162,8 @@ pub(crate) trait SymbolLog {
 
 impl SymbolLog for () {}
 
-/// A symbol (7 bits), a shape's small axes or a size's row of shapes (3 bits), and a length (6 bits). A length of [`LONG`] means that
-/// the upper bits number a second table instead.
+/// A symbol (7 bits), a shape's small axes or a size's row of shapes (3 bits), and a length (6 bits).
+/// A length of [`LONG`] means that the upper bits number a second table instead.
 #[derive(Clone, Copy)]
 pub(crate) struct Entry(u32);
 

@@ -75,10 +75,9 @@ pub(crate) struct Batch {
     /// The trends of the baseline's memo, and at the end of the new state's.
     pub(super) trends: Rows,
     /// Each of the baseline's trends, over the elapsed time.
-    pub(super) trend: [Rows; 2],
+    pub(super) carried: [Rows; 2],
     pub(super) span: Row,
     pub(super) elapsed: Row,
-
     /// The flags of all lanes in use, or-ed together.
     pub(super) kinds: Flags,
     /// The highest lane in use.
@@ -123,7 +122,6 @@ impl Batch {
         self.from.set(lane, from);
         self.trends.set(lane, memo.trends);
         (self.span[lane], self.elapsed[lane]) = (memo.span.into(), elapsed);
-
         self.to.flags[lane] = flags.0 as i32;
         self.kinds.0 |= flags.0;
         self.last = lane;

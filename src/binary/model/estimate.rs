@@ -5,7 +5,6 @@ use super::{Kind, Model, Physics, Quantised, Tick};
 
 const PROBES: usize = 16;
 const SAMPLES: usize = 160;
-
 /// A sample spans about as long as a prediction does, in ticks.
 const SPAN: std::ops::Range<i64> = 320..800;
 /// The fixed rates of common engines, slowest first. Any other gets whole milliseconds.
@@ -176,7 +175,6 @@ impl Estimator {
         let typical = mean(self.accelerations.iter().map(|&acceleration| length(acceleration)))?;
         let candidates =
             self.accelerations.iter().filter(|&&acceleration| length(acceleration) > 0.3 * typical);
-
         let (count, centre) =
             candidates.map(|&centre| (near(centre).count(), centre)).max_by_key(|&(count, _)| count)?;
         let known = near(physics.gravity.map(f64::from)).count();

@@ -24,6 +24,10 @@ pub(crate) fn mul(a: i32, b: i32, bits: u32) -> i32 {
     floor(product(a, b), bits)
 }
 
+/// Adding this to a float below 2^22 leaves the nearest integer in the low bits, which vectorises where a
+/// cast does not.
+pub(super) const ROUNDER: f32 = 12_582_912.0;
+
 /// Three integers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Triple(pub [i32; 3]);

@@ -4,7 +4,7 @@
 //! vector instructions. Encoding and decoding share every prediction, and differ in what is known.
 
 use super::batch::{ANGULAR, Batch, LINEAR, POSITION, ROTATION};
-use super::fixed::{LANES, Triple, floor, mul, nearest, product};
+use super::fixed::{LANES, ROUNDER, Triple, floor, mul, nearest, product};
 use super::quantise::{Scale, half_to_steps};
 use super::rotation::ANGLE_BITS;
 use super::{Model, Physics};
@@ -134,8 +134,8 @@ impl Batch {
             let (ratio, trends) = (ratio(self.elapsed[lane], self.span[lane]), self.trends.get(lane));
             let carried =
                 |trend: Triple| trend.map(|axis| axis.wrapping_mul(ratio).wrapping_add(1 << 11) >> 12);
-            self.trend[0].set(lane, carried(trends.map(|both| both << 16 >> 16)));
-            self.trend[1].set(lane, carried(trends.map(|both| both >> 16)));
+            self.carried[0].set(lane, carried(trends.map(|both| both << 16 >> 16)));
+            self.carried[1].set(lane, carried(trends.map(|both| both >> 16)));
         }
     }
 
@@ -144,13 +144,13 @@ impl Batch {
     fn linear_velocities(&self, lane: usize, model: &Model, physics: &Physics) -> Candidates {
         let fall = Triple(physics.gravity).scaled(mul(self.elapsed[lane], model.fall, 16), 24);
         let from = self.from.vectors[LINEAR].get(lane);
-        [from, from + self.trend[0].get(lane), from + fall, Triple::ZERO]
+        [from, from + self.carried[0].get(lane), from + fall, Triple::ZERO]
     }
 
     /// Unchanged, the trend continued, half of it, and stopped.
     #[inline(always)]
     fn angular_velocities(&self, lane: usize) -> Candidates {
-        let (from, trend) = (self.from.vectors[ANGULAR].get(lane), self.trend[1].get(lane));
+        let (from, trend) = (self.from.vectors[ANGULAR].get(lane), self.carried[1].get(lane));
         [from, from + trend, from + trend.map(|axis| axis >> 1), Triple::ZERO]
     }
 
@@ -161,14 +161,14 @@ impl Batch {
         let elapsed = self.elapsed[lane];
         let fall =
             Triple(physics.gravity).scaled(mul(mul(elapsed, elapsed + self.span[lane], 4), 537, 10), 26);
-        let (from, trend) = (self.from.vectors[POSITION].get(lane), self.trend[0].get(lane));
+        let (from, trend) = (self.from.vectors[POSITION].get(lane), self.carried[0].get(lane));
         [from, from + trend, from + trend + fall, from + trend.map(|axis| axis >> 1)]
     }
 
     /// Without a spin: no turn, the trend continued, half of it, and three quarters.
     #[inline(always)]
     fn trend_turns(&self, lane: usize) -> Candidates {
-        let trend = self.trend[1].get(lane);
+        let trend = self.carried[1].get(lane);
         [Triple::ZERO, trend, trend.map(|axis| axis >> 1), trend - trend.map(|axis| axis >> 2)]
     }
 
@@ -232,7 +232,6 @@ impl Batch {
         let eighths = dot(missed, surprise) / (dot(surprise, surprise) * reach + 1e-9);
         let bounded = if eighths > 4.0 { 4.0 } else { eighths };
         let bounded = if bounded > -4.0 { bounded } else { -4.0 };
-
         let moment = nearest_integer(bounded);
         let [x, y, z] = surprise.map(i32::wrapping_abs).0;
         if (x | y | z) as u32 >= 1 << (IMPACT_SIZE - 1) { moment } else { 0 }
@@ -331,10 +330,9 @@ impl Batch {
     }
 }
 
-/// Adding this constant leaves the integer in the low bits, which vectorises where a cast does not.
 #[inline(always)]
 fn nearest_integer(small: f32) -> i32 {
-    (small + 12_582_912.0).to_bits() as i32 - 12_582_912f32.to_bits() as i32
+    (small + ROUNDER).to_bits() as i32 - ROUNDER.to_bits() as i32
 }
 
 /// The quotient of two 16-bit times with 12 fractional bits, rounded down and at most 4.

@@ -4,6 +4,7 @@ use half::f16;
 use wide::bytemuck::cast;
 use wide::{f32x4, i32x4};
 
+use super::fixed::ROUNDER;
 use super::rotation::Lattice;
 use super::{Flags, Kind, Quantised, Triple};
 use crate::state::{
@@ -147,8 +148,7 @@ fn is_small(steps: f32x4) -> f32x4 {
 /// Rounds small lanes as [`round`] does.
 #[inline(always)]
 fn round_small(steps: f32x4) -> i32x4 {
-    const MAGIC: f32 = 12_582_912.0;
-    cast::<_, i32x4>(steps + MAGIC) - i32x4::splat(MAGIC.to_bits() as i32)
+    cast::<_, i32x4>(steps + ROUNDER) - i32x4::splat(ROUNDER.to_bits() as i32)
 }
 
 fn round_lanes(steps: f32x4) -> Triple {

@@ -8,7 +8,6 @@ use crate::state::Timestamp;
 #[repr(C)]
 pub(crate) struct Quantised {
     pub position: Triple,
-
     /// A body's linear velocity. A mover's real velocity, or else the sum of its other two.
     pub linear: Triple,
     /// A body's angular velocity, or a mover's fall velocity.

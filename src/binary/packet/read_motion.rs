@@ -16,7 +16,6 @@ pub(super) struct MotionReader {
     pub parts: [Parts; LANES],
     pub marks: [[u8; 4]; LANES],
     layouts: [Row; 4],
-
     /// The packet from each vector's raw bits on, as [`Layout::join`] takes it.
     raws: [[Row; 2]; 4],
     /// The lane, the vector and the low bits of each wide residual.

@@ -62,7 +62,13 @@ impl Scheme {
         }
     }
 
-    /// The same, for a loop that knows it has a rigid body with both velocities in steps.
+    /// Whether a rigid body's scheme is the [`usual`](Self::usual) one in this profile.
+    #[inline(always)]
+    pub fn is_usual(model: &Model) -> bool {
+        model.has_impacts() && model.sends_angular()
+    }
+
+    /// The scheme of a rigid body with both velocities, for a loop that knows it has one.
     #[inline(always)]
     pub fn usual(mode: u32, before: u32) -> Self {
         Self { linear: true, angular: true, impacts: true, mover: false, mode, before }

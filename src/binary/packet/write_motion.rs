@@ -86,7 +86,7 @@ impl MotionWriter {
                 self.batch.encode(model, physics);
                 self.narrow();
                 // Most batches have only bodies with both velocities, and then most choices of code fall away.
-                if model.has_impacts() && model.sends_angular() && !self.batch.has_movers() {
+                if Scheme::is_usual(model) && !self.batch.has_movers() {
                     self.find_symbols(
                         model,
                         #[inline(always)]

@@ -74,18 +74,18 @@ impl Clock {
         Some(self.next_id)
     }
 
-    /// Takes the pong to the ping that `answers` picks, and returns whether there was one.
+    /// Takes the pong to the ping that `answers` picks, if there is one.
     pub fn hear_pong(
         &mut self,
         now: Timestamp,
         answers: impl Fn(u8, Timestamp) -> bool,
         (received, replied): (Timestamp, Timestamp),
-    ) -> bool {
+    ) {
         let found = self.unanswered.iter().position(|&(id, sent)| answers(id, sent));
-        let Some((_, sent)) = found.and_then(|at| self.unanswered.remove(at)) else { return false };
+        let Some((_, sent)) = found.and_then(|at| self.unanswered.remove(at)) else { return };
         let (low, high) = (replied.as_micros() - now.as_micros(), received.as_micros() - sent.as_micros());
         if low > high + CONTRADICTION {
-            return false;
+            return;
         }
         self.slew(now);
         self.round_trip.sample(now, Duration::from_micros((high - low).max(0) as u64));
@@ -110,7 +110,6 @@ impl Clock {
         if self.settling < SETTLING_SAMPLES {
             (self.offset, self.settling) = (target, self.settling + 1);
         }
-        true
     }
 
     pub fn slew(&mut self, now: Timestamp) {

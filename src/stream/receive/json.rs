@@ -8,7 +8,7 @@ use super::session::{Relation, Stream};
 use super::window::{Arrival, Window};
 use super::{Outcome, PacketKind, Receiver};
 use crate::json::{self, Item, Kind, Message, StateMessage, StreamHeader};
-use crate::state::Timestamp;
+use crate::state::{EntityId, Timestamp};
 use crate::stream::ReceiveError;
 
 /// How many removals are remembered. Packets from before the oldest of them count as stale.
@@ -61,7 +61,7 @@ impl Forgotten {
 }
 
 fn is_recent(at: Timestamp, now: Timestamp) -> bool {
-    now.since(at).max(at.since(now)) <= FOREIGN_RESTART
+    now.distance(at) <= FOREIGN_RESTART
 }
 
 impl Receiver {
@@ -94,7 +94,11 @@ impl Receiver {
         Ok((if is_news { PacketKind::State } else { PacketKind::Stale }, message.number()))
     }
 
-    /// Only an entity whose state is from before `sequence` makes room by being removed.
+    /// The entity that a removal in packet `sequence` applies to: one whose state is from an earlier packet.
+    fn removable(&self, name: &str, sequence: u64) -> Option<EntityId> {
+        self.replicas.find(name).filter(|known| known.sequence < sequence).map(|known| known.id)
+    }
+
     fn check_room(
         &self,
         message: &StateMessage,
@@ -107,8 +111,11 @@ impl Receiver {
         }
         let is_known = |name: &str| !is_new_stream && self.replicas.find(name).is_some();
         let arriving = message.items().iter().filter(|item| !is_known(&item.name)).count();
-        let mut leaving: Vec<&String> = message.removed().iter().filter(|name| is_known(name)).collect();
-        leaving.retain(|name| self.replicas.find(name).is_some_and(|known| known.sequence < sequence));
+        let mut leaving: Vec<&String> = message
+            .removed()
+            .iter()
+            .filter(|name| !is_new_stream && self.removable(name, sequence).is_some())
+            .collect();
         leaving.retain(|name| message.items().iter().all(|item| item.name != **name));
         leaving.sort_unstable();
         leaving.dedup();
@@ -147,9 +154,7 @@ impl Receiver {
 
         for name in message.removed() {
             self.tombstones.add(name, sequence);
-            if let Some(id) =
-                self.replicas.find(name).filter(|known| known.sequence < sequence).map(|known| known.id)
-            {
+            if let Some(id) = self.removable(name, sequence) {
                 self.replicas.remove(id);
             }
         }
@@ -217,7 +222,7 @@ impl Receiver {
             || !self.replicas.events.is_empty())
     }
 
-    fn apply_item(&mut self, now: Timestamp, known: Option<crate::EntityId>, item: &Item, sequence: u64) {
+    fn apply_item(&mut self, now: Timestamp, known: Option<EntityId>, item: &Item, sequence: u64) {
         let id = known.unwrap_or_else(|| self.replicas.spawn(item.name.clone(), item.incarnation));
         self.replicas.edit(id, Some(&item.inputs), |attributes| attributes.copy_from(&item.attributes));
         self.replicas.set_state(id, item.state, item.captured_at, (now, sequence));

@@ -185,8 +185,7 @@ impl Flights {
     ) {
         let horizon = self.horizon().map(|anchor| anchor.sequence);
         let passed = |flight: &Flight| horizon.is_some_and(|horizon| flight.anchor.sequence <= horizon);
-        // A clock that was set back must not keep a packet young for ever.
-        let age = |flight: &Flight| now.since(flight.sent_at).max(flight.sent_at.since(now));
+        let age = |flight: &Flight| now.distance(flight.sent_at);
         let too_old = |flight: &Flight| age(flight) > MEMORY || round - flight.round > MEMORY_ROUNDS;
         for at in 0..self.flights.len() {
             let flight = self.flights[at];

@@ -3,7 +3,7 @@
 use super::flights::Flights;
 use super::peer::{Pass, Peer};
 use super::view::View;
-use super::world::{Slot, World};
+use super::world::World;
 use crate::binary::{
     Anchor, ChangeRef, Fields, Flags, Header, LANES, Listed, Memo, MotionWriter, Outgoing, RETENTION,
     SHORT_REACH, Tick, UpdateWriter, accelerated,
@@ -191,7 +191,7 @@ fn fill<'a>(
         for (lane, &index) in batch[..count].iter().enumerate() {
             let (view, slot) = (&mut views[index as usize], &world.slots[index as usize]);
             let (listed, memo) = writer.written(lane, index);
-            flights.push(if is_wanted(slot, view) {
+            flights.push(if view.wants(slot) {
                 view.send(header.sequence, listed, slot.ring.newest, memo)
             } else {
                 view.send_removal(header.sequence, listed)
@@ -203,11 +203,6 @@ fn fill<'a>(
         }
     }
     taken
-}
-
-#[inline(always)]
-fn is_wanted(slot: &Slot, view: &View) -> bool {
-    slot.live && !view.hidden
 }
 
 fn begin<'a>(
@@ -235,7 +230,7 @@ fn outgoing<'a, 'b>(
     view: &'b View,
     packet_time: Tick,
 ) -> Option<Outgoing<'a, 'b>> {
-    let slot = Some(&world.slots[index as usize]).filter(|slot| is_wanted(slot, view))?;
+    let slot = Some(&world.slots[index as usize]).filter(|slot| view.wants(slot))?;
     let (newest, acked) = (world.history.get(slot.ring.newest), world.history.get(view.acked_place));
     // Both ends must still hold the baseline: its place here not reused, and the peer's ring not overrun.
     // An empty state went out with its packet's time, which is not kept here, so it is no baseline.

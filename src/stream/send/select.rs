@@ -24,7 +24,7 @@ impl Peer {
         self.pending.drain_into(chosen);
         chosen.retain(|&index| {
             let view = &self.views[index as usize];
-            view.removing || world.slots[index as usize].live && !view.hidden
+            view.removing || view.wants(&world.slots[index as usize])
         });
         if world.config.tolerance.is_some() || self.budget.is_some() {
             chosen.retain(|&index| self.weigh(world, pass, index));
@@ -86,8 +86,7 @@ impl Peer {
         let error = (position.distance(motion.position) / distance).max(turn / angle);
 
         let one_way = self.flights.round_trip.median.map_or(Duration::from_millis(50), |trip| trip / 2);
-        // A clock that was set back must not keep an update young.
-        let age = pass.now.since(told.captured_at).max(told.captured_at.since(pass.now));
+        let age = pass.now.distance(told.captured_at);
         let at_next_chance = age + pass.interval + one_way;
         let runs_out = at_next_chance > world.config.tuning.extrapolate_max();
         if error.is_nan() || runs_out || state.switches() != told.switches { error.max(DUE) } else { error }

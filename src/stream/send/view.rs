@@ -1,4 +1,5 @@
 use super::history::Place;
+use super::world::Slot;
 use crate::binary::{Listed, Memo};
 
 /// What one peer has been told of one entity.
@@ -43,6 +44,12 @@ pub(super) struct Sent {
 const REMOVAL: Place = Place::MAX;
 
 impl View {
+    /// Whether the peer should have the entity in this slot.
+    #[inline(always)]
+    pub fn wants(&self, slot: &Slot) -> bool {
+        slot.live && !self.hidden
+    }
+
     /// How many updates the peer may have had since the acknowledged one.
     #[inline(always)]
     pub fn sends_since_ack(&self) -> u16 {

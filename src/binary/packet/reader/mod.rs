@@ -177,9 +177,6 @@ impl<M: Meter> Body<'_, M> {
             change: prefixes.change,
             time: self.time,
         });
-        if self.used == LANES {
-            self.solve()?;
-        }
         Ok(true)
     }
 
@@ -223,12 +220,10 @@ impl<M: Meter> Body<'_, M> {
             return self.keep_full(Quantised { flags, ..Quantised::default() });
         }
         let (lane, codes, model, physics) = (self.used % LANES, self.codes, self.model, &self.header.physics);
-
         let mut elapsed = Physics::elapsed(from.time, self.time.0 as u32);
         if physics.step != 0 {
             self.correction = codes.read(reader, Context::steps(self.correction), self.meter).symbol();
             elapsed = physics.corrected(elapsed, self.correction as i32 - MAX_CORRECTION);
-
             self.meter.spent("time", reader.position());
         }
         (self.lanes[lane], self.used) = (self.out.updates.len(), lane + 1);

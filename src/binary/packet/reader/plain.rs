@@ -72,7 +72,7 @@ impl<M: Meter> Body<'_, M> {
         baselines: &mut impl Baselines,
     ) -> Result<Option<(u8, usize)>, PacketError> {
         let (model, codes, time) = (self.model, self.codes, self.time);
-        let is_usual = model.has_impacts() && model.sends_angular() && self.header.physics.step == 0;
+        let is_usual = Scheme::is_usual(model) && self.header.physics.step == 0;
         let Some(horizon) = self.header.horizon.filter(|_| is_usual) else {
             let began = reader.position();
             return Ok(Some((self.op(reader, walk.hint), began)));
