@@ -1,9 +1,8 @@
 #![doc = include_str!("../README.md")]
 #![deny(unsafe_code)]
 
-mod binary;
 pub mod correct;
-pub mod json;
+mod format;
 pub mod link;
 #[cfg(any(feature = "rapier2d", feature = "rapier3d"))]
 pub mod rapier;
@@ -12,8 +11,9 @@ pub mod room;
 mod state;
 mod stream;
 
-pub use binary::{InspectedUpdate, Inspection, PacketError};
 pub use bytes::Bytes;
+pub use format::json;
+pub use format::v1::{InspectedUpdate, Inspection, PacketError};
 pub use state::{
     Attributes, AxisLocks, CorrectionTuning, D2, D3, Dim, EntityId, Field, MoverNetState, NetState,
     NetworkApplyContext, Payload, PayloadError, PeerId, Problem, Profile, RigidBodyNetState, SettingError,

@@ -1,5 +1,5 @@
 use super::Format;
-use crate::binary::PacketError;
+use crate::format::v1::PacketError;
 use crate::json;
 use crate::state::{SettingError, StateError};
 

@@ -1,5 +1,5 @@
 use super::{Format, ReceiveError};
-use crate::binary::Lead;
+use crate::format::v1::Lead;
 use crate::json::{self, Kind};
 use crate::state::limits::MAX_PACKET_BYTES;
 

@@ -5,7 +5,7 @@ use super::session::{Relation, Stream};
 use super::tracks::{Anchors, Tracks};
 use super::window::Arrival;
 use super::{Outcome, PacketKind, Receiver};
-use crate::binary::{
+use crate::format::v1::{
     BitReader, Change, Control, Decoded, Fields, Lead, Meter, Model, PacketError, StreamRef, accelerated,
     read_control, read_header, read_updates,
 };

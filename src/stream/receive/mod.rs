@@ -21,7 +21,7 @@ use self::session::{Session, Stream};
 use self::window::Arrival;
 use super::recipient::admit;
 use super::{Config, Format, ReceiveError, Stats};
-use crate::binary::{Inspection, Meter, Model};
+use crate::format::v1::{Inspection, Meter, Model};
 use crate::json::{ItemError, Reader};
 use crate::state::{Ack, CorrectionTuning, EntityId, Feedback, NetworkApplyContext, SettingError, Timestamp};
 
@@ -222,7 +222,7 @@ impl Receiver {
         }
         let (format, out) = (self.config.format, &mut self.control);
         let write = |out: &mut Vec<u8>, feedback: &Feedback| match format {
-            Format::Binary => crate::binary::write_feedback(out, feedback),
+            Format::Binary => crate::format::v1::write_feedback(out, feedback),
             Format::Json => crate::json::write_feedback(out, feedback),
         };
         out.clear();
@@ -235,7 +235,7 @@ impl Receiver {
         } else {
             let id = self.heard_at.and_then(|_| self.clock.ping(self.now))?;
             match format {
-                Format::Binary => crate::binary::write_ping(out, id),
+                Format::Binary => crate::format::v1::write_ping(out, id),
                 Format::Json => crate::json::write_ping(out, self.now.as_millis_f64()),
             }
         }

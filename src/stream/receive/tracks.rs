@@ -1,6 +1,6 @@
 //! The states that a binary stream's packets may build on.
 
-use crate::binary::{Anchor, Baseline, Baselines, Found, Listed, RETENTION, SHORT_REACH};
+use crate::format::v1::{Anchor, Baseline, Baselines, Found, Listed, RETENTION, SHORT_REACH};
 use crate::state::EntityId;
 use crate::stream::pool::Pool;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::index_set::IndexSet;
 use super::view::{Sent, View};
-use crate::binary::{Anchor, Listed};
+use crate::format::v1::{Anchor, Listed};
 use crate::state::{Ack, Timestamp};
 use crate::stream::stats::RoundTrip;
 

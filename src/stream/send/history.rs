@@ -1,6 +1,6 @@
 //! Each entity's recent quantised states, shared by all peers.
 
-use crate::binary::{Flags, Quantised, RETENTION, Tick};
+use crate::format::v1::{Flags, Quantised, RETENTION, Tick};
 use crate::stream::pool::Pool;
 
 /// The place of a state in the [`History`].

@@ -20,7 +20,7 @@ use self::peer::{Pass, Peer, Ping};
 use self::world::World;
 use super::recipient::admit;
 use super::{Config, Format, ReceiveError, SendError, Stats};
-use crate::binary::{self, Control, Lead};
+use crate::format::v1::{self, Control, Lead};
 use crate::json::{self, Kind, Message};
 use crate::state::limits::MAX_NAME_BYTES;
 use crate::state::{
@@ -409,13 +409,11 @@ fn parse(
     spare: &mut [Vec<u8>; 2],
 ) -> Result<Request, ReceiveError> {
     match admit(packet, format)? {
-        Some(lead @ (Lead::Ack | Lead::Reset | Lead::Ping)) => {
-            match binary::read_control(packet, lead, spare)? {
-                Control::Feedback(feedback) => Ok(Request::Feedback(feedback)),
-                Control::Ping { id } => Ok(Request::Ping(Ping::Binary(id))),
-                Control::Pong { .. } => Err(ReceiveError::WrongRecipient),
-            }
-        }
+        Some(lead @ (Lead::Ack | Lead::Reset | Lead::Ping)) => match v1::read_control(packet, lead, spare)? {
+            Control::Feedback(feedback) => Ok(Request::Feedback(feedback)),
+            Control::Ping { id } => Ok(Request::Ping(Ping::Binary(id))),
+            Control::Pong { .. } => Err(ReceiveError::WrongRecipient),
+        },
         Some(_) => Err(ReceiveError::WrongRecipient),
         None if json::kind(packet) == Kind::Feedback => json::read_feedback(packet, &mut spare[1])?
             .map(Request::Feedback)

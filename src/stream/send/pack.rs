@@ -4,7 +4,7 @@ use super::flights::Flights;
 use super::peer::{Pass, Peer};
 use super::view::View;
 use super::world::World;
-use crate::binary::{
+use crate::format::v1::{
     Anchor, ChangeRef, Fields, Flags, Header, LANES, Listed, Memo, MotionWriter, Outgoing, RETENTION,
     SHORT_REACH, Tick, UpdateWriter, accelerated,
 };

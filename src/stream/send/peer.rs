@@ -13,9 +13,9 @@ use super::pack::Scratch;
 use super::select::Told;
 use super::view::View;
 use super::world::World;
+use crate::format::{json, v1};
 use crate::state::{Ack, Feedback, Reset, Timestamp};
 use crate::stream::{Config, Format, ReceiveError, Stats};
-use crate::{binary, json};
 
 /// An idle stream sends this often, which is within what replicas extrapolate by default.
 const KEEP_ALIVE: Duration = Duration::from_millis(200);
@@ -271,7 +271,7 @@ impl Peer {
             pong.clear();
             match ping {
                 Ping::Binary(id) => {
-                    binary::write_pong(pong, id, received, now.since(received).as_micros() as u64)
+                    v1::write_pong(pong, id, received, now.since(received).as_micros() as u64)
                 }
                 Ping::Json(t0) => json::write_pong(pong, t0, received.as_millis_f64(), now.as_millis_f64()),
             }

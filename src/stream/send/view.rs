@@ -1,6 +1,6 @@
 use super::history::Place;
 use super::world::Slot;
-use crate::binary::{Listed, Memo};
+use crate::format::v1::{Listed, Memo};
 
 /// What one peer has been told of one entity.
 #[derive(Clone, Copy, Debug, Default)]

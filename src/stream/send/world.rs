@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::history::{History, Ring, Version};
-use crate::binary::{self, Estimator, Fields, Flags, Model, Quantised, Tick};
+use crate::format::v1::{self, Estimator, Fields, Flags, Model, Quantised, Tick};
 use crate::json;
 use crate::state::{
     Attributes, D3, EntityId, Field, InputTrail, NetState, Problem, RigidBodyNetState, SettingError,
@@ -324,7 +324,7 @@ impl World {
         inputs: &InputTrail,
     ) -> Result<(), (Field, Problem)> {
         let bytes = match self.config.format {
-            Format::Binary => binary::largest_packet(&self.name, name, attributes, inputs),
+            Format::Binary => v1::largest_packet(&self.name, name, attributes, inputs),
             Format::Json => json::largest_packet(&self.name, name, attributes, inputs),
         };
         let limit = self.config.entity_limit();

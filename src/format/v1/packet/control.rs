@@ -1,8 +1,8 @@
 //! The packets that carry no state: acks, resets, pings and pongs.
 
 use super::Lead;
-use crate::binary::PacketError;
-use crate::binary::entropy::{BitReader, BitWriter};
+use crate::format::v1::PacketError;
+use crate::format::v1::entropy::{BitReader, BitWriter};
 use crate::state::{Ack, Feedback, Reset, Timestamp};
 
 /// Room for any of these packets, short of an ack's bitmap.

@@ -408,7 +408,7 @@ impl Lookahead {
 
 /// Each line is a label and then, per context, one hexadecimal digit for each symbol.
 fn lengths_by_context() -> impl Iterator<Item = &'static str> {
-    let lines = include_str!("../../../schema/code-lengths.txt").lines();
+    let lines = include_str!("../../../../schema/code-lengths.txt").lines();
     lines.flat_map(|line| line.split_whitespace().skip(1))
 }
 

@@ -1,12 +1,12 @@
 //! Reads the updates that are nearly all there are: of the body that is proposed, with no operation but a mode.
 
 use super::{Baselines, Body, Decoded, Found, Update};
-use crate::binary::PacketError;
-use crate::binary::entropy::{BitReader, Context, Lookahead};
-use crate::binary::model::{Flags, LANES, Physics};
-use crate::binary::packet::Meter;
-use crate::binary::packet::ops::{self, Listed, Walk};
-use crate::binary::packet::scheme::Scheme;
+use crate::format::v1::PacketError;
+use crate::format::v1::entropy::{BitReader, Context, Lookahead};
+use crate::format::v1::model::{Flags, LANES, Physics};
+use crate::format::v1::packet::Meter;
+use crate::format::v1::packet::ops::{self, Listed, Walk};
+use crate::format::v1::packet::scheme::Scheme;
 
 /// The most baselines that are looked up at once.
 const MAX_AHEAD: usize = 4 * LANES;

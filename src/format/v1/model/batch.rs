@@ -39,7 +39,7 @@ impl Default for Memo {
     fn default() -> Self {
         Self {
             trends: Triple::ZERO,
-            marks: u32::from_le_bytes([crate::binary::entropy::NO_MARK; 4]),
+            marks: u32::from_le_bytes([crate::format::v1::entropy::NO_MARK; 4]),
             span: 0,
         }
     }

@@ -3,10 +3,10 @@
 use super::Meter;
 use super::lone::Parts;
 use super::scheme::Scheme;
-use crate::binary::PacketError;
-use crate::binary::cpu::accelerated;
-use crate::binary::entropy::{BitReader, Codes, Layout, Lookahead, Overflow};
-use crate::binary::model::{Batch, LANES, Model, Physics, Row};
+use crate::format::v1::PacketError;
+use crate::format::v1::cpu::accelerated;
+use crate::format::v1::entropy::{BitReader, Codes, Layout, Lookahead, Overflow};
+use crate::format::v1::model::{Batch, LANES, Model, Physics, Row};
 
 const LABELS: [&str; 4] = ["linear velocity", "angular velocity", "position", "rotation"];
 

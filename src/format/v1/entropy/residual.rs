@@ -8,8 +8,8 @@
 //! three bits for the axes that were small.
 
 use super::{BitReader, BitWriter, Codes, Context, SymbolLog};
-use crate::binary::PacketError;
-use crate::binary::model::Triple;
+use crate::format::v1::PacketError;
+use crate::format::v1::model::Triple;
 
 /// The size of a vector whose low bits follow separately. Its high part has the size just below.
 pub(crate) const WIDE: i32 = 15;

@@ -1,6 +1,6 @@
 //! Bit streams, lowest bit first.
 
-use crate::binary::PacketError;
+use crate::format::v1::PacketError;
 
 /// Writes into a buffer that the caller has made large enough, with eight bytes to spare.
 pub(crate) struct BitWriter<'a> {

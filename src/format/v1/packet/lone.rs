@@ -1,9 +1,9 @@
 //! What is coded one entity at a time: full states, and how a mover's velocity divides into its parts.
 
 use super::Meter;
-use crate::binary::PacketError;
-use crate::binary::entropy::{BitReader, BitWriter, Codes, Context, NO_MARK, read_lone, write_lone};
-use crate::binary::model::{Flags, Kind, Model, Quantised, Triple};
+use crate::format::v1::PacketError;
+use crate::format::v1::entropy::{BitReader, BitWriter, Codes, Context, NO_MARK, read_lone, write_lone};
+use crate::format::v1::model::{Flags, Kind, Model, Quantised, Triple};
 
 /// The role of a mover's part among lone vectors, after those of a full state.
 const PART: u32 = 5;

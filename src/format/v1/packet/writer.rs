@@ -5,8 +5,8 @@ use super::lone::{FullStates, Parts};
 use super::ops::{self, Listed, Situation, Walk};
 use super::scheme::{MAX_CORRECTION, NO_CORRECTION};
 use super::{Anchor, ChangeRef, Header, MAX_UPDATES, MotionWriter};
-use crate::binary::entropy::{BitWriter, Codes, Context, MAX_CODE_BITS};
-use crate::binary::model::{ANGULAR, Flags, Kind, LANES, Memo, Model, Physics, Quantised, Tick};
+use crate::format::v1::entropy::{BitWriter, Codes, Context, MAX_CODE_BITS};
+use crate::format::v1::model::{ANGULAR, Flags, Kind, LANES, Memo, Model, Physics, Quantised, Tick};
 
 const NOT_PLAIN: Tick = Tick(i64::MIN);
 

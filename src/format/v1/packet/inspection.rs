@@ -1,4 +1,4 @@
-use crate::binary::entropy::{Context, SymbolLog};
+use crate::format::v1::entropy::{Context, SymbolLog};
 
 /// How a binary packet was made, from [`Receiver::inspect`](crate::Receiver::inspect).
 #[derive(Clone, Debug, Default)]

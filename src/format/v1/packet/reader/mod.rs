@@ -12,10 +12,10 @@ use super::ops::{self, Listed, Situation, Walk};
 use super::read_motion::MotionReader;
 use super::scheme::{MAX_CORRECTION, NO_CORRECTION, Scheme};
 use super::{Change, Header, MAX_UPDATES, Meter};
-use crate::binary::PacketError;
-use crate::binary::cpu::accelerated;
-use crate::binary::entropy::{BitReader, Codes, Context, Lookahead};
-use crate::binary::model::{ANGULAR, Flags, Kind, LANES, Model, Physics, Quantised, Tick};
+use crate::format::v1::PacketError;
+use crate::format::v1::cpu::accelerated;
+use crate::format::v1::entropy::{BitReader, Codes, Context, Lookahead};
+use crate::format::v1::model::{ANGULAR, Flags, Kind, LANES, Model, Physics, Quantised, Tick};
 
 #[derive(Debug, Default)]
 pub(crate) struct Decoded {

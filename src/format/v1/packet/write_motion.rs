@@ -1,9 +1,9 @@
 //! Turns a batch of states into symbols and raw bits, lane by lane.
 
 use super::scheme::{MAX_CORRECTION, Scheme};
-use crate::binary::cpu::accelerated;
-use crate::binary::entropy::{BitWriter, Codes, MAX_CODE_BITS, Overflow, Split, WIDE, bit_length};
-use crate::binary::model::{Batch, Flags, LANES, Memo, Model, Physics, Quantised, Row};
+use crate::format::v1::cpu::accelerated;
+use crate::format::v1::entropy::{BitWriter, Codes, MAX_CODE_BITS, Overflow, Split, WIDE, bit_length};
+use crate::format::v1::model::{Batch, Flags, LANES, Memo, Model, Physics, Quantised, Row};
 
 #[derive(Debug, Default)]
 pub(crate) struct MotionWriter {

@@ -1,7 +1,7 @@
 //! Names and attributes: the parts of an entity that are sent only until they are acknowledged.
 
-use crate::binary::PacketError;
-use crate::binary::entropy::{BitReader, BitWriter};
+use crate::format::v1::PacketError;
+use crate::format::v1::entropy::{BitReader, BitWriter};
 use crate::state::limits::{MAX_EPOCH, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES};
 use crate::state::{Attributes, InputTrail, Payload, PayloadError};
 
