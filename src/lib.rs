@@ -2,6 +2,7 @@
 #![deny(unsafe_code)]
 
 pub mod correct;
+mod delivery;
 mod format;
 pub mod link;
 #[cfg(any(feature = "rapier2d", feature = "rapier3d"))]
@@ -10,18 +11,18 @@ pub mod recording;
 pub mod room;
 mod state;
 mod stream;
+mod world;
 
 pub use bytes::Bytes;
 pub use format::json;
-pub use format::v1::{InspectedUpdate, Inspection, PacketError};
 pub use state::{
     Attributes, AxisLocks, CorrectionTuning, D2, D3, Dim, EntityId, Field, MoverNetState, NetState,
     NetworkApplyContext, Payload, PayloadError, PeerId, Problem, Profile, RigidBodyNetState, SettingError,
     StateError, Timestamp, VelocityPrecision, limits,
 };
 pub use stream::{
-    Config, Entity, Event, Format, Outbox, PacketKind, ReceiveError, Received, Receiver, Recipient,
-    SendError, Sender, Stats,
+    Config, Entity, Event, Format, InspectedUpdate, Inspection, Outbox, PacketError, PacketKind,
+    ReceiveError, Received, Receiver, Recipient, SendError, Sender, Stats,
 };
 
 #[cfg(all(doctest, feature = "rapier3d"))]

@@ -1,4 +1,24 @@
-//! The formats of a stream's packets.
+//! The formats of a stream's packets. Each has a folder, and implements the traits of `interface`.
 
+mod bits;
+mod cpu;
+mod dispatch;
+mod inspection;
+mod interface;
 pub mod json;
-pub(crate) mod v1;
+mod packet_error;
+mod packet_log;
+mod receive_error;
+mod recipient;
+mod v1;
+
+pub(crate) use dispatch::{AnyDecoder, AnyEncoder, AnyStore};
+pub use inspection::{InspectedUpdate, Inspection};
+pub use interface::PacketKind;
+pub(crate) use interface::{
+    Capture, Outcome, PacketPlan, PacketSize, Ping, Request, RoundEnd, Target, Withdrawn,
+};
+pub use packet_error::PacketError;
+pub use receive_error::{Format, ReceiveError};
+pub use recipient::Recipient;
+pub(crate) use recipient::check_format;

@@ -1,17 +1,8 @@
 use std::hash::{BuildHasher, RandomState};
 
+use crate::format::Format;
 use crate::state::limits::MAX_PACKET_BYTES;
 use crate::state::{CorrectionTuning, Profile, SettingError};
-
-/// The format of a stream's packets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Format {
-    /// Quantised, predicted and entropy coded.
-    Binary,
-    /// Short-key JSON, which gg-web-engine also speaks.
-    Json,
-}
 
 /// The settings of a [`Sender`](crate::Sender) or a [`Receiver`](crate::Receiver), which check them.
 ///

@@ -4,8 +4,8 @@ use super::error::{Error, Fault, at};
 use super::payloads::from_base64_into;
 use super::scan::{Malformed, Scan, Scanner};
 use super::sink::Sink;
+use crate::delivery::{Ack, Feedback, Reset};
 use crate::state::limits::MAX_PACKET_BYTES;
-use crate::state::{Ack, Feedback, Reset};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {

@@ -29,6 +29,7 @@ mod reader;
 mod round;
 mod scan;
 mod sink;
+pub(super) mod stream;
 mod write_item;
 mod writer;
 

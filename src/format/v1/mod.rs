@@ -1,17 +1,15 @@
-//! The binary format, as `schema/packet.md` specifies it.
+//! Version 1 of the binary format, as `schema/packet.md` specifies it.
 //!
-//! `model` turns states into integers and predicts them, `entropy` codes what the prediction missed,
-//! and `packet` lays both out. Nothing here remembers a packet: that is the stream's job.
+//! `model` turns states into integers and predicts them, `entropy` codes what the prediction missed, and
+//! `packet` lays both out. `encoder` and `decoder` remember the states that later packets build on.
 
-mod cpu;
+mod decoder;
+mod encoder;
 mod entropy;
-mod error;
 mod model;
 mod packet;
+mod pool;
 
-pub(crate) use cpu::accelerated;
-pub(crate) use entropy::BitReader;
-pub use error::PacketError;
-pub(crate) use model::{Estimator, Flags, LANES, Memo, Model, Physics, Quantised, Tick};
-pub(crate) use packet::*;
-pub use packet::{InspectedUpdate, Inspection};
+pub(super) use decoder::V1Decoder as Decoder;
+pub(super) use encoder::{V1Encoder as Encoder, V1Store as Store};
+pub(super) use packet::is_for_sender;

@@ -1,9 +1,8 @@
-//! Bits, static prefix codes, and the coding of residual vectors with them.
+//! Static prefix codes, and the coding of residual vectors with them.
 
-mod bits;
 mod codes;
 mod residual;
 
-pub(crate) use bits::{BitReader, BitWriter};
+pub(crate) use crate::format::bits::{BitReader, BitWriter};
 pub(crate) use codes::{Codes, Context, Lookahead, MAX_CODE_BITS, SymbolLog};
 pub(crate) use residual::{Layout, NO_MARK, Overflow, Split, WIDE, bit_length, read_lone, write_lone};

@@ -8,7 +8,7 @@
 //! three bits for the axes that were small.
 
 use super::{BitReader, BitWriter, Codes, Context, SymbolLog};
-use crate::format::v1::PacketError;
+use crate::format::packet_error::PacketError;
 use crate::format::v1::model::Triple;
 
 /// The size of a vector whose low bits follow separately. Its high part has the size just below.

@@ -1,63 +1,19 @@
 //! Names and attributes: the parts of an entity that are sent only until they are acknowledged.
 
-use crate::format::v1::PacketError;
+use crate::format::packet_error::PacketError;
 use crate::format::v1::entropy::{BitReader, BitWriter};
 use crate::state::limits::{MAX_EPOCH, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES};
 use crate::state::{Attributes, InputTrail, Payload, PayloadError};
+use crate::world::AttributeSet;
 
 /// The most that a header and one entity's motion can take, with every length prefix of its attributes.
 const FIXED_BYTES: usize = 300;
-
-/// A set of the fields of [`Attributes`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Fields(pub u16);
-
-impl Fields {
-    pub const COUNT: usize = 9;
-    const OWNER: usize = 0;
-    const EPOCH: usize = 1;
-    const HOLDER: usize = 2;
-    const PARENT: usize = 3;
-    const TELEPORTS: usize = 4;
-    const DATA: usize = 5;
-    pub const INPUT: usize = 6;
-    const DESCRIPTION: usize = 7;
-    const ROOM: usize = 8;
-
-    pub fn from_fn(mut contains: impl FnMut(usize) -> bool) -> Self {
-        Self((0..Self::COUNT).fold(0, |bits, field| bits | u16::from(contains(field)) << field))
-    }
-
-    /// The fields in which two sets of attributes differ.
-    pub fn between(a: &Attributes, b: &Attributes) -> Self {
-        let differs = [
-            a.owner != b.owner,
-            a.epoch != b.epoch,
-            a.holder != b.holder,
-            a.parent != b.parent,
-            a.teleports != b.teleports,
-            a.data != b.data,
-            a.input != b.input,
-            a.description != b.description,
-            a.room != b.room,
-        ];
-        Self::from_fn(|field| differs[field])
-    }
-
-    pub fn contains(self, field: usize) -> bool {
-        self.0 >> field & 1 == 1
-    }
-
-    pub fn is_empty(self) -> bool {
-        self.0 == 0
-    }
-}
 
 /// The attributes that an update sends.
 pub(crate) struct ChangeRef<'a> {
     /// The name and incarnation, if the peer may not know the entity yet.
     pub introduction: Option<(&'a str, u8)>,
-    pub fields: Fields,
+    pub fields: AttributeSet,
     pub attributes: &'a Attributes,
     pub input_count: u16,
     pub earlier_inputs: &'a [Option<Payload>],
@@ -67,7 +23,7 @@ pub(crate) struct ChangeRef<'a> {
 #[derive(Debug, Default)]
 pub(crate) struct Change {
     pub introduction: Option<(String, u8)>,
-    pub fields: Fields,
+    pub fields: AttributeSet,
     values: Attributes,
     pub inputs: InputTrail,
 }
@@ -77,7 +33,7 @@ impl Change {
     pub fn apply(&mut self, onto: &mut Attributes) {
         macro_rules! take {
             ($($field:ident: $name:ident),*) => {$(
-                if self.fields.contains(Fields::$field) {
+                if self.fields.contains(AttributeSet::$field) {
                     onto.$name = std::mem::take(&mut self.values.$name);
                 }
             )*};
@@ -164,18 +120,18 @@ pub(super) fn read_name(reader: &mut BitReader) -> Result<String, PacketError> {
 
 pub(super) fn write_fields(writer: &mut BitWriter, change: &ChangeRef, sender: &str) {
     let ChangeRef { fields, attributes, input_count, earlier_inputs, .. } = change;
-    writer.put(fields.0.into(), Fields::COUNT as u32);
-    for field in (0..Fields::COUNT).filter(|&field| fields.contains(field)) {
+    writer.put(fields.0.into(), AttributeSet::COUNT as u32);
+    for field in (0..AttributeSet::COUNT).filter(|&field| fields.contains(field)) {
         match field {
-            Fields::OWNER => {
+            AttributeSet::OWNER => {
                 write_optional_name(writer, Some(&attributes.owner).filter(|owner| *owner != sender))
             }
-            Fields::EPOCH => writer.put_number((attributes.epoch + 1) as u64, 2),
-            Fields::HOLDER => write_optional_name(writer, attributes.holder.as_ref()),
-            Fields::PARENT => write_optional_name(writer, attributes.parent.as_ref()),
-            Fields::TELEPORTS => writer.put_number(attributes.teleports.into(), 2),
-            Fields::DATA => write_payload(writer, &attributes.data),
-            Fields::INPUT => {
+            AttributeSet::EPOCH => writer.put_number((attributes.epoch + 1) as u64, 2),
+            AttributeSet::HOLDER => write_optional_name(writer, attributes.holder.as_ref()),
+            AttributeSet::PARENT => write_optional_name(writer, attributes.parent.as_ref()),
+            AttributeSet::TELEPORTS => writer.put_number(attributes.teleports.into(), 2),
+            AttributeSet::DATA => write_payload(writer, &attributes.data),
+            AttributeSet::INPUT => {
                 writer.put((*input_count).into(), 16);
                 writer.put(earlier_inputs.len() as u64, 2);
                 earlier_inputs
@@ -183,7 +139,7 @@ pub(super) fn write_fields(writer: &mut BitWriter, change: &ChangeRef, sender: &
                     .chain([&attributes.input])
                     .for_each(|input| write_payload(writer, input));
             }
-            Fields::DESCRIPTION => write_payload(writer, &attributes.description),
+            AttributeSet::DESCRIPTION => write_payload(writer, &attributes.description),
             _ => write_payload(writer, &attributes.room),
         }
     }
@@ -195,26 +151,28 @@ pub(super) fn read_fields(
     sender: &str,
 ) -> Result<(), PacketError> {
     let Change { fields, values, inputs, .. } = change;
-    *fields = Fields(reader.take(Fields::COUNT as u32) as u16);
+    *fields = AttributeSet(reader.take(AttributeSet::COUNT as u32) as u16);
     let counter = |reader: &mut BitReader, limit: u64| match reader.take_number(2)? {
         number if number <= limit => Ok(number),
         _ => Err(reader.malformed("a counter is out of range")),
     };
-    for field in (0..Fields::COUNT).filter(|&field| fields.contains(field)) {
+    for field in (0..AttributeSet::COUNT).filter(|&field| fields.contains(field)) {
         match field {
-            Fields::OWNER => values.owner = read_optional_name(reader)?.unwrap_or_else(|| sender.to_owned()),
-            Fields::EPOCH => values.epoch = counter(reader, MAX_EPOCH as u64 + 1)? as i64 - 1,
-            Fields::HOLDER => values.holder = read_optional_name(reader)?,
-            Fields::PARENT => values.parent = read_optional_name(reader)?,
-            Fields::TELEPORTS => values.teleports = counter(reader, u32::MAX.into())? as u32,
-            Fields::DATA => values.data = read_payload(reader)?,
-            Fields::INPUT => {
+            AttributeSet::OWNER => {
+                values.owner = read_optional_name(reader)?.unwrap_or_else(|| sender.to_owned())
+            }
+            AttributeSet::EPOCH => values.epoch = counter(reader, MAX_EPOCH as u64 + 1)? as i64 - 1,
+            AttributeSet::HOLDER => values.holder = read_optional_name(reader)?,
+            AttributeSet::PARENT => values.parent = read_optional_name(reader)?,
+            AttributeSet::TELEPORTS => values.teleports = counter(reader, u32::MAX.into())? as u32,
+            AttributeSet::DATA => values.data = read_payload(reader)?,
+            AttributeSet::INPUT => {
                 inputs.count = reader.take(16) as u16;
                 inputs.earlier =
                     (0..reader.take(2)).map(|_| read_payload(reader)).collect::<Result<_, _>>()?;
                 values.input = read_payload(reader)?;
             }
-            Fields::DESCRIPTION => values.description = read_payload(reader)?,
+            AttributeSet::DESCRIPTION => values.description = read_payload(reader)?,
             _ => values.room = read_payload(reader)?,
         }
     }

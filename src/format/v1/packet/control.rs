@@ -1,12 +1,13 @@
 //! The packets that carry no state: acks, resets, pings and pongs.
 
 use super::Lead;
-use crate::format::v1::PacketError;
+use crate::delivery::{Ack, Feedback, Reset};
+use crate::format::packet_error::PacketError;
 use crate::format::v1::entropy::{BitReader, BitWriter};
-use crate::state::{Ack, Feedback, Reset, Timestamp};
+use crate::state::Timestamp;
 
-/// Room for any of these packets, short of an ack's bitmap.
-const ROOM: usize = 48;
+/// Space for any of these packets, short of an ack's bitmap.
+const FIXED_BYTES: usize = 48;
 
 pub(crate) enum Control {
     Feedback(Feedback),
@@ -23,7 +24,7 @@ pub(crate) enum Control {
 
 fn write(out: &mut Vec<u8>, lead: Lead, extra: usize, body: impl FnOnce(&mut BitWriter)) {
     out.clear();
-    out.resize(ROOM + extra, 0);
+    out.resize(FIXED_BYTES + extra, 0);
     let mut writer = BitWriter::new(out);
     writer.put(lead as u64, 8);
     body(&mut writer);
@@ -59,11 +60,12 @@ pub(crate) fn write_pong(out: &mut Vec<u8>, id: u8, received: Timestamp, held: u
     });
 }
 
-/// Reads a packet whose lead is none of a state packet's. An ack takes over the second buffer for its bitmap.
+/// Reads a packet whose lead is none of a state packet's. An ack takes over `spare` for its bitmap.
 pub(crate) fn read_control(
     packet: &[u8],
     lead: Lead,
-    [padded, spare]: &mut [Vec<u8>; 2],
+    padded: &mut Vec<u8>,
+    spare: &mut Vec<u8>,
 ) -> Result<Control, PacketError> {
     let mut reader = BitReader::new(packet, padded);
     reader.skip(8);

@@ -2,8 +2,9 @@
 
 use super::attributes::read_name;
 use super::{Lead, VERSION};
+use crate::format::packet_error::PacketError;
 use crate::format::v1::entropy::{BitReader, BitWriter};
-use crate::format::v1::{PacketError, Physics, Tick};
+use crate::format::v1::model::{Physics, Tick};
 use crate::state::{Profile, VelocityPrecision};
 
 /// A short header is relative to a packet fewer than this many before it.

@@ -1,7 +1,7 @@
 //! What is coded one entity at a time: full states, and how a mover's velocity divides into its parts.
 
 use super::Meter;
-use crate::format::v1::PacketError;
+use crate::format::packet_error::PacketError;
 use crate::format::v1::entropy::{BitReader, BitWriter, Codes, Context, NO_MARK, read_lone, write_lone};
 use crate::format::v1::model::{Flags, Kind, Model, Quantised, Triple};
 

@@ -3,8 +3,8 @@
 mod attributes;
 mod control;
 mod header;
-mod inspection;
 mod lone;
+mod meter;
 mod ops;
 mod read_motion;
 mod reader;
@@ -12,15 +12,13 @@ mod scheme;
 mod write_motion;
 mod writer;
 
-pub(crate) use attributes::{Change, ChangeRef, Fields, largest_packet};
+pub(crate) use attributes::{Change, ChangeRef, largest_packet};
 pub(crate) use control::{Control, read_control, write_feedback, write_ping, write_pong};
 pub(crate) use header::{Anchor, Header, SHORT_REACH, StreamRef, read_header};
-pub(crate) use inspection::Meter;
-pub use inspection::{InspectedUpdate, Inspection};
+pub(crate) use meter::Meter;
 pub(crate) use ops::Listed;
-pub(crate) use reader::{Baseline, Baselines, Decoded, Found, read_updates};
-pub(crate) use write_motion::MotionWriter;
-pub(crate) use writer::{Outgoing, UpdateWriter};
+pub(crate) use reader::{Baseline, Baselines, Decoded, Found, PacketContext, read_updates};
+pub(crate) use writer::{Outgoing, PacketStart, UpdateWriter, WriterBuffers};
 
 pub(crate) const VERSION: u8 = 1;
 
@@ -52,4 +50,9 @@ impl Lead {
                 .find(|&lead| lead as u8 == byte),
         }
     }
+}
+
+/// Whether a receiver sends such a packet; nothing if it is not of this format.
+pub(crate) fn is_for_sender(packet: &[u8]) -> Option<bool> {
+    Lead::of(packet).map(|lead| matches!(lead, Lead::Ack | Lead::Reset | Lead::Ping))
 }

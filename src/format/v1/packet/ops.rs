@@ -63,11 +63,6 @@ impl Situation {
 pub(crate) struct Listed(u32);
 
 impl Listed {
-    /// An entry for a format that has no use for hints.
-    pub fn plain(index: u32) -> Self {
-        Self::new(index, 0)
-    }
-
     #[inline(always)]
     pub(super) fn new(index: u32, hint: u8) -> Self {
         Self(index << 8 | u32::from(hint))

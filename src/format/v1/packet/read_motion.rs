@@ -3,8 +3,8 @@
 use super::Meter;
 use super::lone::Parts;
 use super::scheme::Scheme;
-use crate::format::v1::PacketError;
-use crate::format::v1::cpu::accelerated;
+use crate::format::cpu::accelerated;
+use crate::format::packet_error::PacketError;
 use crate::format::v1::entropy::{BitReader, Codes, Layout, Lookahead, Overflow};
 use crate::format::v1::model::{Batch, LANES, Model, Physics, Row};
 

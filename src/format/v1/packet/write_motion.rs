@@ -1,7 +1,7 @@
 //! Turns a batch of states into symbols and raw bits, lane by lane.
 
 use super::scheme::{MAX_CORRECTION, Scheme};
-use crate::format::v1::cpu::accelerated;
+use crate::format::cpu::accelerated;
 use crate::format::v1::entropy::{BitWriter, Codes, MAX_CODE_BITS, Overflow, Split, WIDE, bit_length};
 use crate::format::v1::model::{Batch, Flags, LANES, Memo, Model, Physics, Quantised, Row};
 

@@ -4,7 +4,8 @@ use super::attributes::{write_fields, write_introduction};
 use super::lone::{FullStates, Parts};
 use super::ops::{self, Listed, Situation, Walk};
 use super::scheme::{MAX_CORRECTION, NO_CORRECTION};
-use super::{Anchor, ChangeRef, Header, MAX_UPDATES, MotionWriter};
+use super::write_motion::MotionWriter;
+use super::{Anchor, ChangeRef, Header, MAX_UPDATES};
 use crate::format::v1::entropy::{BitWriter, Codes, Context, MAX_CODE_BITS};
 use crate::format::v1::model::{ANGULAR, Flags, Kind, LANES, Memo, Model, Physics, Quantised, Tick};
 
@@ -19,6 +20,29 @@ pub(crate) struct Outgoing<'a, 'b> {
     /// The baseline's packet, if the receiver cannot tell it from the horizon.
     pub baseline_sequence: Option<u64>,
     pub change: Option<ChangeRef<'a>>,
+}
+
+/// What a packet starts from.
+pub(crate) struct PacketStart<'a> {
+    pub model: &'a Model,
+    pub sender: &'a str,
+    pub nonce: u32,
+    /// Without one, the packet opens its stream.
+    pub tag: Option<u8>,
+    pub header: Header,
+    /// With one, the header is short.
+    pub anchor: Option<Anchor>,
+    pub list: Option<&'a [Listed]>,
+    /// The most bytes of the packet, and of any one update.
+    pub limit: usize,
+    pub mtu: usize,
+}
+
+/// Memory that is kept from one packet to the next.
+#[derive(Debug, Default)]
+pub(crate) struct WriterBuffers {
+    bytes: Vec<u8>,
+    motion: Box<MotionWriter>,
 }
 
 pub(crate) struct UpdateWriter<'a> {
@@ -42,25 +66,16 @@ pub(crate) struct UpdateWriter<'a> {
 }
 
 impl<'a> UpdateWriter<'a> {
-    /// The size of a buffer for packets of this MTU: an update is written before it is found not to fit.
-    pub fn buffer_size(mtu: usize) -> usize {
-        2 * mtu + 16
-    }
-
-    /// Starts a packet that opens its stream if there is no `tag` yet, and has a short header if there is
-    /// an `anchor`.
-    pub fn new(
-        (buffer, motion): (&'a mut [u8], &'a mut MotionWriter),
-        limit: usize,
-        (model, sender): (&'a Model, &'a str),
-        (nonce, tag): (u32, Option<u8>),
-        (header, anchor, list): (&Header, Option<&Anchor>, Option<&'a [Listed]>),
-    ) -> Self {
+    pub fn new(buffers: &'a mut WriterBuffers, start: PacketStart<'a>) -> Self {
+        let PacketStart { model, sender, nonce, tag, header, anchor, list, limit, mtu } = start;
+        let WriterBuffers { bytes: buffer, motion } = buffers;
+        // An update is written before it is found not to fit.
+        buffer.resize(2 * mtu + 16, 0);
         let mut bits = BitWriter::new(buffer);
         match (tag, anchor) {
             (None, _) => header.write_opening(&mut bits, nonce, sender, &model.profile),
             (Some(tag), None) => header.write_long(&mut bits, tag),
-            (Some(tag), Some(anchor)) => header.write_short(&mut bits, tag, anchor),
+            (Some(tag), Some(anchor)) => header.write_short(&mut bits, tag, &anchor),
         }
         Self {
             bits,

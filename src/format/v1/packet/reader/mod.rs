@@ -12,8 +12,8 @@ use super::ops::{self, Listed, Situation, Walk};
 use super::read_motion::MotionReader;
 use super::scheme::{MAX_CORRECTION, NO_CORRECTION, Scheme};
 use super::{Change, Header, MAX_UPDATES, Meter};
-use crate::format::v1::PacketError;
-use crate::format::v1::cpu::accelerated;
+use crate::format::cpu::accelerated;
+use crate::format::packet_error::PacketError;
 use crate::format::v1::entropy::{BitReader, Codes, Context, Lookahead};
 use crate::format::v1::model::{ANGULAR, Flags, Kind, LANES, Model, Physics, Quantised, Tick};
 
@@ -75,10 +75,18 @@ struct Body<'a, M> {
     meter: &'a mut M,
 }
 
+/// What is known of a packet before its body is read.
+pub(crate) struct PacketContext<'a> {
+    pub model: &'a Model,
+    pub sender: &'a str,
+    pub max_entities: usize,
+    pub header: &'a Header,
+    pub list: Option<&'a [Listed]>,
+}
+
 pub(crate) fn read_updates(
     mut reader: BitReader,
-    (model, sender, max_entities): (&Model, &str, usize),
-    (header, list): (&Header, Option<&[Listed]>),
+    PacketContext { model, sender, max_entities, header, list }: PacketContext,
     baselines: &mut impl Baselines,
     out: &mut Decoded,
     meter: &mut impl Meter,

@@ -1,7 +1,7 @@
 //! Reads the updates that are nearly all there are: of the body that is proposed, with no operation but a mode.
 
 use super::{Baselines, Body, Decoded, Found, Update};
-use crate::format::v1::PacketError;
+use crate::format::packet_error::PacketError;
 use crate::format::v1::entropy::{BitReader, Context, Lookahead};
 use crate::format::v1::model::{Flags, LANES, Physics};
 use crate::format::v1::packet::Meter;

@@ -1,0 +1,155 @@
+//! The packets that one peer has yet to acknowledge, and what becomes of them.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::feedback::Ack;
+use super::round_trip::RoundTrip;
+use crate::state::Timestamp;
+
+/// No acknowledgement counts after this long.
+const MEMORY: Duration = Duration::from_secs(4);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Fate {
+    InFlight,
+    Acknowledged,
+    Lost,
+}
+
+/// `R` is whatever the caller needs to know of a packet once it has arrived or is lost.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SentPacket<R> {
+    pub sequence: u64,
+    pub record: R,
+    sent_at: Timestamp,
+    fate: Fate,
+}
+
+/// How long to wait before a packet is taken for lost.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LossTimeout {
+    /// If a later packet has been acknowledged.
+    pub overtaken: Duration,
+    pub otherwise: Duration,
+}
+
+#[derive(Debug)]
+pub(crate) struct SentPackets<R> {
+    /// In the order of their sequence numbers, without gaps.
+    packets: VecDeque<SentPacket<R>>,
+    next_sequence: u64,
+    /// The newest acknowledged packet.
+    horizon: Option<SentPacket<R>>,
+    pub round_trip: RoundTrip,
+    pub loss: f32,
+}
+
+impl<R: Copy> SentPackets<R> {
+    pub fn new(first_sequence: u64) -> Self {
+        Self {
+            packets: VecDeque::new(),
+            next_sequence: first_sequence,
+            horizon: None,
+            round_trip: RoundTrip::default(),
+            loss: 0.0,
+        }
+    }
+
+    /// Forgets every packet. The numbers go on.
+    pub fn clear(&mut self) {
+        *self = Self { round_trip: std::mem::take(&mut self.round_trip), ..Self::new(self.next_sequence) };
+    }
+
+    pub fn next_sequence(&self) -> u64 {
+        self.next_sequence
+    }
+
+    pub fn horizon(&self) -> Option<&SentPacket<R>> {
+        self.horizon.as_ref()
+    }
+
+    pub fn push(&mut self, now: Timestamp, record: R) {
+        let sequence = self.next_sequence;
+        self.packets.push_back(SentPacket { sequence, record, sent_at: now, fate: Fate::InFlight });
+        self.next_sequence += 1;
+    }
+
+    /// Reports each packet that the ack is the first to cover, in order. Returns whether there was any.
+    pub fn acknowledge(
+        &mut self,
+        ack: &Ack,
+        now: Timestamp,
+        mut arrived: impl FnMut(&SentPacket<R>),
+    ) -> bool {
+        debug_assert!(ack.highest < self.next_sequence);
+        let Some(front) = self.packets.front().map(|packet| packet.sequence) else { return false };
+        let Some(last) = ack.highest.checked_sub(front) else { return false };
+        let mut is_news = false;
+        for at in 0..=last as usize {
+            let packet = self.packets[at];
+            if packet.fate == Fate::Acknowledged || !ack.includes(packet.sequence) {
+                continue;
+            }
+            self.settle(at, Fate::Acknowledged);
+            arrived(&packet);
+            is_news = true;
+            if packet.sequence == ack.highest && !self.is_overtaken(&packet) {
+                self.horizon = Some(packet);
+                self.round_trip.sample(now, now.since(packet.sent_at));
+            }
+        }
+        is_news
+    }
+
+    fn settle(&mut self, at: usize, fate: Fate) {
+        if std::mem::replace(&mut self.packets[at].fate, fate) == Fate::InFlight {
+            self.loss += (f32::from(fate == Fate::Lost) - self.loss) / 128.0;
+        }
+    }
+
+    fn is_overtaken(&self, packet: &SentPacket<R>) -> bool {
+        self.horizon.is_some_and(|horizon| packet.sequence <= horizon.sequence)
+    }
+
+    /// Reports each packet that now counts as lost. One that `has_expired` does so however young it is.
+    pub fn detect_losses(
+        &mut self,
+        now: Timestamp,
+        timeout: LossTimeout,
+        has_expired: impl Fn(&R) -> bool,
+        mut lost: impl FnMut(&SentPacket<R>),
+    ) {
+        for at in 0..self.packets.len() {
+            let packet = self.packets[at];
+            let (age, is_overtaken) = (now.distance(packet.sent_at), self.is_overtaken(&packet));
+            let wait = if is_overtaken { timeout.overtaken } else { timeout.otherwise };
+            if age < wait && age <= MEMORY && !has_expired(&packet.record) {
+                if is_overtaken { continue } else { break }
+            }
+            if packet.fate == Fate::InFlight {
+                self.settle(at, Fate::Lost);
+                lost(&packet);
+            }
+        }
+    }
+
+    /// Drops the oldest packet and returns its number, if it is of no more use. A settled packet that
+    /// `is_needed` is kept until it is too old.
+    pub fn forget_oldest(
+        &mut self,
+        now: Timestamp,
+        has_expired: impl Fn(&R) -> bool,
+        is_needed: impl Fn(u64) -> bool,
+    ) -> Option<u64> {
+        let packet = self.packets.front().filter(|packet| packet.fate != Fate::InFlight)?;
+        let is_too_old = now.distance(packet.sent_at) > MEMORY || has_expired(&packet.record);
+        let is_useless = is_too_old || self.is_overtaken(packet) && !is_needed(packet.sequence);
+        is_useless.then(|| self.packets.pop_front()).flatten().map(|packet| packet.sequence)
+    }
+
+    /// The records of the packets that may still turn out lost.
+    pub fn in_flight(&self) -> impl Iterator<Item = &R> {
+        self.packets.iter().filter(|packet| packet.fate == Fate::InFlight).map(|packet| &packet.record)
+    }
+}

@@ -1,0 +1,122 @@
+//! Chooses a format at run time. This is the only place that lists them all.
+
+use std::ops::{Deref, DerefMut};
+
+use bytes::BytesMut;
+
+use super::interface::{Capture, Decoder, Encoder, PacketPlan, PacketSize, Store};
+use super::receive_error::Format;
+use super::{json, v1};
+use crate::state::{D3, Profile, RigidBodyNetState};
+use crate::world::Views;
+
+#[derive(Debug)]
+pub(crate) enum AnyStore {
+    Json(Box<json::stream::Store>),
+    V1(Box<v1::Store>),
+}
+
+#[derive(Debug)]
+pub(crate) enum AnyEncoder {
+    Json(Box<json::stream::Encoder>),
+    V1(Box<v1::Encoder>),
+}
+
+#[derive(Debug)]
+pub(crate) enum AnyDecoder {
+    Json(Box<json::stream::Decoder>),
+    V1(Box<v1::Decoder>),
+}
+
+impl AnyStore {
+    pub fn new(format: Format, profile: Option<Profile>) -> Self {
+        match format {
+            Format::Json => Self::Json(Box::new(json::stream::Store::new(profile))),
+            Format::Binary => Self::V1(Box::new(v1::Store::new(profile.unwrap_or_default()))),
+        }
+    }
+
+    /// An encoder for one more peer.
+    pub fn encoder(&self) -> AnyEncoder {
+        match self {
+            Self::Json(_) => AnyEncoder::Json(Box::default()),
+            Self::V1(_) => AnyEncoder::V1(Box::default()),
+        }
+    }
+
+    /// [`Store::set_quickly`], which only pays if it is inlined.
+    #[inline(always)]
+    pub fn set_quickly(&mut self, capture: Capture, body: &RigidBodyNetState<D3>) -> Option<bool> {
+        match self {
+            Self::Json(store) => store.set_quickly(capture, body),
+            Self::V1(store) => store.set_quickly(capture, body),
+        }
+    }
+}
+
+/// Calls a method of an encoder with the store of its own format.
+macro_rules! with_store {
+    ($encoder:expr, $store:expr, $method:ident($($argument:expr),*)) => {
+        match ($encoder, $store) {
+            (AnyEncoder::Json(encoder), AnyStore::Json(store)) => encoder.$method(store, $($argument),*),
+            (AnyEncoder::V1(encoder), AnyStore::V1(store)) => encoder.$method(store, $($argument),*),
+            _ => unreachable!("an encoder is made by its store"),
+        }
+    };
+}
+
+impl AnyEncoder {
+    /// [`Encoder::write`].
+    pub fn write(
+        &mut self,
+        store: &AnyStore,
+        plan: &PacketPlan,
+        views: &mut Views,
+        entities: &[u32],
+        out: &mut BytesMut,
+    ) -> Option<usize> {
+        with_store!(self, store, write(plan, views, entities, out))
+    }
+
+    /// [`Encoder::measure`].
+    pub fn measure(&mut self, store: &AnyStore, plan: &PacketPlan, views: &Views, index: u32) -> PacketSize {
+        with_store!(self, store, measure(plan, views, index))
+    }
+}
+
+impl AnyDecoder {
+    pub fn new(format: Format, profile: Option<Profile>) -> Self {
+        match format {
+            Format::Json => Self::Json(Box::default()),
+            Format::Binary => Self::V1(Box::new(v1::Decoder::new(profile.unwrap_or_default()))),
+        }
+    }
+}
+
+/// Gives each enum the methods of its trait. They are enums and not boxed trait objects so that a store
+/// and an encoder can be matched by type.
+macro_rules! deref_to_trait {
+    ($($any:ident: $trait:ident),*) => {$(
+        impl Deref for $any {
+            type Target = dyn $trait;
+
+            fn deref(&self) -> &Self::Target {
+                match self {
+                    Self::Json(format) => &**format,
+                    Self::V1(format) => &**format,
+                }
+            }
+        }
+
+        impl DerefMut for $any {
+            fn deref_mut(&mut self) -> &mut Self::Target {
+                match self {
+                    Self::Json(format) => &mut **format,
+                    Self::V1(format) => &mut **format,
+                }
+            }
+        }
+    )*};
+}
+
+deref_to_trait!(AnyStore: Store, AnyEncoder: Encoder, AnyDecoder: Decoder);

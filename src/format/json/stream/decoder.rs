@@ -1,0 +1,114 @@
+//! Applies JSON messages, from snapwire or from a peer that knows nothing of streams.
+
+use super::foreign::ForeignPeer;
+use super::items::{apply_item, check_limits, has_changed, removable};
+use crate::delivery::{Arrival, Feedback, Pong, Relation, Stream};
+use crate::format::inspection::Inspection;
+use crate::format::interface::{Decoder, Outcome, PacketKind, Target};
+use crate::format::json::{
+    Kind, Message, Reader, StateMessage, StreamHeader, kind, write_feedback, write_ping,
+};
+use crate::format::receive_error::ReceiveError;
+use crate::state::Timestamp;
+use crate::world::Tombstones;
+
+#[derive(Debug, Default)]
+pub(crate) struct JsonDecoder {
+    reader: Reader,
+    tombstones: Tombstones,
+    foreign: ForeignPeer,
+}
+
+impl Decoder for JsonDecoder {
+    fn read(
+        &mut self,
+        packet: &[u8],
+        target: &mut Target,
+        _: Option<&mut Inspection>,
+    ) -> Result<Outcome, ReceiveError> {
+        match self.reader.read(packet)? {
+            Message::State(message) => {
+                let (outcome, is_read) = match (&message.stream, message.number()) {
+                    (Some(header), Some(sequence)) => {
+                        let outcome = apply(message, header, sequence, &mut self.tombstones, target)?;
+                        (outcome, outcome.kind == PacketKind::State)
+                    }
+                    (_, number) => (Outcome::of_states(self.foreign.apply(message, target)?, number), true),
+                };
+                if is_read {
+                    target.refused.extend_from_slice(message.refused());
+                }
+                Ok(outcome)
+            }
+            Message::Pong { t0, t1, t2 } => {
+                if let [Some(received), Some(replied)] = [t1, t2].map(Timestamp::from_millis_f64) {
+                    let answers = |_, sent: Timestamp| sent.as_millis_f64() == t0;
+                    target.inbound.clock.hear_pong(target.now, answers, Pong { received, replied });
+                }
+                Ok(Outcome::unnumbered(PacketKind::Pong))
+            }
+            Message::Other if kind(packet) != Kind::Feedback => {
+                Ok(Outcome::unnumbered(PacketKind::Application))
+            }
+            _ => Err(ReceiveError::WrongRecipient),
+        }
+    }
+
+    fn write_feedback(&self, feedback: &Feedback, out: &mut Vec<u8>) {
+        write_feedback(out, feedback);
+    }
+
+    fn write_ping(&self, _: u8, now: Timestamp, out: &mut Vec<u8>) {
+        write_ping(out, now.as_millis_f64());
+    }
+
+    fn on_forgotten(&mut self, name: &str, now: Timestamp) {
+        self.foreign.forget(name, now);
+    }
+}
+
+/// Applies a message of a snapwire sender.
+fn apply(
+    message: &StateMessage,
+    header: &StreamHeader,
+    sequence: u64,
+    tombstones: &mut Tombstones,
+    target: &mut Target,
+) -> Result<Outcome, ReceiveError> {
+    let relation = target.inbound.relate_nonce(header.nonce, header.opening);
+    if relation == Relation::Unknown {
+        target.inbound.request_reset(header.nonce, sequence);
+        return Ok(Outcome::unnumbered(PacketKind::Stale));
+    }
+    let arrival = match target.inbound.classify(relation, sequence) {
+        Arrival::Late if sequence <= tombstones.floor => Arrival::TooOld,
+        arrival => arrival,
+    };
+    if let Some(outcome) = target.turn_away(arrival, header.nonce, sequence) {
+        return outcome;
+    }
+    check_limits(target, message, sequence, relation == Relation::New)?;
+    if relation == Relation::New {
+        *tombstones = Tombstones::default();
+        target.open(Stream { nonce: header.nonce, sender: header.sender.clone().unwrap_or_default() });
+    }
+    target.inbound.accept(target.now, arrival, sequence, header.time);
+
+    for name in message.removed() {
+        tombstones.add(name, sequence);
+        if let Some(id) = removable(&target.replicas, name, sequence) {
+            target.replicas.remove(id);
+        }
+    }
+    for item in message.items() {
+        match target.replicas.find(&item.name) {
+            Some(known) if known.sequence >= sequence => {}
+            Some(known) if known.details.incarnation == item.incarnation => {
+                apply_item(target, Some(known.id), item, sequence);
+            }
+            _ if tombstones.buries(&item.name, sequence) => {}
+            _ => apply_item(target, None, item, sequence),
+        }
+    }
+    Ok(Outcome::of_states(arrival == Arrival::Newest || has_changed(&target.replicas), Some(sequence)))
+}

@@ -1,0 +1,156 @@
+//! Fills a peer's next message.
+
+use bytes::BytesMut;
+
+use super::removals::PendingRemovals;
+use super::store::JsonStore;
+use crate::delivery::Pong;
+use crate::format::interface::{Encoder, OwnRemovals, PacketPlan, PacketSize, Ping, Request, Withdrawn};
+use crate::format::json::{
+    ItemRef, Kind, Message, PacketWriter, Reader, StreamHeader, kind, read_feedback, write_pong,
+};
+use crate::format::packet_log::PacketLog;
+use crate::format::receive_error::ReceiveError;
+use crate::state::InputTrail;
+use crate::world::{Presence, View, Views};
+
+#[derive(Debug, Default)]
+pub(crate) struct JsonEncoder {
+    /// The indices of each message's entities.
+    log: PacketLog<(), u32>,
+    removals: PendingRemovals,
+    writer: PacketWriter,
+    /// Buffers that are kept from one message to the next.
+    sender: Option<String>,
+    inputs: InputTrail,
+}
+
+impl Encoder for JsonEncoder {
+    type Store = JsonStore;
+
+    fn write(
+        &mut self,
+        store: &JsonStore,
+        plan: &PacketPlan,
+        views: &mut Views,
+        entities: &[u32],
+        out: &mut BytesMut,
+    ) -> Option<usize> {
+        self.begin(store, plan);
+        if self.writer.len() > plan.limit {
+            return None;
+        }
+        // Removals go first, here and on arrival, since a new entity may have taken the name.
+        let has_removals = self.removals.send(plan.sequence, |name| self.writer.push_removal(name));
+        let mut taken = 0;
+        for &index in entities {
+            let (view, name) = (views.of(index), &plan.world.details[index as usize].name);
+            let is_new = view.presence != Presence::Shown;
+            if is_new {
+                view.incarnation = self.removals.next_incarnation(name);
+            }
+            if !self.push_item(store, plan, index, view) {
+                break;
+            }
+            if is_new {
+                self.removals.cancel(name);
+            }
+            view.note_sent(plan.sequence);
+            self.log.push(index);
+            taken += 1;
+        }
+        (taken > 0 || has_removals || plan.is_keep_alive).then(|| {
+            out.extend_from_slice(self.writer.finish());
+            self.log.close(plan.sequence, ());
+            taken
+        })
+    }
+
+    fn measure(&mut self, store: &JsonStore, plan: &PacketPlan, views: &Views, index: u32) -> PacketSize {
+        self.begin(store, plan);
+        let header = self.writer.len();
+        let mut widest = views.get(index).copied().unwrap_or_default();
+        widest.incarnation = u8::MAX;
+        self.push_item(store, plan, index, &widest);
+        PacketSize { header, update: self.writer.len() - header }
+    }
+
+    fn on_acked(&mut self, sequence: u64, round: u64, views: &mut Views) {
+        for &index in self.log.entries_of(&self.log.get(sequence)) {
+            views.on_update_acked(index, sequence, round);
+        }
+        self.removals.arrived(sequence);
+    }
+
+    fn on_lost(&mut self, sequence: u64, views: &mut Views) {
+        self.log.entries_of(&self.log.get(sequence)).for_each(|&index| views.on_lost(index, sequence));
+        self.removals.lost(sequence);
+    }
+
+    fn on_forgotten(&mut self, _: u64) {
+        self.log.drop_oldest();
+    }
+
+    fn on_withdrawn(&mut self, entity: Withdrawn, views: &mut Views) {
+        views.of(entity.index).is_removing = false;
+        self.removals.add(entity.name, entity.incarnation);
+    }
+
+    fn own_removals(&self) -> OwnRemovals {
+        OwnRemovals { unacknowledged: self.removals.len(), are_waiting: self.removals.are_waiting() }
+    }
+
+    fn restart(&mut self) {
+        self.log = PacketLog::default();
+        self.removals = PendingRemovals::default();
+    }
+
+    fn acks_are_optional(&self) -> bool {
+        true
+    }
+
+    fn read_request(&mut self, packet: &[u8], bitmap: &mut Vec<u8>) -> Result<Request, ReceiveError> {
+        if kind(packet) == Kind::Feedback {
+            return read_feedback(packet, bitmap)?.map(Request::Feedback).ok_or(ReceiveError::WrongRecipient);
+        }
+        match Reader::new().read(packet)? {
+            Message::Ping { t0 } => Ok(Request::Ping(Ping(t0.to_bits()))),
+            _ => Err(ReceiveError::WrongRecipient),
+        }
+    }
+
+    fn write_pong(&self, Ping(t0): Ping, Pong { received, replied }: Pong, out: &mut Vec<u8>) {
+        out.clear();
+        write_pong(out, f64::from_bits(t0), received.as_millis_f64(), replied.as_millis_f64());
+    }
+}
+
+impl JsonEncoder {
+    fn begin(&mut self, store: &JsonStore, plan: &PacketPlan) {
+        let opening = plan.stream.partner.is_none();
+        let header = StreamHeader {
+            nonce: plan.stream.nonce,
+            opening,
+            time: plan.time,
+            sender: opening.then(|| self.sender.take().unwrap_or_else(|| plan.world.name.clone())),
+        };
+        self.writer.begin(&header, plan.sequence, plan.limit, store.rounding.as_ref());
+        self.sender = header.sender;
+    }
+
+    /// Returns whether it fits.
+    fn push_item(&mut self, store: &JsonStore, plan: &PacketPlan, index: u32, view: &View) -> bool {
+        let (details, latest) = (&plan.world.details[index as usize], &store.latest[index as usize]);
+        self.inputs.count = details.inputs.count;
+        details.inputs_after(view.acked_round).clone_into(&mut self.inputs.earlier);
+        self.writer.push(&ItemRef {
+            id: &details.name,
+            sequence: plan.sequence,
+            captured_at: latest.captured_at,
+            state: &latest.state,
+            attributes: &details.attributes,
+            incarnation: view.incarnation,
+            inputs: &self.inputs,
+        })
+    }
+}

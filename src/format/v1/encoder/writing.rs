@@ -1,0 +1,220 @@
+//! Fills a peer's next packet.
+
+use bytes::BytesMut;
+
+use super::baselines::Baselines;
+use super::store::V1Store;
+use crate::delivery::Pong;
+use crate::format::cpu::accelerated;
+use crate::format::interface::{Encoder, PacketPlan, PacketSize, Ping, Request, Withdrawn};
+use crate::format::receive_error::ReceiveError;
+use crate::format::v1::model::{Flags, LANES, Tick};
+use crate::format::v1::packet::{
+    Anchor, ChangeRef, Control, Header, Lead, Listed, Outgoing, PacketStart, RETENTION, SHORT_REACH,
+    UpdateWriter, WriterBuffers, read_control, write_pong,
+};
+use crate::world::{Views, World};
+
+#[derive(Debug, Default)]
+pub(crate) struct V1Encoder {
+    baselines: Baselines,
+    buffers: WriterBuffers,
+    list: Vec<Listed>,
+    /// A request with the padding that reading it needs.
+    padded: Vec<u8>,
+}
+
+impl Encoder for V1Encoder {
+    type Store = V1Store;
+
+    fn write(
+        &mut self,
+        store: &V1Store,
+        plan: &PacketPlan,
+        views: &mut Views,
+        entities: &[u32],
+        out: &mut BytesMut,
+    ) -> Option<usize> {
+        let mut start = packet_start(store, plan, &self.baselines);
+        start.header.list = start.anchor.and_then(|_| self.baselines.list_for(entities, &mut self.list));
+        start.list = start.header.list.map(|_| &self.list[..]);
+        let anchor = Anchor::new(&start.header, start.anchor.as_ref());
+        let source = Source { store, world: plan.world, time: start.header.time };
+        let mut writer = UpdateWriter::new(&mut self.buffers, start);
+        if writer.len() > plan.limit {
+            return None;
+        }
+        let baselines = &mut self.baselines;
+        let taken = accelerated(
+            #[inline(always)]
+            || source.fill(&mut writer, plan.sequence, entities, views, baselines),
+        );
+        (taken > 0 || plan.is_keep_alive).then(|| {
+            out.extend_from_slice(writer.finish());
+            baselines.close_packet(anchor, plan.world.closed_round());
+            taken
+        })
+    }
+
+    fn measure(&mut self, store: &V1Store, plan: &PacketPlan, views: &Views, index: u32) -> PacketSize {
+        let start = packet_start(store, plan, &self.baselines);
+        let source = Source { store, world: plan.world, time: start.header.time };
+        let mut writer = UpdateWriter::new(&mut self.buffers, start);
+        let header = writer.len();
+        source.write_batch(&mut writer, &[index], views, &self.baselines);
+        PacketSize { header, update: writer.len() - header }
+    }
+
+    fn on_acked(&mut self, sequence: u64, round: u64, views: &mut Views) {
+        self.baselines.on_acked(sequence, round, views);
+    }
+
+    fn on_lost(&mut self, sequence: u64, views: &mut Views) {
+        self.baselines.on_lost(sequence, views);
+    }
+
+    fn builds_on(&self, sequence: u64) -> bool {
+        self.baselines.offers_list(sequence)
+    }
+
+    fn on_forgotten(&mut self, sequence: u64) {
+        self.baselines.on_forgotten(sequence);
+    }
+
+    fn on_withdrawn(&mut self, entity: Withdrawn, views: &mut Views) {
+        views.queue(entity.index);
+    }
+
+    fn restart(&mut self) {
+        self.baselines = Baselines::default();
+    }
+
+    fn read_request(&mut self, packet: &[u8], bitmap: &mut Vec<u8>) -> Result<Request, ReceiveError> {
+        let Some(lead @ (Lead::Ack | Lead::Reset | Lead::Ping)) = Lead::of(packet) else {
+            return Err(ReceiveError::WrongRecipient);
+        };
+        match read_control(packet, lead, &mut self.padded, bitmap)? {
+            Control::Feedback(feedback) => Ok(Request::Feedback(feedback)),
+            Control::Ping { id } => Ok(Request::Ping(Ping(id.into()))),
+            Control::Pong { .. } => Err(ReceiveError::WrongRecipient),
+        }
+    }
+
+    fn write_pong(&self, Ping(id): Ping, Pong { received, replied }: Pong, out: &mut Vec<u8>) {
+        write_pong(out, id as u8, received, replied.since(received).as_micros() as u64);
+    }
+}
+
+/// The start of a packet that has no list.
+fn packet_start<'a>(store: &'a V1Store, plan: &PacketPlan<'a>, baselines: &Baselines) -> PacketStart<'a> {
+    let horizon = baselines.horizon();
+    let header = Header {
+        sequence: plan.sequence,
+        horizon: horizon.map(|anchor| anchor.sequence),
+        time: Tick::nearest(plan.time),
+        physics: store.estimator.physics,
+        list: None,
+    };
+    PacketStart {
+        model: &store.model,
+        sender: &plan.world.name,
+        nonce: plan.stream.nonce,
+        tag: plan.stream.partner.map(|partner| partner.tag),
+        header,
+        // A peer that has stopped answering may lack the anchor, which only a long header lets it find out.
+        anchor: horizon.filter(|anchor| plan.sequence - anchor.sequence < SHORT_REACH && plan.is_answered),
+        list: None,
+        limit: plan.limit,
+        mtu: plan.mtu,
+    }
+}
+
+/// Where a packet's updates come from.
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    store: &'a V1Store,
+    world: &'a World,
+    /// The packet's time.
+    time: Tick,
+}
+
+impl<'a> Source<'a> {
+    /// Writes and logs as many of the entities as fit, and returns how many that is.
+    #[inline(always)]
+    fn fill(
+        self,
+        writer: &mut UpdateWriter<'a>,
+        sequence: u64,
+        entities: &[u32],
+        views: &mut Views,
+        baselines: &mut Baselines,
+    ) -> usize {
+        let mut taken = 0;
+        for batch in entities.chunks(LANES) {
+            let count = self.write_batch(writer, batch, views, baselines);
+            for (lane, &index) in batch[..count].iter().enumerate() {
+                let (view, (listed, memo)) = (views.of(index), writer.written(lane, index));
+                if view.is_wanted() {
+                    baselines.log_update(listed, self.store.entities[index as usize].newest, memo);
+                } else {
+                    baselines.log_removal(listed);
+                }
+                view.note_sent(sequence);
+            }
+            taken += count;
+            if count < batch.len() {
+                break;
+            }
+        }
+        taken
+    }
+
+    #[inline(always)]
+    fn write_batch(
+        self,
+        writer: &mut UpdateWriter<'a>,
+        batch: &[u32],
+        views: &Views,
+        baselines: &Baselines,
+    ) -> usize {
+        writer.clear();
+        for (lane, &index) in batch.iter().enumerate() {
+            if let Some(update) = self.update(index, views, baselines) {
+                writer.load(lane, &update);
+            }
+        }
+        writer.write(batch, |index| self.update(index, views, baselines))
+    }
+
+    /// Nothing if the entity is to be removed.
+    #[inline(always)]
+    fn update<'b>(self, index: u32, views: &Views, baselines: &'b Baselines) -> Option<Outgoing<'a, 'b>> {
+        let view = views.get(index).filter(|view| view.is_wanted())?;
+        let newest = self.store.newest(index);
+        // Both ends must still hold the baseline: its place here not reused, and the peer's ring not overrun.
+        // An empty state went out with its packet's time, which is not kept here, so it is no baseline.
+        let usable = baselines.get(index).and_then(|baseline| {
+            let acked = self.store.rings.get(baseline.place);
+            let is_held = acked.round <= view.acked_round && baseline.age() < RETENTION;
+            (is_held && acked.state.flags != Flags::EMPTY).then_some((baseline, acked))
+        });
+        let change = (self.world.stamps[index as usize].attributes_changed > view.acked_round).then(|| {
+            let details = &self.world.details[index as usize];
+            ChangeRef {
+                introduction: (view.acked_round == 0).then_some((&details.name, view.incarnation)),
+                fields: details.changed_after(view.acked_round),
+                attributes: &details.attributes,
+                input_count: details.inputs.count,
+                earlier_inputs: details.inputs_after(view.acked_round),
+            }
+        });
+        Some(Outgoing {
+            state: &newest.state,
+            time: if newest.state.flags == Flags::EMPTY { self.time } else { newest.time },
+            baseline: usable.map(|(baseline, acked)| (&acked.state, &baseline.memo, acked.time)),
+            baseline_sequence: usable
+                .and_then(|(baseline, _)| baseline.is_ambiguous.then_some(baseline.sequence)),
+            change,
+        })
+    }
+}

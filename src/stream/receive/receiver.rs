@@ -1,0 +1,301 @@
+use std::time::Duration;
+
+use bytes::{Bytes, BytesMut};
+
+use super::entity::Entity;
+use crate::delivery::{Ack, Inbound};
+use crate::format::json::ItemError;
+use crate::format::{AnyDecoder, Inspection, Outcome, PacketKind, ReceiveError, Target, check_format};
+use crate::state::{CorrectionTuning, EntityId, NetworkApplyContext, SettingError, Timestamp};
+use crate::stream::config::Config;
+use crate::stream::stats::Stats;
+use crate::world::{Event, Replica, Replicas};
+
+/// Input goes neutral once its stream has been silent for this long.
+const INPUT_TIMEOUT: Duration = Duration::from_millis(600);
+
+/// Follows one sender's entities.
+///
+/// Each tick, [`receive`](Self::receive) what has arrived, send back what
+/// [`poll_transmit`](Self::poll_transmit) gives, and correct the replicas that [`tick`](Self::tick) lists.
+///
+/// ```
+/// # use std::time::Duration;
+/// use snapwire::{Config, D3, Event, Receiver, Timestamp};
+/// # let mut sender = snapwire::Sender::new("host", &Config::default())?;
+/// # sender.add_peer()?;
+/// # let ball = sender.spawn("ball")?;
+/// # sender.set_state(ball, Timestamp::ZERO, snapwire::RigidBodyNetState::<D3>::default())?;
+/// # let (_, packet) = sender.poll_transmit(Timestamp::ZERO).unwrap();
+///
+/// let mut receiver = Receiver::new(&Config::default())?;
+/// let now = Timestamp::from_millis(40);
+/// let received = receiver.receive(now, &packet)?;
+/// assert!(matches!(received.events(), [Event::Spawned(_)]));
+///
+/// for (entity, context) in receiver.tick(now, Duration::from_millis(16)) {
+///     assert!(entity.name() == "ball" && entity.body::<D3>().is_some() && context.snap);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct Receiver {
+    config: Config,
+    decoder: AnyDecoder,
+    target: Target,
+    control: Vec<u8>,
+    out: BytesMut,
+    stats: Stats,
+}
+
+/// What one packet did to a [`Receiver`].
+#[derive(Clone, Copy, Debug)]
+pub struct Received<'a> {
+    receiver: &'a Receiver,
+    outcome: Outcome,
+}
+
+impl<'a> Received<'a> {
+    /// What the packet was.
+    pub fn kind(self) -> PacketKind {
+        self.outcome.kind
+    }
+
+    /// Its sequence number, if it has one that could be read.
+    pub fn sequence(self) -> Option<u64> {
+        self.outcome.sequence
+    }
+
+    /// The entities that came and went, and new inputs, in order.
+    pub fn events(self) -> &'a [Event] {
+        &self.receiver.target.replicas.events
+    }
+
+    /// The entities that it brought a newer state or newer attributes of.
+    pub fn updated(self) -> impl Iterator<Item = Entity<'a>> {
+        self.receiver.target.replicas.updated.iter().filter_map(move |&id| self.receiver.entity(id))
+    }
+
+    /// The items of a JSON message that were refused while the others applied.
+    pub fn refused(self) -> &'a [ItemError] {
+        &self.receiver.target.refused
+    }
+}
+
+impl Receiver {
+    /// A receiver that follows whichever sender it hears from.
+    pub fn new(config: &Config) -> Result<Self, SettingError> {
+        config.check()?;
+        Ok(Self {
+            config: config.clone(),
+            decoder: AnyDecoder::new(config.format, config.profile),
+            target: Target {
+                now: Timestamp::ZERO,
+                inbound: Inbound::new(config.pick_nonce()),
+                replicas: Replicas::default(),
+                refused: Vec::new(),
+                max_entities: config.max_entities,
+            },
+            control: Vec::new(),
+            out: BytesMut::new(),
+            stats: Stats::default(),
+        })
+    }
+
+    /// A receiver for packets that were recorded on their way to another one. It sends nothing, and follows
+    /// what that receiver agreed with the sender.
+    pub fn replaying(config: &Config) -> Result<Self, SettingError> {
+        let mut receiver = Self::new(config)?;
+        receiver.target.inbound.replays = true;
+        Ok(receiver)
+    }
+
+    /// Takes a packet that arrived at `now`. Packets may come in any order, twice or not at all.
+    pub fn receive(&mut self, now: Timestamp, packet: &[u8]) -> Result<Received<'_>, ReceiveError> {
+        let outcome = self.read(now, packet, None)?;
+        Ok(Received { receiver: self, outcome })
+    }
+
+    /// Like [`receive`](Self::receive), and also tells where a binary packet's bits went.
+    pub fn inspect(
+        &mut self,
+        now: Timestamp,
+        packet: &[u8],
+    ) -> Result<(Received<'_>, Inspection), ReceiveError> {
+        let mut inspection = Inspection::default();
+        let outcome = self.read(now, packet, Some(&mut inspection))?;
+        let read: usize = inspection.bits.iter().map(|(_, bits)| bits).sum();
+        inspection.bits.push(("unread", (packet.len() * 8).saturating_sub(read)));
+        inspection.bits.retain(|&(_, bits)| bits > 0);
+        Ok((Received { receiver: self, outcome }, inspection))
+    }
+
+    fn read(
+        &mut self,
+        now: Timestamp,
+        packet: &[u8],
+        inspection: Option<&mut Inspection>,
+    ) -> Result<Outcome, ReceiveError> {
+        self.target.now = now.within_wire();
+        self.target.replicas.events.clear();
+        self.target.replicas.updated.clear();
+        self.target.refused.clear();
+        self.stats.count_received(packet.len());
+        let outcome = check_format(packet, self.config.format)
+            .and_then(|()| self.decoder.read(packet, &mut self.target, inspection));
+        match outcome.as_ref().map(|outcome| outcome.kind) {
+            Ok(PacketKind::Stale) => self.stats.stale += 1,
+            Ok(PacketKind::Duplicate) => self.stats.duplicate += 1,
+            Ok(_) => {}
+            Err(_) => self.stats.refused += 1,
+        }
+        outcome
+    }
+
+    /// The next packet to send back: an acknowledgement or a ping. Call it each tick until it gives none.
+    pub fn poll_transmit(&mut self, now: Timestamp) -> Option<Bytes> {
+        self.target.now = now.within_wire();
+        if self.target.inbound.replays {
+            return None;
+        }
+        let out = &mut self.control;
+        out.clear();
+        // JSON spends two characters on a byte of the bitmap, and some on the rest.
+        let max_bitmap = Ack::MAX_BYTES.min((self.config.mtu - 160) / 2);
+        if let Some(reset) = self.target.inbound.take_reset() {
+            self.decoder.write_feedback(&reset, out);
+        } else if let Some(ack) = self.target.inbound.take_ack(max_bitmap) {
+            self.decoder.write_feedback(ack, out);
+        } else {
+            let id =
+                self.target.inbound.heard_at.and_then(|_| self.target.inbound.clock.ping(self.target.now))?;
+            self.decoder.write_ping(id, self.target.now, out);
+        }
+        self.stats.count_sent(out.len());
+        // Packets are cut from a larger block, which is used again if they are all dropped by its end.
+        if self.out.capacity() < out.len() {
+            self.out.reserve(2048);
+        }
+        self.out.extend_from_slice(out);
+        Some(self.out.split().freeze())
+    }
+
+    /// Every entity, with the context to correct it by in a tick of length `dt`. Each snap is handed out
+    /// once, when the iterator reaches its entity.
+    pub fn tick(
+        &mut self,
+        now: Timestamp,
+        dt: Duration,
+    ) -> impl Iterator<Item = (Entity<'_>, NetworkApplyContext)> {
+        self.target.now = now.within_wire();
+        self.target.inbound.clock.slew(self.target.now);
+        let (now, clock, default_tuning, silence) =
+            (self.target.now, &self.target.inbound.clock, self.config.tuning, self.silence());
+        self.target.replicas.slots.iter_mut().flatten().map(move |replica| {
+            let tuning = replica.details.tuning.unwrap_or(default_tuning);
+            let context = NetworkApplyContext {
+                age: now.since(clock.to_local(replica.captured_at)),
+                since_received: Some(since_current(replica, now, silence, &tuning)),
+                dt,
+                snap: std::mem::take(&mut replica.snap),
+                tuning,
+                captured_at: Some(replica.captured_at),
+            };
+            (Entity { replica, silent: silence > INPUT_TIMEOUT }, context)
+        })
+    }
+
+    fn silence(&self) -> Duration {
+        self.target.inbound.silence(self.target.now)
+    }
+
+    #[inline]
+    fn view<'a>(&self, replica: &'a Replica) -> Entity<'a> {
+        Entity {
+            replica,
+            silent: self
+                .target
+                .inbound
+                .heard_at
+                .is_some_and(|heard_at| self.target.now > heard_at + INPUT_TIMEOUT),
+        }
+    }
+
+    /// The entity with this handle, unless it is gone.
+    #[inline]
+    pub fn entity(&self, id: EntityId) -> Option<Entity<'_>> {
+        self.target.replicas.get(id).map(|replica| self.view(replica))
+    }
+
+    /// The entity with this name.
+    pub fn find(&self, name: &str) -> Option<Entity<'_>> {
+        self.target.replicas.find(name).map(|replica| self.view(replica))
+    }
+
+    /// Every entity.
+    pub fn entities(&self) -> impl Iterator<Item = Entity<'_>> {
+        self.target.replicas.slots.iter().flatten().map(|replica| self.view(replica))
+    }
+
+    /// Gives an entity its own tuning. Returns false if the entity is gone.
+    pub fn set_tuning(&mut self, id: EntityId, tuning: CorrectionTuning) -> bool {
+        self.target.replicas.get_mut(id).map(|replica| replica.details.tuning = Some(tuning)).is_some()
+    }
+
+    /// Forgets an entity that a JSON peer other than snapwire has despawned by a message of its own. No
+    /// event follows, and states of that name are ignored for 2 s, since they may still be on their way.
+    ///
+    /// Returns false, and does nothing, if the entity is gone already or is a snapwire sender's.
+    pub fn forget(&mut self, id: EntityId) -> bool {
+        let Some(replica) = self.target.replicas.get(id).filter(|_| self.target.inbound.current.is_none())
+        else {
+            return false;
+        };
+        self.decoder.on_forgotten(&replica.details.name, self.target.now);
+        self.target.replicas.remove(id);
+        true
+    }
+
+    /// The sender's name, once its stream has opened.
+    pub fn sender_name(&self) -> Option<&str> {
+        self.target.inbound.sender_name()
+    }
+
+    /// A time on the sender's clock, on ours. Until a ping is answered this leaves out the link's delay.
+    pub fn to_local(&self, remote: Timestamp) -> Timestamp {
+        self.target.inbound.clock.to_local(remote)
+    }
+
+    /// When the newest state packet or keep-alive arrived.
+    pub fn last_heard(&self) -> Option<Timestamp> {
+        self.target.inbound.heard_at
+    }
+
+    /// How the stream is doing.
+    pub fn stats(&self) -> Stats {
+        let trip = &self.target.inbound.clock.round_trip;
+        Stats {
+            round_trip: trip.median,
+            jitter: trip.jitter,
+            loss: self.target.inbound.window.loss(),
+            ..self.stats
+        }
+    }
+}
+
+/// The time since a replica's state was known to be current, which tells three silences apart.
+fn since_current(
+    replica: &Replica,
+    now: Timestamp,
+    silence: Duration,
+    tuning: &CorrectionTuning,
+) -> Duration {
+    let own = now.since(replica.received_at);
+    if replica.state.is_at_rest() {
+        // Unchanged: each packet that leaves it out confirms it.
+        return silence.min(own);
+    }
+    // A moving entity is resent before extrapolation runs out, unless it is starved. Then it coasts for as
+    // long as the stream lives, rather than be pulled back to where extrapolation stopped.
+    if silence <= tuning.coast_max() { own.min(tuning.coast_max()) } else { own }
+}

@@ -1,0 +1,32 @@
+use bytes::Bytes;
+
+use super::peer::Peer;
+use super::shared::{Pass, Shared};
+use crate::state::PeerId;
+
+/// One peer's share of a tick, from [`Sender::outboxes`](crate::Sender::outboxes). Its packets are encoded
+/// by the first call to `next`, on whichever thread makes it.
+#[derive(Debug)]
+pub struct Outbox<'a> {
+    pub(super) shared: &'a Shared,
+    pub(super) peer: &'a mut Peer,
+    pub(super) pass: Option<Pass>,
+}
+
+impl Outbox<'_> {
+    /// The peer that the packets are for.
+    pub fn peer(&self) -> PeerId {
+        self.peer.id
+    }
+}
+
+impl Iterator for Outbox<'_> {
+    type Item = Bytes;
+
+    fn next(&mut self) -> Option<Bytes> {
+        if let Some(pass) = self.pass.take() {
+            self.peer.run(self.shared, pass);
+        }
+        self.peer.pop()
+    }
+}

@@ -1,0 +1,147 @@
+//! What all of a sender's peers read.
+
+use std::time::Duration;
+
+use crate::format::{AnyStore, Capture};
+use crate::state::{
+    Attributes, D3, EntityId, Field, InputTrail, NetState, Problem, RigidBodyNetState, SettingError,
+    StateError, Timestamp,
+};
+use crate::stream::config::Config;
+use crate::stream::error::SendError;
+use crate::world::{Description, World};
+
+/// One chance to send.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pass {
+    pub now: Timestamp,
+    /// Whether the send rate allows states.
+    pub sends_states: bool,
+    /// The time that packets carry.
+    pub time: Timestamp,
+    /// The time between the last two passes that sent states.
+    pub interval: Duration,
+}
+
+/// The entities and their states, with the checks that keep every one of them sendable.
+#[derive(Debug)]
+pub(super) struct Shared {
+    pub config: Config,
+    pub world: World,
+    pub store: AnyStore,
+    /// A copy of an entity's attributes to edit, kept so that an edit on every tick allocates nothing.
+    draft: Attributes,
+}
+
+impl Shared {
+    /// Refuses settings under which not even the smallest entity could be spawned.
+    pub fn new(name: &str, config: &Config) -> Result<Self, SettingError> {
+        let store = AnyStore::new(config.format, config.profile);
+        let shared =
+            Self { config: config.clone(), world: World::new(name), store, draft: Attributes::default() };
+        let fits = shared.check_entity(name, "a", &Attributes::new(name), &NetState::Empty).is_ok();
+        match config.budget.filter(|_| config.entity_limit() < config.mtu) {
+            Some(budget) => SettingError::require(
+                fits,
+                "budget",
+                "enough for two packets of one entity",
+                format_args!("{budget} bytes a second"),
+            ),
+            None => SettingError::require(fits, "mtu", "enough for a packet of one entity", config.mtu),
+        }?;
+        Ok(shared)
+    }
+
+    #[inline(always)]
+    pub fn index(&self, id: EntityId) -> Result<u32, SendError> {
+        if self.world.ids.contains(id) { Ok(id.index) } else { Err(SendError::UnknownEntity) }
+    }
+
+    /// Refuses an entity that a sender of this name and these settings could not send.
+    pub fn check_entity(
+        &self,
+        sender: &str,
+        name: &str,
+        attributes: &Attributes,
+        state: &NetState,
+    ) -> Result<(), StateError> {
+        let entity = Description { sender, name, attributes, inputs: &InputTrail::default() };
+        Attributes::check_name(Field::Name, name)
+            .and_then(|()| attributes.check())
+            .and_then(|()| check_size(&self.store, entity, self.config.entity_limit()))
+            .and_then(|()| self.store.check(state))
+            .map_err(|fault| StateError::new(name, fault))
+    }
+
+    pub fn spawn(&mut self, name: &str) -> Result<EntityId, SendError> {
+        let sender = &self.world.name;
+        self.check_entity(sender, name, &Attributes::new(sender), &NetState::Empty)?;
+        if self.world.find(name).is_some() {
+            return Err(SendError::NameTaken(name.to_owned()));
+        }
+        if self.world.ids.len() == self.config.max_entities {
+            return Err(SendError::TooManyEntities(self.config.max_entities));
+        }
+        let id = self.world.spawn(name);
+        self.store.spawn(id.index, self.world.round);
+        Ok(id)
+    }
+
+    #[inline(always)]
+    fn capture(&self, index: u32, at: Timestamp) -> Capture {
+        let round = self.world.round;
+        Capture {
+            index,
+            at,
+            round,
+            is_sent_anyway: self.world.stamps[index as usize].attributes_changed == round,
+        }
+    }
+
+    /// Does what [`Self::set_state`] does for the usual body, if this is one.
+    #[inline(always)]
+    pub fn set_quickly(&mut self, id: EntityId, at: Timestamp, body: &RigidBodyNetState<D3>) -> Option<()> {
+        let capture = self.world.ids.contains(id).then(|| self.capture(id.index, at))?;
+        if self.store.set_quickly(capture, body)? {
+            self.world.note_capture(id.index, at);
+        }
+        Some(())
+    }
+
+    pub fn set_state(&mut self, id: EntityId, at: Timestamp, state: &NetState) -> Result<(), SendError> {
+        let capture = self.capture(self.index(id)?, at);
+        let has_changed = if at.fits_wire() {
+            self.store.set(capture, state)
+        } else {
+            Err((Field::CapturedAt, Problem::OutOfRange { limit: Timestamp::WIRE_LIMIT as f64 / 1000.0 }))
+        };
+        if has_changed.map_err(|fault| StateError::new(&self.world.details[id.index()].name, fault))? {
+            self.world.note_capture(id.index, at);
+        }
+        Ok(())
+    }
+
+    pub fn set_attributes(&mut self, id: EntityId, attributes: &Attributes) -> Result<(), SendError> {
+        let (index, limit) = (self.index(id)?, self.config.entity_limit());
+        Ok(self.world.set_attributes(index, attributes, |entity| check_size(&self.store, entity, limit))?)
+    }
+
+    pub fn edit_attributes(
+        &mut self,
+        id: EntityId,
+        edit: impl FnOnce(&mut Attributes),
+    ) -> Result<(), SendError> {
+        self.index(id)?;
+        let mut draft = std::mem::take(&mut self.draft);
+        draft.copy_from(&self.world.details[id.index()].attributes);
+        edit(&mut draft);
+        let outcome = self.set_attributes(id, &draft);
+        self.draft = draft;
+        outcome
+    }
+}
+
+fn check_size(store: &AnyStore, entity: Description, limit: usize) -> Result<(), (Field, Problem)> {
+    let bytes = store.size_bound(entity);
+    if bytes > limit { Err((Field::Attributes, Problem::TooLong { bytes, limit })) } else { Ok(()) }
+}

@@ -1,0 +1,15 @@
+//! The sender's entities, what each peer has of them, and the receiver's replicas, free of any format.
+
+mod attribute_set;
+mod entities;
+mod event;
+mod replicas;
+mod tombstones;
+mod view;
+
+pub(crate) use attribute_set::AttributeSet;
+pub(crate) use entities::{Description, World};
+pub use event::Event;
+pub(crate) use replicas::{Replica, Replicas, Snapshot};
+pub(crate) use tombstones::Tombstones;
+pub(crate) use view::{Presence, View, Views};
