@@ -84,7 +84,8 @@ impl Conditions {
     }
 
     /// A bottleneck: packets leave one by one at this rate, and one that has to wait is dropped if it
-    /// would take the backlog over `buffer_bytes`.
+    /// would take the backlog over `buffer_bytes`. The queue comes first, so a packet that is then lost
+    /// has still used the bottleneck.
     #[must_use]
     pub fn with_rate_limit(self, bytes_per_second: u32, buffer_bytes: usize) -> Self {
         Self { rate_limit: Some(RateLimit { bytes_per_second, buffer_bytes }), ..self }

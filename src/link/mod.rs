@@ -22,6 +22,7 @@
 //! # Ok::<(), snapwire::SettingError>(())
 //! ```
 
+mod bottleneck;
 mod conditions;
 #[cfg(test)]
 mod tests;
@@ -29,6 +30,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use bottleneck::Bottleneck;
 use bytes::Bytes;
 pub use conditions::Conditions;
 
@@ -39,12 +41,11 @@ use crate::{SettingError, Timestamp};
 pub struct Link {
     conditions: Conditions,
     random: fastrand::Rng,
-    /// Keyed by arrival and then by the order of sending.
-    in_flight: BTreeMap<(Timestamp, u64), Bytes>,
+    /// By flow, and within it by arrival and then by the order of sending.
+    in_flight: BTreeMap<usize, BTreeMap<(Timestamp, u64), Bytes>>,
     launched: u64,
     in_burst: bool,
-    /// When the rate limit has let the last packet out, in nanoseconds so that small packets add up.
-    busy_until: i128,
+    bottleneck: Bottleneck,
     stats: LinkStats,
 }
 
@@ -62,6 +63,8 @@ pub struct LinkStats {
     pub lost: u64,
     /// Packets dropped because the rate limit's buffer or the link itself was full.
     pub overflowed: u64,
+    /// Those of `overflowed` that the rate limit's buffer dropped.
+    pub queue_dropped: u64,
     /// Copies made.
     pub duplicated: u64,
 }
@@ -76,12 +79,15 @@ impl Link {
             in_flight: BTreeMap::new(),
             launched: 0,
             in_burst: false,
-            busy_until: i128::MIN,
+            bottleneck: Bottleneck::default(),
             stats: LinkStats::default(),
         })
     }
 
     /// Changes the conditions for packets sent from now on.
+    ///
+    /// Packets that are queued at a rate limit still leave at the old rate, and their bytes count against
+    /// the new buffer until they have.
     pub fn set_conditions(&mut self, conditions: &Conditions) -> Result<(), SettingError> {
         conditions.check()?;
         self.conditions.clone_from(conditions);
@@ -90,10 +96,22 @@ impl Link {
 
     /// Puts a packet on the link. As with UDP, the sender is not told if it is lost.
     pub fn send(&mut self, now: Timestamp, packet: impl Into<Bytes>) {
+        self.send_on(0, now, packet);
+    }
+
+    /// Like [`send`](Self::send), for one of several streams that share the link and its bottleneck.
+    /// The packet comes out of [`poll_on`](Self::poll_on) with the same `flow`, which is any number that
+    /// you choose. `send` and `poll` use flow 0.
+    pub fn send_on(&mut self, flow: usize, now: Timestamp, packet: impl Into<Bytes>) {
         let packet = packet.into();
         self.stats.sent += 1;
         self.stats.bytes_sent += packet.len() as u64;
-        let Some(departure) = self.pass_rate_limit(now, packet.len()) else {
+        let departure = match self.conditions.rate_limit {
+            Some(limit) => self.bottleneck.enqueue(now, packet.len(), limit),
+            None => Some(now),
+        };
+        let Some(departure) = departure else {
+            self.stats.queue_dropped += 1;
             self.stats.overflowed += 1;
             return;
         };
@@ -103,41 +121,37 @@ impl Link {
         }
         if self.happens(self.conditions.duplication) {
             self.stats.duplicated += 1;
-            self.launch(departure, packet.clone());
+            self.launch(flow, departure, packet.clone());
         }
-        self.launch(departure, packet);
+        self.launch(flow, departure, packet);
     }
 
     /// The next packet that has arrived by `now`, with the time at which it did. Call until `None`.
     pub fn poll(&mut self, now: Timestamp) -> Option<(Timestamp, Bytes)> {
-        let first = self.in_flight.first_entry().filter(|first| first.key().0 <= now)?;
+        self.poll_on(0, now)
+    }
+
+    /// Like [`poll`](Self::poll), for the packets that were [sent on](Self::send_on) this flow.
+    pub fn poll_on(&mut self, flow: usize, now: Timestamp) -> Option<(Timestamp, Bytes)> {
+        let first = self.in_flight.get_mut(&flow)?.first_entry().filter(|first| first.key().0 <= now)?;
         let ((arrival, _), packet) = first.remove_entry();
         self.stats.delivered += 1;
         Some((arrival, packet))
     }
 
-    /// When the next packet arrives, or `None` if the link is empty.
+    /// When the next packet of any flow arrives, or `None` if the link is empty.
     pub fn next_arrival(&self) -> Option<Timestamp> {
-        self.in_flight.first_key_value().map(|(&(arrival, _), _)| arrival)
+        self.in_flight.values().filter_map(|flow| flow.keys().next()).map(|&(arrival, _)| arrival).min()
+    }
+
+    /// How long a packet sent at `now` would wait behind others at the rate limit. Zero without one.
+    pub fn queue_delay(&self, now: Timestamp) -> Duration {
+        self.conditions.rate_limit.map_or(Duration::ZERO, |_| self.bottleneck.delay(now))
     }
 
     /// The counts so far.
     pub fn stats(&self) -> LinkStats {
         self.stats
-    }
-
-    /// When the packet's last byte has left, or `None` if the buffer has no room for it.
-    fn pass_rate_limit(&mut self, now: Timestamp, bytes: usize) -> Option<Timestamp> {
-        let Some(limit) = self.conditions.rate_limit else { return Some(now) };
-        let nanos_for = |bytes: usize| bytes as i128 * 1_000_000_000 / i128::from(limit.bytes_per_second);
-        let now_nanos = i128::from(now.as_micros()) * 1000;
-        let done = self.busy_until.max(now_nanos) + nanos_for(bytes);
-        let waiting = self.busy_until > now_nanos;
-        if waiting && done - now_nanos > nanos_for(limit.buffer_bytes) {
-            return None;
-        }
-        self.busy_until = done;
-        Some(now + Duration::from_nanos(u64::try_from(done - now_nanos).unwrap_or(u64::MAX)))
     }
 
     /// Random loss on top of a two-state (Gilbert) model of bursts.
@@ -148,8 +162,8 @@ impl Link {
         self.happens(loss) || self.in_burst
     }
 
-    fn launch(&mut self, departure: Timestamp, packet: Bytes) {
-        if self.in_flight.len() >= self.conditions.capacity {
+    fn launch(&mut self, flow: usize, departure: Timestamp, packet: Bytes) {
+        if self.in_flight.values().map(BTreeMap::len).sum::<usize>() >= self.conditions.capacity {
             self.stats.overflowed += 1;
             return;
         }
@@ -160,7 +174,7 @@ impl Link {
         if self.happens(reordering) {
             arrival += reordering_delay;
         }
-        self.in_flight.insert((arrival, self.launched), packet);
+        self.in_flight.entry(flow).or_default().insert((arrival, self.launched), packet);
         self.launched += 1;
     }
 

@@ -88,13 +88,58 @@ fn a_rate_limit_queues_and_then_drops() {
     let (arrived, stats) = arrivals(&perfect().with_rate_limit(2000, 100), 1, 1000);
     assert!(arrived.windows(2).all(|two| two[1].1.since(two[0].1) == ms(2)));
     assert!(arrived.iter().all(|&(sent, at)| at.since(Timestamp::from_millis(sent.into())) <= ms(50)));
-    assert_eq!((stats.delivered, stats.overflowed), (524, 476));
+    assert_eq!((stats.delivered, stats.overflowed, stats.queue_dropped), (524, 476, 476));
+}
+
+#[test]
+fn the_queue_delay_grows_with_the_backlog_and_drains() {
+    let at = Timestamp::from_millis;
+    let mut link = Link::new(&perfect().with_delay(ms(50)).with_rate_limit(1000, 300), 1).unwrap();
+    assert_eq!(link.queue_delay(at(0)), ms(0));
+    (0..4).for_each(|_| link.send(at(0), vec![0; 100]));
+    assert_eq!([0, 120, 300, 900].map(|now| link.queue_delay(at(now))), [300, 180, 0, 0].map(ms));
+    assert_eq!(link.stats().queue_dropped, 1);
+    link.set_conditions(&perfect()).unwrap();
+    assert_eq!(link.queue_delay(at(0)), ms(0));
+}
+
+#[test]
+fn the_queue_holds_the_same_bytes_after_a_change_of_rate() {
+    for (before, after, delay) in [(1000, 10_000, 640), (10_000, 1000, 460)] {
+        let mut link = Link::new(&perfect().with_rate_limit(before, 1000), 1).unwrap();
+        link.send(Timestamp::ZERO, vec![0; 600]);
+        link.set_conditions(&perfect().with_rate_limit(after, 1000)).unwrap();
+        (0..10).for_each(|_| link.send(Timestamp::ZERO, vec![0; 100]));
+        assert_eq!(link.stats().queue_dropped, 6, "from {before} to {after}");
+        assert_eq!(link.queue_delay(Timestamp::ZERO), ms(delay));
+    }
+}
+
+#[test]
+fn an_outage_loses_the_queued_packets_that_leave_during_it() {
+    // These leave at 4, 8, 12, 16 and 20 ms.
+    let conditions = perfect().with_rate_limit(1000, 100).with_outage(Timestamp::from_millis(7), ms(6));
+    assert_eq!(numbers(&conditions, 5), [0, 3, 4]);
+}
+
+#[test]
+fn flows_share_the_queue_and_arrive_apart() {
+    let at = Timestamp::from_millis;
+    let mut link = Link::new(&perfect().with_rate_limit(1000, 6), 1).unwrap();
+    link.send_on(7, at(0), "ann");
+    link.send(at(0), "bob");
+    link.send_on(7, at(0), "no space");
+    assert_eq!((link.next_arrival(), link.stats().queue_dropped), (Some(at(3)), 1));
+    assert_eq!(link.poll_on(1, at(99)), None);
+    assert_eq!(link.poll(at(99)), Some((at(6), "bob".into())));
+    assert_eq!(link.poll_on(7, at(99)), Some((at(3), "ann".into())));
+    assert_eq!(link.next_arrival(), None);
 }
 
 #[test]
 fn an_unpolled_link_stays_bounded() {
     let (arrived, stats) = arrivals(&perfect().with_capacity(10), 1, 100);
-    assert_eq!((arrived.len(), stats.overflowed), (10, 90));
+    assert_eq!((arrived.len(), stats.overflowed, stats.queue_dropped), (10, 90, 0));
 }
 
 #[test]
