@@ -13,8 +13,8 @@ fn assert_refused(line: &str, cause: &str) {
 
 #[test]
 fn negative_and_non_finite_numbers_are_refused_by_name() {
-    let simulate =
-        "latency jitter loss rate budget seconds seed outage outage-at tolerance angle-tolerance coast";
+    let simulate = "latency jitter loss rate budget seconds seed outage outage-at tolerance angle-tolerance coast \
+                    bottleneck queue";
     for (command, flags) in [("simulate", simulate), ("record --scene balls", "seconds rate seed")] {
         for flag in flags.split(' ') {
             for value in [" -1", " NaN", " inf", "=-inf", " -inf", " -.5", " 1e300", " fast"] {
@@ -34,6 +34,11 @@ fn values_that_make_no_sense_are_refused_by_name() {
         ("--budget 6", "--budget"),
         ("--outage 700 --outage-at 15", "--outage-at"),
         ("--outage-at 1", "--outage"),
+        ("--bottleneck 0", "--bottleneck"),
+        ("--bottleneck 1000.5", "whole number"),
+        ("--bottleneck 4294967296", "--bottleneck"),
+        ("--bottleneck 1000 --queue 0.5", "--queue"),
+        ("--queue 1000", "--bottleneck"),
         ("--angle-tolerance 1", "--tolerance"),
         ("--scene moon", "--scene"),
         ("--corrector magic", "--corrector"),

@@ -2,6 +2,7 @@
 #![cfg(feature = "cli")]
 
 mod bad_settings;
+mod bottleneck;
 mod following;
 mod outage;
 mod record;

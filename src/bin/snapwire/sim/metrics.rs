@@ -71,7 +71,7 @@ pub struct Spread {
 impl Distribution {
     const DROPPED_BITS: u32 = 13;
 
-    fn add(&mut self, length: f32) {
+    pub fn add(&mut self, length: f32) {
         let bucket =
             ((length.abs().to_bits() + (1 << (Self::DROPPED_BITS - 1))) >> Self::DROPPED_BITS) as usize;
         self.buckets.resize(self.buckets.len().max(bucket + 1), 0);

@@ -7,6 +7,7 @@ mod motion;
 mod numbers;
 mod observe;
 mod pair;
+mod queue;
 mod record;
 mod report;
 mod sandbox;

@@ -10,6 +10,7 @@ use super::corrector::Corrector;
 use super::layout::{Layout, Shape};
 use super::metrics::{Meter, Settled, Traffic, kbits_per_second, settle};
 use super::observe::{Seen, Truth};
+use super::queue::QueueMeter;
 use super::report::Report;
 use super::scene::{Scene, SceneName, Script};
 use super::setup::Setup;
@@ -48,6 +49,7 @@ pub fn run(
         }
     }
     let mean_kbits = kbits_per_second(pair.traffic.bytes, setup.ticks());
+    let queue = setup.has_bottleneck().then(|| pair.queue.figures());
 
     pair.come_to_rest(needs_drag)?;
     let (truth, views) = pair.observe();
@@ -55,6 +57,7 @@ pub fn run(
         let mut settled = Settled::default();
         settled.include(&truth, seen);
         Summary::new(name_of(&scene), name_of(corrector), meter, mean_kbits, pair.traffic.peak, settled)
+            .with_queue(queue)
     });
     Ok((summaries.collect(), report))
 }
@@ -66,6 +69,7 @@ struct Pair {
     to_owner: Link,
     /// What the owner sends.
     traffic: Traffic,
+    queue: QueueMeter,
     tick: u32,
 }
 
@@ -103,7 +107,15 @@ impl Pair {
         let replica = Replica { worlds, clock: Clock::of_peer(1), receiver, names, bodies: Vec::new() };
 
         let (to_replica, to_owner) = (setup.link(0)?, setup.link(1)?);
-        Ok(Self { owner, replica, to_replica, to_owner, traffic: Traffic::default(), tick: 0 })
+        Ok(Self {
+            owner,
+            replica,
+            to_replica,
+            to_owner,
+            traffic: Traffic::default(),
+            queue: QueueMeter::default(),
+            tick: 0,
+        })
     }
 
     /// Each peer reads, writes and steps once, as its game loop would.
@@ -123,7 +135,7 @@ impl Pair {
         while let Some((_, packet)) = owner.sender.poll_transmit(owner.clock.read(time)) {
             // A budget is per second of the sender's own clock.
             self.traffic.add(owner.clock.read(time), packet.len());
-            self.to_replica.send(time, packet);
+            self.queue.send(&mut self.to_replica, time, packet);
         }
         owner.world.step();
 

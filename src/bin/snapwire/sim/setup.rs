@@ -54,6 +54,13 @@ pub struct Setup {
     #[arg(long, help_heading = "Network", value_name = "SECONDS", requires = "outage")]
     #[arg(value_parser = within(0.0..=LONGEST_RUN))]
     outage_at: Option<f64>,
+    /// The bytes a second that each link carries, each way [default: no limit]
+    #[arg(long, help_heading = "Network", value_name = "BYTES/S", value_parser = numbers::bytes_from(1))]
+    bottleneck: Option<u32>,
+    /// The bytes that can wait at the bottleneck; a packet that does not fit is dropped
+    #[arg(long, help_heading = "Network", value_name = "BYTES", requires = "bottleneck")]
+    #[arg(default_value = "32000", value_parser = numbers::bytes_from(0))]
+    queue: u32,
 
     /// The format of the packets
     #[arg(long, help_heading = "Stream", default_value = "binary")]
@@ -83,6 +90,10 @@ pub struct Setup {
 impl Setup {
     pub fn ticks(&self) -> u32 {
         ticks_in(self.seconds)
+    }
+
+    pub fn has_bottleneck(&self) -> bool {
+        self.bottleneck.is_some()
     }
 
     /// The stream's settings, with a nonce that the seed decides. This reads the profile's file.
@@ -117,6 +128,9 @@ impl Setup {
             ensure!(start < end, "--outage-at {start} is not within the run of {end} s; raise --seconds");
             conditions = conditions.with_outage(Timestamp::from(Duration::from_secs_f64(start)), length);
         }
+        if let Some(rate) = self.bottleneck {
+            conditions = conditions.with_rate_limit(rate, self.queue as usize);
+        }
         Ok(Link::new(&conditions, self.seed_for(lane))?)
     }
 
@@ -132,6 +146,7 @@ impl Setup {
             Some(format!("{} ± {} ms one way", ms(self.latency), ms(self.jitter))),
             Some(format!("{}% loss", self.loss)),
             self.outage.map(|length| format!("{} ms outage at {} s", ms(length), self.outage_start())),
+            self.bottleneck.map(|rate| format!("bottleneck {rate} bytes/s, queue {} bytes", self.queue)),
             Some(format!("{} at {} Hz", super::name_of(&self.format), self.rate)),
             profile.map(|name| format!("profile {name}")),
             self.budget.map(|kbits| format!("budget {kbits} kbit/s")),

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::metrics::{Meter, Outcomes, Settled, Spread, kbits_per_second};
+use super::queue::Queueing;
 use super::time::TICK_RATE;
 
 /// The figures of one corrector. The field names are the command's JSON output.
@@ -15,6 +16,9 @@ pub struct Summary {
     pub rotation_error_deg: Spread,
     pub kbits_per_second: f64,
     pub peak_kbits_per_second: f64,
+    /// Only with a bottleneck.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue: Option<Queueing>,
     pub outcomes: Outcomes,
     pub settled: Settled,
 }
@@ -73,9 +77,14 @@ impl Summary {
             rotation_error_deg: meter.rotation_error.spread(),
             kbits_per_second: mean_kbits_per_second,
             peak_kbits_per_second: kbits_per_second(peak_bytes_per_second, TICK_RATE),
+            queue: None,
             outcomes: meter.outcomes,
             settled,
         }
+    }
+
+    pub fn with_queue(self, queue: Option<Queueing>) -> Self {
+        Self { queue, ..self }
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -105,6 +114,12 @@ impl Summary {
         if let Some(ownership) = settled.ownership {
             cells.push(("settled, unowned", ownership.unowned.to_string()));
             cells.push(("settled, disputed", ownership.disputed.to_string()));
+        }
+        if let Some(queue) = self.queue {
+            cells.push(("queue delay, mean (ms)", figure(queue.delay_ms.mean)));
+            cells.push(("queue delay, p95 (ms)", figure(queue.delay_ms.p95)));
+            cells.push(("queue, offered", queue.offered.to_string()));
+            cells.push(("queue, dropped", queue.dropped.to_string()));
         }
         cells
     }

@@ -19,6 +19,7 @@ use super::layout::Layout;
 use super::metrics::{Meter, Ownership, Settled, Traffic, kbits_per_second, settle};
 use super::name_of;
 use super::observe::{Seen, Truth};
+use super::queue::QueueMeter;
 use super::report::Report;
 use super::setup::Setup;
 use super::summary::Summary;
@@ -54,6 +55,8 @@ struct Sandbox<'a> {
     seats: Vec<Seat>,
     /// By sender, then by recipient.
     links: Vec<Vec<Link>>,
+    /// Of all the links together.
+    queue: QueueMeter,
     random: Rng,
     tick: u32,
 }
@@ -89,6 +92,7 @@ impl<'a> Sandbox<'a> {
             corrector,
             seats,
             links,
+            queue: QueueMeter::default(),
             random: Rng::with_seed(setup.seed),
             tick: 0,
         })
@@ -112,6 +116,7 @@ impl<'a> Sandbox<'a> {
         let mean_kbits =
             kbits_per_second(self.bytes_sent(), self.seats.iter().map(|seat| seat.ticks_taken).sum());
         let peak = self.seats.iter().map(|seat| seat.traffic.peak).max().unwrap_or_default();
+        let queue = self.setup.has_bottleneck().then(|| self.queue.figures());
 
         settle(|| {
             self.step(false)?;
@@ -121,7 +126,8 @@ impl<'a> Sandbox<'a> {
         let (truth, views) = self.observe();
         let mut settled = Settled { ownership: Some(self.ownership()), ..Settled::default() };
         views.iter().for_each(|seen| settled.include(&truth, seen));
-        Ok(Summary::new("sandbox".to_owned(), name_of(&self.corrector), &meter, mean_kbits, peak, settled))
+        let corrector = name_of(&self.corrector);
+        Ok(Summary::new("sandbox".to_owned(), corrector, &meter, mean_kbits, peak, settled).with_queue(queue))
     }
 
     fn make_move(&mut self, number: usize, change: Move) -> Result<()> {
@@ -200,7 +206,8 @@ impl<'a> Sandbox<'a> {
                 let to =
                     (0..self.party.peers).find(|&other| peer.room.peer_name(to) == Some(&scene::name(other)));
                 seat.traffic.add(later, packet.len());
-                self.links[number][to.context("a packet is for no peer")?].send(next_time, packet);
+                let link = &mut self.links[number][to.context("a packet is for no peer")?];
+                self.queue.send(link, next_time, packet);
             }
             seat.ticks_taken += 1;
             seat.occupant.take_if(|(peer, _)| peer.room.has_left());
