@@ -16,5 +16,5 @@ pub(crate) use feedback::{Ack, Feedback, Reset};
 pub(crate) use inbound::{Inbound, Relation, Stream};
 pub(crate) use metronome::Metronome;
 pub(crate) use outbound::{Outbound, Verdict, next_nonce};
-pub(crate) use sent_packets::SentPackets;
+pub(crate) use sent_packets::{SentPacket, SentPackets};
 pub(crate) use window::{Arrival, Window};

@@ -65,7 +65,8 @@ impl Outbound {
     }
 
     fn is_named_by(&self, reset: &Reset) -> bool {
-        reset.stream == self.nonce || self.partner.is_some_and(|partner| reset.stream == u32::from(partner.tag))
+        reset.stream == self.nonce
+            || self.partner.is_some_and(|partner| reset.stream == u32::from(partner.tag))
     }
 
     fn judge_ack<'a>(&mut self, now: Timestamp, ack: &'a Ack, next_sequence: u64) -> Verdict<'a> {

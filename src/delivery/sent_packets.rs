@@ -140,11 +140,11 @@ impl<R: Copy> SentPackets<R> {
         &mut self,
         now: Timestamp,
         has_expired: impl Fn(&R) -> bool,
-        is_needed: impl Fn(u64) -> bool,
+        is_needed: impl Fn(&SentPacket<R>) -> bool,
     ) -> Option<u64> {
         let packet = self.packets.front().filter(|packet| packet.fate != Fate::InFlight)?;
         let is_too_old = now.distance(packet.sent_at) > MEMORY || has_expired(&packet.record);
-        let is_useless = is_too_old || self.is_overtaken(packet) && !is_needed(packet.sequence);
+        let is_useless = is_too_old || self.is_overtaken(packet) && !is_needed(packet);
         is_useless.then(|| self.packets.pop_front()).flatten().map(|packet| packet.sequence)
     }
 

@@ -75,11 +75,6 @@ pub(crate) trait Encoder: Debug {
     /// A packet seems lost. Its ack may still come.
     fn on_lost(&mut self, sequence: u64, views: &mut Views);
 
-    /// Whether later packets may build on this one, so that it should not be forgotten yet.
-    fn builds_on(&self, _sequence: u64) -> bool {
-        false
-    }
-
     /// Nothing more will be said of this packet, which is the oldest.
     fn on_forgotten(&mut self, sequence: u64);
 

@@ -8,7 +8,7 @@ use bytes::{Bytes, BytesMut};
 use super::select::{Allowance, Selector};
 use super::shared::{Pass, Shared};
 use super::tolerance::DeadReckoning;
-use crate::delivery::{Budget, Feedback, Outbound, Pong, SentPackets, Verdict};
+use crate::delivery::{Budget, Feedback, Outbound, Pong, SentPacket, SentPackets, Verdict};
 use crate::format::{AnyEncoder, PacketPlan, Ping, ReceiveError, Request, Withdrawn, check_format};
 use crate::state::{PeerId, Timestamp};
 use crate::stream::stats::Stats;
@@ -22,6 +22,8 @@ const REPEAT: Duration = Duration::from_millis(500);
 const FIRST_TIMEOUT: Duration = Duration::from_millis(300);
 /// No acknowledgement counts after this many rounds.
 const MEMORY_ROUNDS: u64 = 1024;
+/// This many packets of the newest acknowledged round are remembered, as later ones may build on them.
+const KEPT_PACKETS: u64 = 16;
 /// Only the newest pings are answered, so a flood of them is not amplified.
 const MAX_PINGS: usize = 4;
 /// A ping that has waited longer than this says nothing useful about the clocks.
@@ -182,9 +184,14 @@ impl Peer {
         self.sent.detect_losses(now, timeout, has_expired, |packet| {
             self.encoder.on_lost(packet.sequence, &mut self.views);
         });
-        while let Some(sequence) =
-            self.sent.forget_oldest(now, has_expired, |sequence| self.encoder.builds_on(sequence))
-        {
+        let horizon = self.sent.horizon().copied();
+        let is_needed = |packet: &SentPacket<Record>| {
+            horizon.is_some_and(|horizon| {
+                packet.record.round == horizon.record.round
+                    && packet.sequence + KEPT_PACKETS > horizon.sequence
+            })
+        };
+        while let Some(sequence) = self.sent.forget_oldest(now, has_expired, is_needed) {
             self.encoder.on_forgotten(sequence);
         }
     }

@@ -132,21 +132,13 @@ impl Baselines {
         self.horizon().map_or(0, |anchor| anchor.sequence + 1)
     }
 
-    /// Whether a later packet may take its list of entities from this one.
-    pub fn offers_list(&self, sequence: u64) -> bool {
-        self.horizon.is_some_and(|horizon| {
-            self.log.get(sequence).packet.round == horizon.round
-                && sequence + LIST_REACH > horizon.anchor.sequence
-        })
-    }
-
     /// Copies the acknowledged list that best predicts a packet of the first of these entities.
     pub fn list_for(&self, entities: &[u32], out: &mut Vec<Listed>) -> Option<u64> {
         let first = entities.first().copied().unwrap_or(u32::MAX);
-        let horizon = self.horizon()?.sequence;
-        let near = self.log.starting_at(horizon.saturating_sub(LIST_REACH));
+        let Packet { anchor: Anchor { sequence: horizon, .. }, round, .. } = self.horizon?;
+        let near = self.log.starting_at((horizon + 1).saturating_sub(LIST_REACH));
         let mut usable = (near.take_while(|logged| logged.sequence <= horizon))
-            .filter(|logged| logged.packet.is_acked && self.offers_list(logged.sequence));
+            .filter(|logged| logged.packet.is_acked && logged.packet.round == round);
         // A list that ends only a few entities after the first is of less use than the next one.
         let reaches = |logged: &&Logged<Packet>| {
             let late_entry = self.log.entries_of(logged).nth_back(8);

@@ -73,10 +73,6 @@ impl Encoder for V1Encoder {
         self.baselines.on_lost(sequence, views);
     }
 
-    fn builds_on(&self, sequence: u64) -> bool {
-        self.baselines.offers_list(sequence)
-    }
-
     fn on_forgotten(&mut self, sequence: u64) {
         self.baselines.on_forgotten(sequence);
     }
