@@ -10,6 +10,6 @@ mod view;
 pub(crate) use attribute_set::AttributeSet;
 pub(crate) use entities::{Description, World};
 pub use event::Event;
-pub(crate) use replicas::{Replica, Replicas, Snapshot};
+pub(crate) use replicas::{Replica, Replicas, Snapshot, attribute_bytes};
 pub(crate) use tombstones::Tombstones;
 pub(crate) use view::{Presence, View, Views};

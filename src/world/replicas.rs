@@ -146,3 +146,13 @@ impl Replicas {
             .extend(missed.iter().chain(latest).map(|input| Event::Input { id, input: input.clone() }));
     }
 }
+
+/// The memory that attributes hold on the heap.
+pub(crate) fn attribute_bytes(attributes: &Attributes) -> usize {
+    /// What it takes to share a payload's bytes.
+    const PAYLOAD_OVERHEAD: usize = 48;
+    let Attributes { owner, holder, parent, data, input, description, room, .. } = attributes;
+    let names = [holder, parent].into_iter().flatten().chain([owner]).map(String::len);
+    let payloads = [data, input, description, room].into_iter().flatten();
+    names.chain(payloads.map(|payload| payload.as_bytes().len() + PAYLOAD_OVERHEAD)).sum()
+}

@@ -109,7 +109,7 @@ fn packet_start<'a>(store: &'a V1Store, plan: &PacketPlan<'a>, baselines: &Basel
         horizon: horizon.map(|anchor| anchor.sequence),
         time: Tick::nearest(plan.time),
         physics: store.estimator.physics,
-        list: None,
+        ..Header::default()
     };
     PacketStart {
         model: &store.model,

@@ -4,7 +4,7 @@ use crate::format::packet_error::PacketError;
 use crate::format::v1::entropy::{BitReader, BitWriter};
 use crate::state::limits::{MAX_EPOCH, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES};
 use crate::state::{Attributes, InputTrail, Payload, PayloadError};
-use crate::world::AttributeSet;
+use crate::world::{AttributeSet, attribute_bytes};
 
 /// The most that a header and one entity's motion can take, with every length prefix of its attributes.
 const FIXED_BYTES: usize = 300;
@@ -29,6 +29,13 @@ pub(crate) struct Change {
 }
 
 impl Change {
+    /// The bytes that applying it to these attributes adds to them, if any.
+    pub fn growth(&self, onto: &Attributes) -> usize {
+        let mut changed = onto.clone();
+        Self { fields: self.fields, values: self.values.clone(), ..Self::default() }.apply(&mut changed);
+        attribute_bytes(&changed).saturating_sub(attribute_bytes(onto))
+    }
+
     /// Moves the fields that were sent into `onto`.
     pub fn apply(&mut self, onto: &mut Attributes) {
         macro_rules! take {

@@ -23,6 +23,9 @@ pub(crate) struct Header {
     pub physics: Physics,
     /// The packet whose list of entities this one's is coded against.
     pub list: Option<u64>,
+    /// The entities that the packet removes still exist, out of the peer's range. This is written as a
+    /// change of physics by nothing, so the physics must be those of [`Self::unchanged_physics`].
+    pub is_out_of_range: bool,
 }
 
 /// What a later short header takes from a packet.
@@ -71,6 +74,11 @@ impl Anchor {
 }
 
 impl Header {
+    /// The physics that a header's own are written against. `anchor` is that of a short header.
+    pub fn unchanged_physics(anchor: Option<&Anchor>) -> Physics {
+        anchor.map_or_else(Physics::default, |anchor| anchor.physics)
+    }
+
     pub(super) fn write_opening(&self, writer: &mut BitWriter, nonce: u32, sender: &str, profile: &Profile) {
         writer.put(Lead::Opening as u64, 8);
         writer.put(VERSION.into(), 8);
@@ -90,7 +98,7 @@ impl Header {
     fn write_absolute(&self, writer: &mut BitWriter) {
         writer.put_number(self.sequence, 12);
         writer.put_signed(self.time.0, 20);
-        write_physics(writer, &self.physics, &Physics::default());
+        self.write_physics(writer, &Physics::default());
     }
 
     pub(super) fn write_short(&self, writer: &mut BitWriter, tag: u8, anchor: &Anchor) {
@@ -99,11 +107,26 @@ impl Header {
         let packets_ahead = (self.sequence - anchor.sequence) as i64;
         writer.put_signed(packets_ahead - anchor.packets_ahead, 0);
         writer.put_signed(self.time.0 - anchor.time.0 - anchor.expected_ticks(packets_ahead), 0);
-        let usual = self.physics == anchor.physics && self.list == Some(anchor.sequence);
+        let usual =
+            self.physics == anchor.physics && self.list == Some(anchor.sequence) && !self.is_out_of_range;
         writer.put_flag(usual);
         if !usual {
-            write_physics(writer, &self.physics, &anchor.physics);
+            self.write_physics(writer, &anchor.physics);
             writer.put_number(self.list.map_or(0, |list| anchor.sequence - list + 1), 0);
+        }
+    }
+
+    fn write_physics(&self, writer: &mut BitWriter, before: &Physics) {
+        let physics = &self.physics;
+        debug_assert!(!self.is_out_of_range || physics == before);
+        let has_change = physics != before || self.is_out_of_range;
+        writer.put_flag(has_change);
+        if has_change {
+            for (axis, before) in physics.gravity.into_iter().zip(before.gravity) {
+                writer.put_signed(i64::from(axis) - i64::from(before), 0);
+            }
+            writer.put_signed(i64::from(physics.lead) - i64::from(before.lead), 0);
+            writer.put_signed(i64::from(physics.step) - i64::from(before.step), 0);
         }
     }
 }
@@ -163,13 +186,9 @@ fn read_opening(reader: &mut BitReader, ours: &Profile) -> Result<Opening, Packe
 fn read_absolute(reader: &mut BitReader) -> Result<Header, PacketError> {
     let sequence = reader.take_number(12)?;
     let time = read_time(reader, Tick(0), 20)?;
-    Ok(Header {
-        sequence,
-        time,
-        physics: read_physics(reader, &Physics::default())?,
-        horizon: None,
-        list: None,
-    })
+    let mut header = Header { sequence, time, ..Header::default() };
+    read_physics(reader, &mut header)?;
+    Ok(header)
 }
 
 fn read_short(reader: &mut BitReader, anchor: &Anchor) -> Result<Header, PacketError> {
@@ -178,45 +197,40 @@ fn read_short(reader: &mut BitReader, anchor: &Anchor) -> Result<Header, PacketE
         return Err(reader.malformed("its sequence number is out of reach"));
     }
     let time = read_time(reader, Tick(anchor.time.0 + anchor.expected_ticks(packets_ahead)), 0)?;
-    let (mut physics, mut list) = (anchor.physics, Some(anchor.sequence));
+    let (sequence, horizon) = (anchor.sequence + packets_ahead as u64, Some(anchor.sequence));
+    let mut header =
+        Header { sequence, horizon, time, physics: anchor.physics, list: horizon, is_out_of_range: false };
     if !reader.take_flag() {
-        physics = read_physics(reader, &anchor.physics)?;
-        list = match reader.take_number(0)? {
+        read_physics(reader, &mut header)?;
+        header.list = match reader.take_number(0)? {
             0 => None,
             back if back <= SHORT_REACH.min(anchor.sequence + 1) => Some(anchor.sequence + 1 - back),
             _ => return Err(reader.malformed("its list of entities is out of reach")),
         };
     }
-    let sequence = anchor.sequence + packets_ahead as u64;
-    Ok(Header { sequence, horizon: Some(anchor.sequence), time, physics, list })
+    Ok(header)
 }
 
 pub(super) fn read_time(reader: &mut BitReader, from: Tick, order: u32) -> Result<Tick, PacketError> {
     from.offset(reader.take_signed(order)?).ok_or_else(|| reader.malformed("a time is out of range"))
 }
 
-fn write_physics(writer: &mut BitWriter, physics: &Physics, before: &Physics) {
-    writer.put_flag(physics != before);
-    if physics != before {
-        for (axis, before) in physics.gravity.into_iter().zip(before.gravity) {
-            writer.put_signed(i64::from(axis) - i64::from(before), 0);
-        }
-        writer.put_signed(i64::from(physics.lead) - i64::from(before.lead), 0);
-        writer.put_signed(i64::from(physics.step) - i64::from(before.step), 0);
-    }
-}
-
-fn read_physics(reader: &mut BitReader, before: &Physics) -> Result<Physics, PacketError> {
+/// Applies a change, if there is one, to the header's physics.
+fn read_physics(reader: &mut BitReader, header: &mut Header) -> Result<(), PacketError> {
     fn changed<T: Into<i64> + TryFrom<i64>>(reader: &mut BitReader, before: T) -> Result<T, PacketError> {
         let value = before.into() + reader.take_signed(0)?;
         T::try_from(value).map_err(|_| reader.malformed("a physics parameter is out of range"))
     }
     if !reader.take_flag() {
-        return Ok(*before);
+        return Ok(());
     }
+    let before = header.physics;
     let [x, y, z] = before.gravity;
     let gravity = [changed(reader, x)?, changed(reader, y)?, changed(reader, z)?];
-    Ok(Physics { gravity, lead: changed(reader, before.lead)?, step: changed(reader, before.step)? })
+    header.physics =
+        Physics { gravity, lead: changed(reader, before.lead)?, step: changed(reader, before.step)? };
+    header.is_out_of_range = header.physics == before;
+    Ok(())
 }
 
 fn write_profile(writer: &mut BitWriter, profile: &Profile) {
