@@ -21,8 +21,8 @@ pub use state::{
     StateError, Timestamp, VelocityPrecision, limits,
 };
 pub use stream::{
-    Config, Entity, Event, Format, InspectedUpdate, Inspection, Outbox, PacketError, PacketKind,
-    ReceiveError, Received, Receiver, Recipient, SendError, Sender, Stats,
+    Config, Entity, Event, Format, InspectedUpdate, Inspection, Interest, Outbox, PacketError, PacketKind,
+    ReceiveError, Received, Receiver, Recipient, RemovalReason, SendError, Sender, Stats, Visibility,
 };
 
 #[cfg(all(doctest, feature = "rapier3d"))]

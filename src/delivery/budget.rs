@@ -38,7 +38,7 @@ impl Budget {
         self.tokens = (self.tokens + seconds * rate).min(depth * rate);
         self.filled_at = Some(now);
         while let Some(&(sent_at, bytes)) = self.window.front()
-            && now.distance(sent_at) > Self::WINDOW
+            && now.since(sent_at) > Self::WINDOW
         {
             self.in_window -= bytes;
             self.window.pop_front();

@@ -41,13 +41,24 @@ pub(crate) struct ClockSync {
     pinged_at: Option<Timestamp>,
     eager_pings: u32,
     next_id: u8,
+    /// The id and the offset of a pong that was far from the samples, until another bears it out.
+    outlier: Option<(u8, i64)>,
     pub round_trip: RoundTrip,
 }
 
 impl ClockSync {
+    /// Ids start at `first_id`, so that the pongs to an earlier run of this end are unlikely to match.
+    pub fn new(first_id: u8) -> Self {
+        Self { next_id: first_id, ..Self::default() }
+    }
+
     /// Forgets the sender's clock, but keeps counting pings so that old pongs match none.
     pub fn restart(&mut self) {
-        *self = Self { next_id: self.next_id, ..Self::default() };
+        *self = Self::new(self.next_id);
+    }
+
+    pub fn to_remote(&self, local: Timestamp) -> Timestamp {
+        Timestamp::from_micros(local.as_micros().saturating_add(self.offset))
     }
 
     pub fn to_local(&self, remote: Timestamp) -> Timestamp {
@@ -64,15 +75,25 @@ impl ClockSync {
         }
     }
 
+    fn is_eager(&self) -> bool {
+        self.samples.len() < SAMPLES && self.eager_pings < EAGER_PINGS
+    }
+
+    /// When the next ping is due; nothing if it is at once. An `urgent` one is sent as in the beginning.
+    pub fn next_ping(&self, is_urgent: bool) -> Option<Timestamp> {
+        let is_quick = is_urgent || self.is_eager() || self.outlier.is_some();
+        self.pinged_at.map(|then| then + if is_quick { EAGER_INTERVAL } else { STEADY_INTERVAL })
+    }
+
     /// The id of a ping to send now, if one is due.
-    pub fn ping(&mut self, now: Timestamp) -> Option<u8> {
-        let eager = self.samples.len() < SAMPLES && self.eager_pings < EAGER_PINGS;
-        let interval = if eager { EAGER_INTERVAL } else { STEADY_INTERVAL };
-        if self.pinged_at.is_some_and(|then| (then..then + interval).contains(&now)) {
+    pub fn ping(&mut self, now: Timestamp, is_urgent: bool) -> Option<u8> {
+        if self.pinged_at.zip(self.next_ping(is_urgent)).is_some_and(|(then, due)| (then..due).contains(&now))
+        {
             return None;
         }
-        (self.pinged_at, self.next_id) = (Some(now), self.next_id.wrapping_add(1));
-        self.eager_pings += u32::from(eager);
+        self.pinged_at = Some(now);
+        self.next_id = self.next_id.wrapping_add(1);
+        self.eager_pings += u32::from(self.is_eager());
         if self.unanswered.len() == SAMPLES {
             self.unanswered.pop_front();
         }
@@ -81,19 +102,35 @@ impl ClockSync {
         Some(self.next_id)
     }
 
-    /// Takes the pong to the ping that `answers` picks, if there is one.
+    /// Takes the pong to the ping that `answers` picks, and returns when that was sent, if there is one.
     pub fn hear_pong(
         &mut self,
         now: Timestamp,
         answers: impl Fn(u8, Timestamp) -> bool,
         Pong { received, replied }: Pong,
-    ) {
-        let found = self.unanswered.iter().position(|&(id, sent)| answers(id, sent));
-        let Some((_, sent)) = found.and_then(|at| self.unanswered.remove(at)) else { return };
+    ) -> Option<Timestamp> {
+        let at = self.unanswered.iter().position(|&(id, sent)| answers(id, sent))?;
+        let (id, sent) = self.unanswered[at];
         let (low, high) = (replied.as_micros() - now.as_micros(), received.as_micros() - sent.as_micros());
         if low > high + CONTRADICTION {
-            return;
+            return None;
         }
+        // An old pong can have the id of a new ping, so it takes two to show that the clock has jumped.
+        let allows = |offset: i64| (low - STEP_ERROR..=high + STEP_ERROR).contains(&offset);
+        let is_borne_out = self.outlier.is_some_and(|(other, offset)| other != id && allows(offset));
+        if !self.samples.is_empty() && !self.target.is_some_and(allows) && !is_borne_out {
+            if self.outlier.replace((id, low.midpoint(high))).is_none() {
+                self.pinged_at = None;
+            }
+            return Some(sent);
+        }
+        self.outlier = None;
+        self.unanswered.remove(at);
+        self.add_sample(now, low, high);
+        Some(sent)
+    }
+
+    fn add_sample(&mut self, now: Timestamp, low: i64, high: i64) {
         self.slew(now);
         self.round_trip.sample(now, Duration::from_micros((high - low).max(0) as u64));
         if self

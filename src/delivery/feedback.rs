@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 /// What a receiver tells a sender, in either format.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Feedback {
@@ -38,4 +40,21 @@ pub(crate) struct Reset {
     pub stream: u32,
     /// The packet's sequence number, or as many of its low bits as the packet gave.
     pub sequence: u64,
+}
+
+impl Reset {
+    /// The fewest bits of its sequence number that a packet gives.
+    const KNOWN_BITS: u32 = 20;
+
+    pub fn names_one_of(&self, packets: &Range<u64>) -> bool {
+        let ahead = self.sequence.wrapping_sub(packets.start) % (1 << Self::KNOWN_BITS);
+        self.sequence < packets.end && ahead < packets.end - packets.start
+    }
+}
+
+/// The nonce of the stream that follows a restart. It is scattered, so that senders that were given near
+/// nonces do not run into each other's.
+pub(crate) fn next_nonce(nonce: u32) -> u32 {
+    let mixed = nonce.wrapping_add(0x9e37_79b9).wrapping_mul(0x85eb_ca6b);
+    (mixed ^ mixed >> 15).wrapping_mul(0xc2b2_ae35)
 }

@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
-use super::clock_sync::ClockSync;
-use super::feedback::{Ack, Feedback, Reset};
+use super::challenge::{Challenge, Reading};
+use super::clock_sync::{ClockSync, Pong};
+use super::feedback::{Ack, Feedback, Reset, next_nonce};
 use super::window::{Arrival, Window};
 use crate::state::Timestamp;
 
 /// How many earlier streams are recognised as such.
 const RETIRED: usize = 8;
+/// A stream that has been heard within this time is running well.
+const LIVE: Duration = Duration::from_millis(500);
 
 #[derive(Debug)]
 pub(crate) struct Inbound {
@@ -17,6 +20,9 @@ pub(crate) struct Inbound {
     pub clock: ClockSync,
     /// When the newest state packet arrived.
     pub heard_at: Option<Timestamp>,
+    /// The time that it carried.
+    newest_time: Timestamp,
+    challenge: Option<Challenge>,
     retired: [Option<u32>; RETIRED],
     nonce: u32,
     /// The tag of the current stream, or of the last one that was seen.
@@ -51,8 +57,10 @@ impl Inbound {
         Self {
             current: None,
             window: Window::default(),
-            clock: ClockSync::default(),
+            clock: ClockSync::new((next_nonce(nonce) >> 24) as u8),
             heard_at: None,
+            newest_time: Timestamp::ZERO,
+            challenge: None,
             retired: [None; _],
             nonce,
             tag,
@@ -70,6 +78,53 @@ impl Inbound {
             _ if opening && !self.retired.contains(&Some(nonce)) => Relation::New,
             _ => Relation::Unknown,
         }
+    }
+
+    /// Whether to follow the stream that a packet opens. The current one yields only to one that is live.
+    pub fn admits(&mut self, now: Timestamp, nonce: u32, sequence: u64, sent: Timestamp) -> bool {
+        // A recording cannot be asked, so it is taken as it comes.
+        let (Some(current), Some(heard_at), false) = (&self.current, self.heard_at, self.replays) else {
+            return true;
+        };
+        let opening = Reading { sent, arrived: now };
+        let newest = Reading { sent: self.newest_time, arrived: heard_at };
+        let successors = std::iter::successors(Some(current.nonce), |&nonce| Some(next_nonce(nonce)));
+        if successors.take(RETIRED).any(|later| later == nonce) || opening.follows(newest) {
+            return true;
+        }
+        let challenge = self.challenge.get_or_insert_with(|| Challenge::new(now, nonce, sequence));
+        challenge.admits(nonce, sequence, opening, newest)
+    }
+
+    /// Takes the pong to the ping that `answers` picks.
+    pub fn hear_pong(&mut self, now: Timestamp, answers: impl Fn(u8, Timestamp) -> bool, pong: Pong) {
+        if let Some((pinged_at, challenge)) =
+            self.clock.hear_pong(now, answers, pong).zip(self.challenge.as_mut())
+        {
+            challenge.hear_pong(pinged_at, Reading { sent: pong.replied, arrived: now });
+        }
+    }
+
+    fn is_ping_urgent(&self) -> bool {
+        self.challenge.is_some_and(|challenge| challenge.awaits_pong())
+    }
+
+    /// The id of a ping to send now, if one is due.
+    pub fn take_ping(&mut self, now: Timestamp) -> Option<u8> {
+        self.heard_at.and_then(|_| self.clock.ping(now, self.is_ping_urgent()))
+    }
+
+    /// When there is next something to send, which may be `now`.
+    pub fn next_due(&self, now: Timestamp) -> Option<Timestamp> {
+        if self.reset.is_some() || self.current.is_some() && self.window.owes_ack() {
+            return Some(now);
+        }
+        self.heard_at.map(|_| self.clock.next_ping(self.is_ping_urgent()).unwrap_or(now))
+    }
+
+    /// Whether the current stream needs no restart, whatever a stray packet suggests.
+    pub fn is_live(&self, now: Timestamp) -> bool {
+        self.heard_at.is_some_and(|heard_at| now.distance(heard_at) < LIVE)
     }
 
     pub fn has_tag(&self, tag: u8) -> bool {
@@ -109,6 +164,8 @@ impl Inbound {
         self.window.insert(sequence);
         if arrival == Arrival::Newest {
             self.heard_at = Some(now);
+            self.newest_time = sent;
+            self.challenge = None;
             self.clock.hear_state(now, sent);
         }
     }
@@ -136,7 +193,10 @@ impl Inbound {
         }
         self.retired.rotate_right(1);
         self.retired[0] = before.as_ref().map(|stream| stream.nonce);
-        (self.window, self.reset, self.awaits_tag) = (Window::default(), None, self.replays);
+        self.window = Window::default();
+        self.reset = None;
+        self.challenge = None;
+        self.awaits_tag = self.replays;
         before.is_some()
     }
 

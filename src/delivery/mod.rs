@@ -1,20 +1,25 @@
 //! Gets packets across a lossy link, whatever is in them: acks, round trips, loss, pacing and clock sync.
 
 mod budget;
+mod challenge;
 mod clock_sync;
+mod congestion;
 mod feedback;
 mod inbound;
 mod metronome;
 mod outbound;
 mod round_trip;
 mod sent_packets;
+mod steady_clock;
 mod window;
 
 pub(crate) use budget::Budget;
 pub(crate) use clock_sync::Pong;
-pub(crate) use feedback::{Ack, Feedback, Reset};
+pub(crate) use congestion::{Congestion, Listener, Pace};
+pub(crate) use feedback::{Ack, Feedback, Reset, next_nonce};
 pub(crate) use inbound::{Inbound, Relation, Stream};
 pub(crate) use metronome::Metronome;
-pub(crate) use outbound::{Outbound, Verdict, next_nonce};
-pub(crate) use sent_packets::{SentPacket, SentPackets};
+pub(crate) use outbound::{Outbound, Verdict};
+pub(crate) use sent_packets::{LossTimeout, SentPacket, SentPackets};
+pub(crate) use steady_clock::SteadyClock;
 pub(crate) use window::{Arrival, Window};

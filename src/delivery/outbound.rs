@@ -1,8 +1,9 @@
 //! Which stream a sender has open to a peer, and what the peer's feedback means for it.
 
+use std::ops::Range;
 use std::time::Duration;
 
-use super::feedback::{Ack, Feedback, Reset};
+use super::feedback::{Ack, Feedback, Reset, next_nonce};
 use super::round_trip::RoundTrip;
 use super::sent_packets::LossTimeout;
 use crate::state::Timestamp;
@@ -13,6 +14,9 @@ const SILENCE: Duration = Duration::from_secs(1);
 const SILENT_TIMEOUT: Duration = Duration::from_millis(500);
 /// After this many acks in a row for unsent packets, the peer must have been fed a forged one.
 const MAX_FALSE_ACKS: u8 = 3;
+/// The least time from one restart to the next, by how many there have lately been. Each sends the whole
+/// world again. Every second more than that forgives one.
+const RESTART_WAITS: [u64; 7] = [0, 0, 250, 500, 1000, 2000, 4000];
 
 /// The receiver that has acknowledged a stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,17 +26,15 @@ pub(crate) struct Partner {
     pub tag: u8,
 }
 
-/// What to do about a peer's feedback.
+/// What a peer's feedback means.
 #[derive(Debug)]
 pub(crate) enum Verdict<'a> {
     Acknowledge(&'a Ack),
+    /// A restart is now due, or will be.
     Restart,
     Stale,
-    /// The ack is for a packet that was never sent.
-    NeverSent {
-        sequence: u64,
-        restart: bool,
-    },
+    /// The ack is for the packet with this number, which was never sent.
+    NeverSent(u64),
 }
 
 #[derive(Debug)]
@@ -40,28 +42,64 @@ pub(crate) struct Outbound {
     pub nonce: u32,
     pub partner: Option<Partner>,
     first_sequence: u64,
+    /// The newest packet that the partner has claimed.
+    highest_acked: Option<u64>,
     heard_at: Option<Timestamp>,
     false_acks: u8,
+    wants_restart: bool,
+    recent_restarts: usize,
+    restart_allowed_at: Timestamp,
 }
 
 impl Outbound {
     pub fn new(nonce: u32, first_sequence: u64) -> Self {
-        Self { nonce, partner: None, first_sequence, heard_at: None, false_acks: 0 }
+        Self {
+            nonce,
+            partner: None,
+            first_sequence,
+            highest_acked: None,
+            heard_at: None,
+            false_acks: 0,
+            wants_restart: false,
+            recent_restarts: 0,
+            restart_allowed_at: Timestamp::ZERO,
+        }
+    }
+
+    pub fn request_restart(&mut self) {
+        self.wants_restart = true;
+    }
+
+    /// When the restart that was asked for may happen.
+    pub fn restart_at(&self) -> Option<Timestamp> {
+        self.wants_restart.then_some(self.restart_allowed_at)
     }
 
     /// Starts a new stream, which assumes nothing of the peer.
-    pub fn restart(&mut self, first_sequence: u64) {
-        *self = Self { heard_at: self.heard_at, ..Self::new(next_nonce(self.nonce), first_sequence) };
+    pub fn restart(&mut self, now: Timestamp, first_sequence: u64) {
+        let forgiven = now.since(self.restart_allowed_at).as_secs().min(16) as usize;
+        let recent_restarts =
+            (self.recent_restarts.saturating_sub(forgiven) + 1).min(RESTART_WAITS.len() - 1);
+        *self = Self {
+            heard_at: self.heard_at,
+            recent_restarts,
+            restart_allowed_at: now + Duration::from_millis(RESTART_WAITS[recent_restarts]),
+            ..Self::new(next_nonce(self.nonce), first_sequence)
+        };
     }
 
     pub fn judge<'a>(&mut self, now: Timestamp, feedback: &'a Feedback, next_sequence: u64) -> Verdict<'a> {
-        match feedback {
-            Feedback::Ack(ack) if ack.stream == self.nonce => self.judge_ack(now, ack, next_sequence),
-            Feedback::Reset(reset) if self.is_named_by(reset) && reset.sequence < next_sequence => {
+        // Only feedback on these packets can be newer than what the partner has said. The rest is a replay.
+        let recent = self.highest_acked.unwrap_or(self.first_sequence)..next_sequence;
+        let verdict = match feedback {
+            Feedback::Ack(ack) if ack.stream == self.nonce => self.judge_ack(now, ack, recent),
+            Feedback::Reset(reset) if self.is_named_by(reset) && reset.names_one_of(&recent) => {
                 Verdict::Restart
             }
             _ => Verdict::Stale,
-        }
+        };
+        self.wants_restart |= matches!(verdict, Verdict::Restart) || self.false_acks >= MAX_FALSE_ACKS;
+        verdict
     }
 
     fn is_named_by(&self, reset: &Reset) -> bool {
@@ -69,18 +107,27 @@ impl Outbound {
             || self.partner.is_some_and(|partner| reset.stream == u32::from(partner.tag))
     }
 
-    fn judge_ack<'a>(&mut self, now: Timestamp, ack: &'a Ack, next_sequence: u64) -> Verdict<'a> {
-        if !(self.first_sequence..next_sequence).contains(&ack.highest) {
-            self.false_acks += 1;
-            return Verdict::NeverSent { sequence: ack.highest, restart: self.false_acks == MAX_FALSE_ACKS };
+    fn judge_ack<'a>(&mut self, now: Timestamp, ack: &'a Ack, recent: Range<u64>) -> Verdict<'a> {
+        if !(self.first_sequence..recent.end).contains(&ack.highest) {
+            self.false_acks = self.false_acks.saturating_add(1);
+            return Verdict::NeverSent(ack.highest);
         }
-        let partner = Partner { nonce: ack.receiver, tag: ack.tag };
+        let (partner, is_new) =
+            (Partner { nonce: ack.receiver, tag: ack.tag }, Some(ack.highest) > self.highest_acked);
         if *self.partner.get_or_insert(partner) != partner {
-            return Verdict::Restart;
+            return if is_new { Verdict::Restart } else { Verdict::Stale };
         }
-        self.heard_at = Some(now);
+        if is_new {
+            self.highest_acked = Some(ack.highest);
+            self.heard_at = Some(now);
+        }
         self.false_acks = 0;
         Verdict::Acknowledge(ack)
+    }
+
+    /// Whether any ack has come, for this stream or an earlier one.
+    pub fn was_ever_answered(&self) -> bool {
+        self.heard_at.is_some()
     }
 
     /// Whether an ack has come lately.
@@ -96,10 +143,4 @@ impl Outbound {
         let otherwise = if self.is_answered(now) { otherwise } else { otherwise.max(SILENT_TIMEOUT) };
         LossTimeout { overtaken, otherwise }
     }
-}
-
-/// Scatters nonces, so that senders that were given near ones do not run into each other's.
-pub(crate) fn next_nonce(nonce: u32) -> u32 {
-    let mixed = nonce.wrapping_add(0x9e37_79b9).wrapping_mul(0x85eb_ca6b);
-    (mixed ^ mixed >> 15).wrapping_mul(0xc2b2_ae35)
 }

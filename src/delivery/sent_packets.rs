@@ -22,8 +22,29 @@ enum Fate {
 pub(crate) struct SentPacket<R> {
     pub sequence: u64,
     pub record: R,
-    sent_at: Timestamp,
+    pub sent_at: Timestamp,
+    pub bytes: u32,
+    /// The bytes of all packets up to and with this one.
+    pub bytes_so_far: u64,
     fate: Fate,
+}
+
+impl<R> SentPacket<R> {
+    pub fn is_lost(&self) -> bool {
+        self.fate == Fate::Lost
+    }
+}
+
+/// What an ack was the first to tell.
+#[derive(Debug)]
+pub(crate) struct AckReport<R> {
+    /// The bytes of the packets that have arrived.
+    pub bytes: u64,
+    /// The new horizon, and whether packets between it and the old one are missing.
+    pub newest: Option<SentPacket<R>>,
+    pub skips_packets: bool,
+    /// It is for a packet beyond the horizon that was given up long ago.
+    pub is_too_late: bool,
 }
 
 /// How long to wait before a packet is taken for lost.
@@ -69,37 +90,43 @@ impl<R: Copy> SentPackets<R> {
         self.horizon.as_ref()
     }
 
-    pub fn push(&mut self, now: Timestamp, record: R) {
-        let sequence = self.next_sequence;
-        self.packets.push_back(SentPacket { sequence, record, sent_at: now, fate: Fate::InFlight });
+    pub fn push(&mut self, now: Timestamp, bytes: usize, bytes_so_far: u64, record: R) {
+        let (sequence, bytes, fate) = (self.next_sequence, bytes as u32, Fate::InFlight);
+        self.packets.push_back(SentPacket { sequence, record, sent_at: now, bytes, bytes_so_far, fate });
         self.next_sequence += 1;
     }
 
-    /// Reports each packet that the ack is the first to cover, in order. Returns whether there was any.
+    /// Reports each packet that the ack is the first to cover, in order.
     pub fn acknowledge(
         &mut self,
         ack: &Ack,
         now: Timestamp,
         mut arrived: impl FnMut(&SentPacket<R>),
-    ) -> bool {
+    ) -> AckReport<R> {
         debug_assert!(ack.highest < self.next_sequence);
-        let Some(front) = self.packets.front().map(|packet| packet.sequence) else { return false };
-        let Some(last) = ack.highest.checked_sub(front) else { return false };
-        let mut is_news = false;
-        for at in 0..=last as usize {
+        let oldest = self.next_sequence - self.packets.len() as u64;
+        let is_too_late =
+            ack.highest < oldest && self.horizon.is_none_or(|horizon| horizon.sequence < ack.highest);
+        let mut report = AckReport { bytes: 0, newest: None, skips_packets: false, is_too_late };
+        for at in 0..(ack.highest + 1).saturating_sub(oldest) as usize {
             let packet = self.packets[at];
-            if packet.fate == Fate::Acknowledged || !ack.includes(packet.sequence) {
+            if packet.fate == Fate::Acknowledged {
+                continue;
+            }
+            if !ack.includes(packet.sequence) {
+                report.skips_packets |= !self.is_overtaken(&packet);
                 continue;
             }
             self.settle(at, Fate::Acknowledged);
             arrived(&packet);
-            is_news = true;
+            report.bytes += u64::from(packet.bytes);
             if packet.sequence == ack.highest && !self.is_overtaken(&packet) {
                 self.horizon = Some(packet);
+                report.newest = Some(packet);
                 self.round_trip.sample(now, now.since(packet.sent_at));
             }
         }
-        is_news
+        report
     }
 
     fn settle(&mut self, at: usize, fate: Fate) {
@@ -112,6 +139,14 @@ impl<R: Copy> SentPackets<R> {
         self.horizon.is_some_and(|horizon| packet.sequence <= horizon.sequence)
     }
 
+    /// When the oldest packet in flight will count as lost.
+    pub fn next_loss(&self, timeout: LossTimeout) -> Option<Timestamp> {
+        self.packets.iter().find(|packet| packet.fate == Fate::InFlight).map(|oldest| {
+            let wait = if self.is_overtaken(oldest) { timeout.overtaken } else { timeout.otherwise };
+            oldest.sent_at + wait.min(MEMORY)
+        })
+    }
+
     /// Reports each packet that now counts as lost. One that `has_expired` does so however young it is.
     pub fn detect_losses(
         &mut self,
@@ -122,9 +157,9 @@ impl<R: Copy> SentPackets<R> {
     ) {
         for at in 0..self.packets.len() {
             let packet = self.packets[at];
-            let (age, is_overtaken) = (now.distance(packet.sent_at), self.is_overtaken(&packet));
+            let (age, is_overtaken) = (now.since(packet.sent_at), self.is_overtaken(&packet));
             let wait = if is_overtaken { timeout.overtaken } else { timeout.otherwise };
-            if age < wait && age <= MEMORY && !has_expired(&packet.record) {
+            if age < wait.min(MEMORY) && !has_expired(&packet.record) {
                 if is_overtaken { continue } else { break }
             }
             if packet.fate == Fate::InFlight {
@@ -134,18 +169,18 @@ impl<R: Copy> SentPackets<R> {
         }
     }
 
-    /// Drops the oldest packet and returns its number, if it is of no more use. A settled packet that
+    /// Drops the oldest packet and returns it, if it is of no more use. A settled packet that
     /// `is_needed` is kept until it is too old.
     pub fn forget_oldest(
         &mut self,
         now: Timestamp,
         has_expired: impl Fn(&R) -> bool,
         is_needed: impl Fn(&SentPacket<R>) -> bool,
-    ) -> Option<u64> {
+    ) -> Option<SentPacket<R>> {
         let packet = self.packets.front().filter(|packet| packet.fate != Fate::InFlight)?;
-        let is_too_old = now.distance(packet.sent_at) > MEMORY || has_expired(&packet.record);
+        let is_too_old = now.since(packet.sent_at) > MEMORY || has_expired(&packet.record);
         let is_useless = is_too_old || self.is_overtaken(packet) && !is_needed(packet);
-        is_useless.then(|| self.packets.pop_front()).flatten().map(|packet| packet.sequence)
+        is_useless.then(|| self.packets.pop_front()).flatten()
     }
 
     /// The records of the packets that may still turn out lost.

@@ -66,6 +66,10 @@ impl Window {
         self.news[0] = self.news[0].or(self.range.map(|(_, highest)| highest));
     }
 
+    pub fn owes_ack(&self) -> bool {
+        self.news[0].is_some()
+    }
+
     /// Fills in an ack, if a packet has arrived since the last.
     pub fn acknowledge(&mut self, ack: &mut Ack, max_bytes: usize) -> bool {
         let (Some((first, highest)), Some(_)) = (self.range, self.news[0]) else { return false };

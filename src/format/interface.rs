@@ -9,11 +9,11 @@ use std::time::Duration;
 use bytes::BytesMut;
 
 use super::inspection::Inspection;
-use super::json::ItemError;
 use super::receive_error::ReceiveError;
-use crate::delivery::{Arrival, Feedback, Inbound, Outbound, Pong, Stream};
+use super::target::{Outcome, Target};
+use crate::delivery::{Feedback, Outbound, Pong};
 use crate::state::{D3, Field, NetState, Problem, RigidBodyNetState, Timestamp};
-use crate::world::{Description, Replicas, Views, World};
+use crate::world::{Description, RemovalReason, Views, World};
 
 /// The sender's latest states, in the format's precision, and the earlier ones that it codes against.
 pub(crate) trait Store: Debug {
@@ -78,13 +78,21 @@ pub(crate) trait Encoder: Debug {
     /// Nothing more will be said of this packet, which is the oldest.
     fn on_forgotten(&mut self, sequence: u64);
 
-    /// The peer has to be told that an entity is gone.
-    fn on_withdrawn(&mut self, entity: Withdrawn, views: &mut Views);
+    /// An entity's removal is now pending. An encoder that sends removals by itself takes it over.
+    fn on_withdrawn(&mut self, _entity: Withdrawn, _views: &mut Views) {}
+
+    /// Whether an entity of this name has to wait until one of those removals is acknowledged.
+    fn holds_back(&self, _name: &str) -> bool {
+        false
+    }
 
     /// The removals that the encoder sends by itself, rather than as entities.
     fn own_removals(&self) -> OwnRemovals {
         OwnRemovals::default()
     }
+
+    /// The memory of the packets that are not yet forgotten.
+    fn bytes_held(&self) -> usize;
 
     /// Forgets all that was sent.
     fn restart(&mut self);
@@ -118,7 +126,7 @@ pub(crate) trait Decoder: Debug {
     fn write_ping(&self, id: u8, now: Timestamp, out: &mut Vec<u8>);
 
     /// The application has removed an entity of a peer that knows nothing of streams.
-    fn on_forgotten(&mut self, _name: &str, _now: Timestamp) {}
+    fn on_forgotten(&mut self, _name: &str, _target: &Target) {}
 }
 
 /// Which entity a state is of, and when it was taken.
@@ -129,6 +137,8 @@ pub(crate) struct Capture {
     pub round: u64,
     /// The entity goes out in this round anyway, so even an unchanged state takes the new time.
     pub is_sent_anyway: bool,
+    /// Whether any peer has the entity, and so may build on its earlier states.
+    pub is_watched: bool,
 }
 
 impl Capture {
@@ -163,6 +173,8 @@ pub(crate) struct PacketPlan<'a> {
     /// Whether the peer has acknowledged anything lately.
     pub is_answered: bool,
     pub is_keep_alive: bool,
+    /// The entities are all removals of ones that have left the peer's range. No other packet has such.
+    pub is_out_of_range: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -178,6 +190,7 @@ pub(crate) struct Withdrawn<'a> {
     pub index: u32,
     pub name: &'a str,
     pub incarnation: u8,
+    pub reason: RemovalReason,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -197,78 +210,3 @@ pub(crate) enum Request {
 /// What a pong has to echo. Only the format knows what the bits mean.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Ping(pub u64);
-
-/// What a packet is applied to.
-#[derive(Debug)]
-pub(crate) struct Target {
-    /// The last time that the caller gave.
-    pub now: Timestamp,
-    pub inbound: Inbound,
-    pub replicas: Replicas,
-    /// The items of the last packet that were refused while the others applied.
-    pub refused: Vec<ItemError>,
-    pub max_entities: usize,
-}
-
-impl Target {
-    /// Follows a new stream, and removes the entities of the one before.
-    pub fn open(&mut self, stream: Stream) {
-        if self.inbound.open(stream) || self.replicas.len() > 0 {
-            self.replicas.restart();
-            self.inbound.clock.restart();
-        }
-    }
-
-    /// The outcome of a packet of the current stream that is not to be read. `stream` is its nonce or tag.
-    pub fn turn_away(
-        &mut self,
-        arrival: Arrival,
-        stream: u32,
-        sequence: u64,
-    ) -> Option<Result<Outcome, ReceiveError>> {
-        self.inbound.turn_away(arrival, stream, sequence);
-        match arrival {
-            Arrival::Newest | Arrival::Late => None,
-            Arrival::Duplicate => Some(Ok(Outcome::numbered(PacketKind::Duplicate, sequence))),
-            Arrival::TooOld => Some(Ok(Outcome::numbered(PacketKind::Stale, sequence))),
-            Arrival::TooFarAhead => Some(Err(ReceiveError::TooFarAhead(sequence))),
-        }
-    }
-}
-
-/// What a packet turned out to be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum PacketKind {
-    /// States, removals or a keep-alive.
-    State,
-    /// An answer to a ping.
-    Pong,
-    /// A packet that had arrived before.
-    Duplicate,
-    /// A packet that was overtaken by newer ones, or belongs to a stream that is not being followed.
-    Stale,
-    /// A JSON message of another kind, which is the application's to read.
-    Application,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Outcome {
-    pub kind: PacketKind,
-    pub sequence: Option<u64>,
-}
-
-impl Outcome {
-    pub fn numbered(kind: PacketKind, sequence: u64) -> Self {
-        Self { kind, sequence: Some(sequence) }
-    }
-
-    pub fn unnumbered(kind: PacketKind) -> Self {
-        Self { kind, sequence: None }
-    }
-
-    /// Of a state packet that was read.
-    pub fn of_states(is_news: bool, sequence: Option<u64>) -> Self {
-        Self { kind: if is_news { PacketKind::State } else { PacketKind::Stale }, sequence }
-    }
-}

@@ -10,15 +10,15 @@ mod packet_error;
 mod packet_log;
 mod receive_error;
 mod recipient;
+mod target;
 mod v1;
 
 pub(crate) use dispatch::{AnyDecoder, AnyEncoder, AnyStore};
 pub use inspection::{InspectedUpdate, Inspection};
-pub use interface::PacketKind;
-pub(crate) use interface::{
-    Capture, Outcome, PacketPlan, PacketSize, Ping, Request, RoundEnd, Target, Withdrawn,
-};
+pub(crate) use interface::{Capture, PacketPlan, PacketSize, Ping, Request, RoundEnd, Withdrawn};
 pub use packet_error::PacketError;
 pub use receive_error::{Format, ReceiveError};
 pub use recipient::Recipient;
 pub(crate) use recipient::check_format;
+pub use target::PacketKind;
+pub(crate) use target::{Outcome, Target};

@@ -9,6 +9,8 @@ pub(super) struct PacketLog<P, E> {
     packets: VecDeque<Logged<P>>,
     entries: VecDeque<E>,
     dropped_entries: u64,
+    /// The most entries that there have lately been.
+    fullest: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +24,7 @@ pub(super) struct Logged<P> {
 
 impl<P, E> Default for PacketLog<P, E> {
     fn default() -> Self {
-        Self { packets: VecDeque::new(), entries: VecDeque::new(), dropped_entries: 0 }
+        Self { packets: VecDeque::new(), entries: VecDeque::new(), dropped_entries: 0, fullest: 0 }
     }
 }
 
@@ -78,10 +80,22 @@ impl<P: Copy, E> PacketLog<P, E> {
         front.iter().chain(back)
     }
 
+    pub fn bytes_held(&self) -> usize {
+        self.packets.len() * size_of::<Logged<P>>() + self.entries.len() * size_of::<E>()
+    }
+
     pub fn drop_oldest(&mut self) {
         if let Some(oldest) = self.packets.pop_front() {
             self.entries.drain(..(oldest.end - self.dropped_entries) as usize);
             self.dropped_entries = oldest.end;
+        }
+        // What a join or an outage needed is given back.
+        self.fullest = self.fullest.max(self.entries.len());
+        if self.packets.front().is_some_and(|oldest| oldest.sequence % 64 == 0) {
+            let needed = 2 * std::mem::take(&mut self.fullest) + 1024;
+            if self.entries.capacity() > 4 * needed {
+                self.entries.shrink_to(needed);
+            }
         }
     }
 }

@@ -36,6 +36,13 @@ pub enum ReceiveError {
     /// The packet would take the receiver past its limit of this many entities.
     #[error("the packet is over the limit of {0} entities")]
     TooManyEntities(usize),
+    /// The packet would make the receiver hold more than this many bytes for its sender; see
+    /// [`Config::with_max_bytes_per_peer`](crate::Config::with_max_bytes_per_peer).
+    #[error("the packet is over the limit of {0} bytes of memory for one peer")]
+    TooManyBytes(usize),
+    /// The packet opens a stream under this name, and a room expects another on this connection.
+    #[error("the packet opens a stream from {0:?}, which is not the peer that is expected")]
+    WrongSender(String),
     /// The peer acknowledged the packet with this number, which was never sent.
     #[error("packet {0} is acknowledged, but was never sent")]
     NeverSent(u64),

@@ -4,6 +4,8 @@ use crate::format::Format;
 use crate::state::limits::MAX_PACKET_BYTES;
 use crate::state::{CorrectionTuning, Profile, SettingError};
 
+const DEFAULT_MAX_ENTITIES: usize = 1 << 17;
+
 /// The settings of a [`Sender`](crate::Sender) or a [`Receiver`](crate::Receiver), which check them.
 ///
 /// Both ends can share one. They must agree on the format and, in binary, on the profile.
@@ -25,6 +27,9 @@ pub struct Config {
     pub(crate) tolerance: Option<(f32, f32)>,
     pub(crate) max_entities: usize,
     pub(crate) max_peers: usize,
+    pub(crate) max_bytes_per_peer: Option<usize>,
+    pub(crate) controls_congestion: bool,
+    pub(crate) is_hidden_by_default: bool,
     pub(crate) nonce: Option<u32>,
     pub(crate) tuning: CorrectionTuning,
 }
@@ -51,8 +56,11 @@ impl Config {
             send_rate: None,
             budget: None,
             tolerance: None,
-            max_entities: 1 << 17,
+            max_entities: DEFAULT_MAX_ENTITIES,
             max_peers: 1024,
+            max_bytes_per_peer: None,
+            controls_congestion: true,
+            is_hidden_by_default: false,
             nonce: None,
             tuning: CorrectionTuning::default(),
         }
@@ -65,6 +73,7 @@ impl Config {
     }
 
     /// The largest packet to send, from 400 to 65,535 bytes. The default is 1,200.
+    /// [`Sender::set_mtu`](crate::Sender::set_mtu) changes it for one peer.
     #[must_use]
     pub fn with_mtu(self, mtu: usize) -> Self {
         Self { mtu, ..self }
@@ -103,6 +112,30 @@ impl Config {
         Self { max_peers, ..self }
     }
 
+    /// The most memory that one peer can make this end hold, from 65,536 bytes up. A receiver refuses a
+    /// packet that would take it further, and a sender slows to a trickle until the peer acknowledges.
+    ///
+    /// The default is 512 MiB, or 4 KiB for each of [`with_max_entities`](Self::with_max_entities) if that is
+    /// more. Of that, a receiver lets its sender have 64 MiB at first, and 64 bytes more for each that it sends.
+    #[must_use]
+    pub fn with_max_bytes_per_peer(self, bytes: usize) -> Self {
+        Self { max_bytes_per_peer: Some(bytes), ..self }
+    }
+
+    /// Whether a sender slows down for a link that is too thin, and for a peer that does not answer. It does
+    /// by default. Turn it off if no acks can come back, as when packets only go to a file.
+    #[must_use]
+    pub fn with_congestion_control(self, is_on: bool) -> Self {
+        Self { controls_congestion: is_on, ..self }
+    }
+
+    /// Whether a peer sees only what its [interest](crate::Sender::set_interest) covers and what is
+    /// [shown to it](crate::Sender::set_relevant). By default a peer without an interest sees everything.
+    #[must_use]
+    pub fn with_hidden_by_default(self, is_hidden: bool) -> Self {
+        Self { is_hidden_by_default: is_hidden, ..self }
+    }
+
     /// The number that tells this run of an endpoint from earlier ones, so it must differ after a restart.
     ///
     /// The default is random, except on `wasm32-unknown-unknown`, which has no randomness: pass some
@@ -131,10 +164,13 @@ impl Config {
 
     pub(crate) fn check(&self) -> Result<(), SettingError> {
         let Self { mtu, max_entities, max_peers, .. } = *self;
-        SettingError::require((400..=MAX_PACKET_BYTES).contains(&mtu), "mtu", "from 400 to 65535", mtu)?;
+        check_mtu(mtu)?;
         let entities = (1..1 << 24).contains(&max_entities);
         SettingError::require(entities, "max_entities", "from 1 to 16777215", max_entities)?;
         SettingError::require(max_peers > 0, "max_peers", "at least 1", max_peers)?;
+        if let Some(bytes) = self.max_bytes_per_peer {
+            SettingError::require(bytes >= 1 << 16, "max_bytes_per_peer", "at least 65536", bytes)?;
+        }
         if let Some(rate) = self.send_rate {
             SettingError::positive("send_rate", rate)?;
         }
@@ -153,7 +189,22 @@ impl Config {
         self.budget.map_or(self.mtu, |budget| self.mtu.min(budget as usize / 2))
     }
 
+    /// The most memory that a peer may ever take.
+    pub(super) fn memory_limit(&self) -> usize {
+        self.max_bytes_per_peer.unwrap_or(self.max_entities.max(DEFAULT_MAX_ENTITIES).saturating_mul(4096))
+    }
+
+    /// The most that it may take once it has sent so many bytes. A few packets can describe a huge world.
+    pub(super) fn memory_limit_after(&self, bytes_received: u64) -> usize {
+        let earned = usize::try_from(bytes_received.saturating_add(1 << 20).saturating_mul(64));
+        self.max_bytes_per_peer.unwrap_or(self.memory_limit().min(earned.unwrap_or(usize::MAX)))
+    }
+
     pub(crate) fn pick_nonce(&self) -> u32 {
         self.nonce.unwrap_or_else(|| RandomState::new().hash_one(()) as u32)
     }
+}
+
+pub(super) fn check_mtu(mtu: usize) -> Result<(), SettingError> {
+    SettingError::require((400..=MAX_PACKET_BYTES).contains(&mtu), "mtu", "from 400 to 65535", mtu)
 }

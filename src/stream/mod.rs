@@ -15,7 +15,7 @@ pub use stats::Stats;
 pub use crate::format::{
     Format, InspectedUpdate, Inspection, PacketError, PacketKind, ReceiveError, Recipient,
 };
-pub use crate::world::Event;
+pub use crate::world::{Event, Interest, RemovalReason, Visibility};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/streams.md")]

@@ -11,6 +11,13 @@ pub struct Stats {
     pub jitter: Duration,
     /// The share of recent state packets that were lost, from 0 to 1.
     pub loss: f32,
+    /// A sender's estimate of its link, in bytes a second. While the link [is congested](Self::is_congested)
+    /// this is what it can carry. Otherwise it is what has lately arrived, and the link may carry more.
+    pub estimated_rate: Option<u64>,
+    /// The bytes that a sender has sent since the newest packet that was acknowledged.
+    pub bytes_in_flight: u64,
+    /// Whether a sender has found its link too thin, and keeps to a rate.
+    pub is_congested: bool,
     /// Bytes in all packets handed out.
     pub bytes_sent: u64,
     /// Bytes in all packets fed in.

@@ -6,14 +6,20 @@
 use std::collections::HashMap;
 
 use super::attribute_set::AttributeSet;
+use super::interest::Visibility;
 use crate::state::{Attributes, EntityId, Field, InputTrail, Payload, Problem, Slots, StateError, Timestamp};
 
-/// The rounds of an entity's last changes, which every update reads.
+/// What every update reads of an entity.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Stamps {
-    /// Of any kind.
+pub(crate) struct Status {
+    /// The rounds of its last change of any kind, and of its attributes.
     pub changed: u64,
     pub attributes_changed: u64,
+    /// How many peers should have it.
+    pub watchers: u32,
+    pub priority: f32,
+    pub visibility: Visibility,
+    pub has_parent: bool,
 }
 
 /// What most updates leave alone.
@@ -25,7 +31,6 @@ pub(crate) struct Details {
     pub inputs: InputTrail,
     /// The round in which each of the earlier inputs was set.
     input_rounds: Vec<u64>,
-    pub priority: f32,
 }
 
 /// All of an entity that takes space in a packet, besides its state.
@@ -43,7 +48,7 @@ pub(crate) struct World {
     /// The sender's name.
     pub name: String,
     pub ids: Slots,
-    pub stamps: Vec<Stamps>,
+    pub status: Vec<Status>,
     pub details: Vec<Details>,
     names: HashMap<String, u32>,
     /// The round that changes are now stamped with.
@@ -52,6 +57,11 @@ pub(crate) struct World {
     pub changed: Vec<u32>,
     /// The entities that changed in the round before, in order.
     pub last_changed: Vec<u32>,
+    /// The entities that have come, gone or changed their visibility in this round.
+    pub reclassified: Vec<u32>,
+    pub is_hidden_by_default: bool,
+    /// The last round in which any input changed.
+    pub input_round: Option<u64>,
     /// The latest capture time given in this round.
     pub captured_at: Option<Timestamp>,
 }
@@ -62,25 +72,61 @@ impl Details {
         AttributeSet::from_fn(|field| self.field_rounds[field] > round)
     }
 
-    /// The earlier inputs that a peer has not had as of a round.
-    pub fn inputs_after(&self, round: u64) -> &[Option<Payload>] {
-        let known =
-            if round == 0 { usize::MAX } else { self.input_rounds.partition_point(|&set| set <= round) };
-        self.inputs.earlier.get(known..).unwrap_or_default()
+    /// Earlier inputs are only insurance, so they give way to whatever has to fit.
+    fn trim_inputs(&mut self, sender: &str, fits: impl Fn(Description) -> bool) {
+        while let Self { name, attributes, inputs, .. } = &*self
+            && !inputs.earlier.is_empty()
+            && (inputs.earlier.len() > InputTrail::MAX_EARLIER
+                || !fits(Description { sender, name, attributes, inputs }))
+        {
+            self.inputs.earlier.remove(0);
+            self.input_rounds.remove(0);
+        }
+    }
+
+    /// The round in which the input last changed.
+    pub fn input_round(&self) -> u64 {
+        self.field_rounds[AttributeSet::INPUT]
+    }
+
+    /// How often the input had changed by the end of a round, as far as its earlier values are kept.
+    pub fn input_count_at(&self, round: u64) -> u16 {
+        let rounds = self.input_rounds.iter().copied().chain([self.input_round()]);
+        self.inputs.count.wrapping_sub(rounds.filter(|&set| set > round).count() as u16)
+    }
+
+    /// The inputs for a peer that has the entity as of a round, and is not to hear of the first `old`.
+    pub fn inputs_for(&self, round: u64, old: u16) -> PeerInputs<'_> {
+        let (count, earlier) = (self.inputs.count.wrapping_sub(old), &self.inputs.earlier);
+        let mut known = self.input_rounds.partition_point(|&set| set <= round);
+        if round == 0 {
+            known = known.max(earlier.len().saturating_sub(usize::from(count).saturating_sub(1)));
+        }
+        PeerInputs { count, earlier: &earlier[known..] }
     }
 }
 
+/// An [`InputTrail`] as one peer is sent it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PeerInputs<'a> {
+    pub count: u16,
+    pub earlier: &'a [Option<Payload>],
+}
+
 impl World {
-    pub fn new(name: &str) -> Self {
+    pub fn new(name: &str, is_hidden_by_default: bool) -> Self {
         Self {
             name: name.to_owned(),
             ids: Slots::default(),
-            stamps: Vec::new(),
+            status: Vec::new(),
             details: Vec::new(),
             names: HashMap::new(),
             round: 1,
             changed: Vec::new(),
             last_changed: Vec::new(),
+            reclassified: Vec::new(),
+            is_hidden_by_default,
+            input_round: None,
             captured_at: None,
         }
     }
@@ -92,22 +138,50 @@ impl World {
     pub fn spawn(&mut self, name: &str) -> EntityId {
         debug_assert!(!self.names.contains_key(name));
         let id = EntityId::from(self.ids.insert());
-        if id.index() == self.stamps.len() {
-            self.stamps.push(Stamps::default());
+        if id.index() == self.status.len() {
+            self.status.push(Status::default());
             self.details.push(Details::default());
         }
         self.names.insert(name.to_owned(), id.index);
         let attributes = Attributes::new(&self.name);
-        self.details[id.index()] =
-            Details { name: name.to_owned(), attributes, priority: 1.0, ..Details::default() };
-        self.stamps[id.index()].attributes_changed = self.round;
+        self.details[id.index()] = Details { name: name.to_owned(), attributes, ..Details::default() };
+        let status = &mut self.status[id.index()];
+        debug_assert_eq!(status.watchers, 0);
+        *status = Status {
+            changed: status.changed,
+            attributes_changed: self.round,
+            priority: 1.0,
+            ..Status::default()
+        };
         self.touch(id.index);
+        self.reclassify(id.index);
         id
     }
 
     pub fn despawn(&mut self, index: u32) {
         self.names.remove(&std::mem::take(&mut self.details[index as usize]).name);
         self.ids.remove(index);
+        self.reclassify(index);
+    }
+
+    pub fn set_visibility(&mut self, index: u32, visibility: Visibility) {
+        if std::mem::replace(&mut self.status[index as usize].visibility, visibility) != visibility {
+            self.reclassify(index);
+        }
+    }
+
+    fn reclassify(&mut self, index: u32) {
+        // Without polls the list is never emptied, and must not grow with every spawn.
+        if self.reclassified.len() > 2 * self.status.len() {
+            self.reclassified.sort_unstable();
+            self.reclassified.dedup();
+        }
+        self.reclassified.push(index);
+    }
+
+    /// Whether this round has anything for the peers to look at.
+    pub fn has_changes(&self) -> bool {
+        !self.changed.is_empty() || !self.reclassified.is_empty()
     }
 
     /// Notes that an entity has a new state.
@@ -119,7 +193,7 @@ impl World {
 
     #[inline(always)]
     fn touch(&mut self, index: u32) {
-        if std::mem::replace(&mut self.stamps[index as usize].changed, self.round) != self.round {
+        if std::mem::replace(&mut self.status[index as usize].changed, self.round) != self.round {
             self.changed.push(index);
         }
     }
@@ -137,32 +211,39 @@ impl World {
             return Ok(());
         }
         let (sender, name) = (&*self.name, &*details.name);
-        let check_with = |inputs: &InputTrail| check_size(Description { sender, name, attributes, inputs });
         let count = details.inputs.count.wrapping_add(fields.contains(AttributeSet::INPUT).into());
         (attributes.check())
-            .and_then(|()| check_with(&InputTrail { count, earlier: Vec::new() }))
+            .and_then(|()| {
+                check_size(Description {
+                    sender,
+                    name,
+                    attributes,
+                    inputs: &InputTrail { count, earlier: Vec::new() },
+                })
+            })
             .map_err(|fault| StateError::new(name, fault))?;
 
         if fields.contains(AttributeSet::INPUT) {
+            self.input_round = Some(self.round);
             details.inputs.count = count;
             details.inputs.earlier.push(details.attributes.input.take());
             details.input_rounds.push(details.field_rounds[AttributeSet::INPUT]);
         }
-        // Earlier inputs are only insurance, so they give way to whatever has to fit.
-        while !details.inputs.earlier.is_empty()
-            && (details.inputs.earlier.len() > InputTrail::MAX_EARLIER
-                || check_with(&details.inputs).is_err())
-        {
-            details.inputs.earlier.remove(0);
-            details.input_rounds.remove(0);
-        }
         details.attributes.copy_from(attributes);
+        details.trim_inputs(sender, |entity| check_size(entity).is_ok());
         for field in (0..AttributeSet::COUNT).filter(|&field| fields.contains(field)) {
             details.field_rounds[field] = self.round;
         }
-        self.stamps[index as usize].attributes_changed = self.round;
+        let status = &mut self.status[index as usize];
+        status.attributes_changed = self.round;
+        status.has_parent = attributes.parent.is_some();
         self.touch(index);
         Ok(())
+    }
+
+    /// Drops the earlier inputs that no longer fit a packet.
+    pub fn trim_inputs(&mut self, fits: impl Fn(Description) -> bool) {
+        self.details.iter_mut().for_each(|details| details.trim_inputs(&self.name, &fits));
     }
 
     /// The newest round that peers can be sent.
@@ -170,9 +251,10 @@ impl World {
         self.round - 1
     }
 
-    /// Stamps later changes with the next round. A round without changes stays open, because acks count
+    /// Status later changes with the next round. A round without changes stays open, because acks count
     /// for only so many rounds, which a caller that polls in a busy loop must not use up.
     pub fn close_round(&mut self) {
+        self.reclassified.clear();
         if !self.changed.is_empty() {
             self.round += 1;
             self.last_changed.clear();

@@ -13,9 +13,11 @@ pub enum Event {
         id: EntityId,
         /// Its name.
         name: String,
+        /// Why it went.
+        reason: RemovalReason,
     },
-    /// An entity's forwarded input changed. Inputs come in order and once each, including up to three
-    /// whose own packets were lost.
+    /// An entity's forwarded input changed. Inputs come in order and once each. A packet carries the latest
+    /// four changes, so a faster series loses its oldest.
     #[non_exhaustive]
     Input {
         /// The entity.
@@ -25,5 +27,17 @@ pub enum Event {
     },
     /// The stream began anew, because one of its ends restarted. Every entity is removed next, and those
     /// that the sender still has are spawned again.
+    Restarted,
+}
+
+/// Why a replica was removed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RemovalReason {
+    /// The entity is gone. A sender of the first release gives this reason for every removal.
+    Despawned,
+    /// It is still there, but out of this peer's range or hidden from it.
+    OutOfRange,
+    /// The stream [began anew](Event::Restarted).
     Restarted,
 }

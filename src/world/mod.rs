@@ -3,13 +3,20 @@
 mod attribute_set;
 mod entities;
 mod event;
+mod grid;
+mod interest;
+mod locator;
+mod relevance;
 mod replicas;
 mod tombstones;
 mod view;
 
 pub(crate) use attribute_set::AttributeSet;
 pub(crate) use entities::{Description, World};
-pub use event::Event;
-pub(crate) use replicas::{Replica, Replicas, Snapshot, attribute_bytes};
+pub use event::{Event, RemovalReason};
+pub use interest::{Interest, Visibility};
+pub(crate) use locator::Locator;
+pub(crate) use relevance::Relevance;
+pub(crate) use replicas::{Inputs, Replica, Replicas, Snapshot, attribute_bytes};
 pub(crate) use tombstones::Tombstones;
 pub(crate) use view::{Presence, View, Views};

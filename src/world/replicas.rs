@@ -1,11 +1,15 @@
 //! The latest that is known of each entity, whichever format brought it.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
-use super::event::Event;
+use super::event::{Event, RemovalReason};
 use crate::state::{
     Attributes, CorrectionTuning, EntityId, InputTrail, NetState, Slots, Timestamp, grow_slowly,
 };
+
+/// How long a replica is still corrected after it has come to rest, in seconds of ticks.
+const SETTLING: f32 = 2.0;
 
 /// A state as a packet brought it.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +28,9 @@ pub(crate) struct Replica {
     pub received_at: Timestamp,
     pub sequence: u64,
     pub snap: bool,
+    /// Whether it is in the list of active replicas, and the seconds of ticks since it was last disturbed.
+    is_active: bool,
+    calm_for: f32,
     /// What most updates leave alone is kept out of their way.
     pub details: Box<Details>,
 }
@@ -37,11 +44,34 @@ pub(crate) struct Details {
     pub tuning: Option<CorrectionTuning>,
 }
 
+impl Replica {
+    /// The memory of a replica of this name, without its attributes.
+    pub fn bytes_for(name: &str) -> usize {
+        const NAME_ENTRY: usize = 2 * size_of::<(String, EntityId)>();
+        size_of::<Self>() + size_of::<Details>() + NAME_ENTRY + 2 * name.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        Self::bytes_for(&self.details.name) + attribute_bytes(&self.details.attributes)
+    }
+
+    #[inline(always)]
+    fn activate(&mut self, active: &mut Vec<u32>) {
+        self.calm_for = 0.0;
+        if !std::mem::replace(&mut self.is_active, true) {
+            active.push(self.id.index);
+        }
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Replicas {
     pub slots: Vec<Option<Replica>>,
     ids: Slots,
     names: HashMap<String, EntityId>,
+    /// The slots of the replicas that may need correcting.
+    active: Vec<u32>,
+    bytes: usize,
     /// What the last packet did.
     pub events: Vec<Event>,
     pub updated: Vec<EntityId>,
@@ -50,6 +80,10 @@ pub(crate) struct Replicas {
 impl Replicas {
     pub fn len(&self) -> usize {
         self.names.len()
+    }
+
+    pub fn bytes_held(&self) -> usize {
+        self.bytes
     }
 
     #[inline(always)]
@@ -69,13 +103,14 @@ impl Replicas {
     /// Adds an entity, in place of any other of its name.
     pub fn spawn(&mut self, name: String, incarnation: u8) -> EntityId {
         if let Some(&other) = self.names.get(&name) {
-            self.remove(other);
+            self.remove(other, RemovalReason::Despawned);
         }
         let id = EntityId::from(self.ids.insert());
         if id.index() == self.slots.len() {
             grow_slowly(&mut self.slots);
             self.slots.push(None);
         }
+        self.bytes += Replica::bytes_for(&name);
         self.names.insert(name.clone(), id);
         let details =
             Details { name, incarnation, attributes: Attributes::default(), input_count: None, tuning: None };
@@ -88,18 +123,26 @@ impl Replicas {
             received_at: time,
             sequence: 0,
             snap: true,
+            is_active: false,
+            calm_for: 0.0,
             details,
         });
         self.events.push(Event::Spawned(id));
         id
     }
 
-    pub fn remove(&mut self, id: EntityId) {
+    pub fn remove(&mut self, id: EntityId, reason: RemovalReason) {
         let slot = self.slots.get_mut(id.index());
         if let Some(replica) = slot.and_then(|slot| slot.take_if(|replica| replica.id == id)) {
             self.names.remove(&replica.details.name);
             self.ids.remove(id.index);
-            self.events.push(Event::Removed { id, name: replica.details.name });
+            self.bytes -= replica.bytes();
+            self.events.push(Event::Removed { id, name: replica.details.name, reason });
+        }
+        // Only a caller that ticks the active replicas empties their list.
+        if self.active.len() > 2 * self.names.len() + 64 {
+            self.sort_active();
+            self.names.shrink_to(2 * self.names.len());
         }
     }
 
@@ -107,14 +150,15 @@ impl Replicas {
         self.events.push(Event::Restarted);
         for index in 0..self.slots.len() {
             if let Some(id) = self.slots[index].as_ref().map(|replica| replica.id) {
-                self.remove(id);
+                self.remove(id, RemovalReason::Restarted);
             }
         }
     }
 
     #[inline(always)]
     pub fn set_state(&mut self, id: EntityId, snapshot: Snapshot) {
-        if let Some(replica) = self.get_mut(id) {
+        if let Some(replica) = self.slots[id.index()].as_mut().filter(|replica| replica.id == id) {
+            replica.activate(&mut self.active);
             // The first real state is a first sight, even if the entity was known without one.
             replica.snap |= matches!(replica.state, NetState::Empty);
             replica.state = snapshot.state;
@@ -126,25 +170,70 @@ impl Replicas {
     }
 
     /// Changes an entity's attributes, and notes a teleport or new inputs. `inputs` came with the input.
-    pub fn edit(&mut self, id: EntityId, inputs: Option<&InputTrail>, change: impl FnOnce(&mut Attributes)) {
+    pub fn edit(&mut self, id: EntityId, inputs: Inputs, change: impl FnOnce(&mut Attributes)) {
         let Some(replica) = self.slots[id.index()].as_mut().filter(|replica| replica.id == id) else {
             return;
         };
         let details = &mut *replica.details;
-        let (teleports, input) = (details.attributes.teleports, details.attributes.input.clone());
+        let (teleports, before) = (details.attributes.teleports, details.attributes.input.clone());
+        self.bytes -= attribute_bytes(&details.attributes);
         change(&mut details.attributes);
+        self.bytes += attribute_bytes(&details.attributes);
         replica.snap |= details.attributes.teleports != teleports;
 
-        let count = inputs.map_or(details.input_count.unwrap_or(0), |inputs| inputs.count);
-        let new =
-            details.input_count.replace(count).map_or(0, |known| usize::from(count.wrapping_sub(known)));
-        let earlier = inputs.map_or(&[][..], |inputs| &inputs.earlier);
+        let latest = &details.attributes.input;
+        let (count, earlier) = match inputs {
+            Inputs::Unchanged => (details.input_count.unwrap_or(0), &[][..]),
+            Inputs::Counted(trail) | Inputs::MaybeCounted(trail) => (trail.count, &trail.earlier[..]),
+        };
+        let new = match details.input_count.replace(count) {
+            Some(known) => usize::from(count.wrapping_sub(known)),
+            // A count of zero says that the input is older than this peer's sight of the entity.
+            None if count == 0 && matches!(inputs, Inputs::Counted(_)) => return,
+            None if earlier.is_empty() => 0,
+            None => earlier.len() + 1,
+        };
         let missed = &earlier[earlier.len().saturating_sub(new.saturating_sub(1))..];
-        // A peer that does not count its inputs still changes them.
-        let latest = Some(&details.attributes.input).filter(|latest| new > 0 || **latest != input);
+        let latest = Some(latest).filter(|latest| new > 0 || **latest != before);
         self.events
             .extend(missed.iter().chain(latest).map(|input| Event::Input { id, input: input.clone() }));
     }
+
+    /// Has a replica corrected for a while, although it is at rest. Returns whether it exists.
+    pub fn activate(&mut self, id: EntityId) -> bool {
+        let replica =
+            self.slots.get_mut(id.index()).and_then(Option::as_mut).filter(|replica| replica.id == id);
+        replica.map(|replica| replica.activate(&mut self.active)).is_some()
+    }
+
+    fn sort_active(&mut self) {
+        self.active
+            .retain(|&index| self.slots[index as usize].as_ref().is_some_and(|replica| replica.is_active));
+        self.active.sort_unstable();
+        self.active.dedup();
+    }
+
+    /// The replicas that may need correcting in a tick of length `dt`, in the order of their slots.
+    pub fn tick_active(&mut self, dt: Duration) -> impl Iterator<Item = &mut Replica> {
+        self.sort_active();
+        let (mut slots, mut next) = (self.slots.iter_mut(), 0);
+        self.active.iter().filter_map(move |&index| {
+            let replica = slots.nth((index - std::mem::replace(&mut next, index + 1)) as usize)?.as_mut()?;
+            let is_calm = replica.state.is_at_rest() && replica.details.attributes.input.is_none();
+            replica.calm_for = if is_calm { replica.calm_for + dt.as_secs_f32() } else { 0.0 };
+            replica.is_active = replica.calm_for < SETTLING;
+            Some(replica)
+        })
+    }
+}
+
+/// What an update says of its entity's inputs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Inputs<'a> {
+    Unchanged,
+    Counted(&'a InputTrail),
+    /// From a peer that may change its input without counting.
+    MaybeCounted(&'a InputTrail),
 }
 
 /// The memory that attributes hold on the heap.

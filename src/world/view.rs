@@ -1,14 +1,17 @@
 //! What one peer has been sent of each entity, and which entities it is waiting for.
 
 use super::entities::World;
+use super::event::RemovalReason;
 use crate::state::SparseMap;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Presence {
-    /// The peer should not have the entity.
+    /// The peer should not have the entity. The view lasts until the removal is acknowledged.
     #[default]
     Unwanted,
-    /// It should, and has not been sent it yet.
+    /// It should have it, once it has acknowledged the removal of the one before.
+    Held,
+    /// It should have it, and has not been sent it yet.
     Wanted,
     /// It has been sent the entity, and may know of it.
     Shown,
@@ -23,39 +26,42 @@ pub(crate) struct View {
     last_sent: u64,
     /// The round of the newest acknowledged update, or zero if there is none.
     pub acked_round: u64,
-    /// How badly it is waiting for the budget.
-    pub urgency: f32,
+    /// How long it has been left out for lack of bytes, in ticks weighted by its error.
+    pub wait: f32,
+    /// How often its input had changed before the peer came to see it.
+    pub old_inputs: u16,
     /// Tells the entities apart that have had this index.
     pub incarnation: u8,
     pub presence: Presence,
-    /// The peer is still to be told that the entity is gone.
-    pub is_removing: bool,
+    /// The peer is still to be told that an entity with this index is gone.
+    pub removal: Option<RemovalReason>,
     /// Its last update seems lost.
     pub is_lost: bool,
     is_pending: bool,
 }
 
 impl View {
-    /// Whether its next packet carries the entity, rather than its removal.
+    /// Whether its next packet carries the entity, rather than a removal.
     #[inline(always)]
     pub fn is_wanted(&self) -> bool {
-        self.presence != Presence::Unwanted
+        matches!(self.presence, Presence::Wanted | Presence::Shown)
     }
 
     /// Notes that a packet carries the entity or its removal.
     #[inline(always)]
     pub fn note_sent(&mut self, sequence: u64) {
         self.last_sent = sequence;
-        self.urgency = 0.0;
         if self.is_wanted() {
+            // An introduction also removes whichever entity had the index before.
             self.presence = Presence::Shown;
-            self.is_removing = false;
+            self.removal = None;
             self.is_lost = false;
+            self.wait = 0.0;
         }
     }
 }
 
-/// The views of one peer, by entity index.
+/// The views of one peer, by entity index. An entity that the peer has nothing to do with has none.
 #[derive(Debug, Default)]
 pub(crate) struct Views {
     views: SparseMap<View>,
@@ -77,36 +83,57 @@ impl Views {
         &mut self.views[index]
     }
 
-    /// Makes the peer get an entity.
-    pub fn show(&mut self, index: u32) {
-        let view = self.views.get_or_insert_with(index, View::default);
-        if !view.is_wanted() {
+    /// Whether the peer should have the entity.
+    pub fn is_relevant(&self, index: u32) -> bool {
+        self.get(index).is_some_and(|view| view.presence != Presence::Unwanted)
+    }
+
+    pub fn relevant(&self) -> impl Iterator<Item = u32> {
+        self.views.iter().filter(|(_, view)| view.presence != Presence::Unwanted).map(|(index, _)| index)
+    }
+
+    /// Makes the peer get an entity, from the packet `since` on.
+    pub fn show(&mut self, index: u32, since: u64, old_inputs: u16) {
+        let view = self.views.get_or_insert_with(index, || View { since, ..View::default() });
+        debug_assert_eq!(view.presence, Presence::Unwanted);
+        view.old_inputs = old_inputs;
+        // An entity that took the place of one that left the range would hide why that one went.
+        if view.removal == Some(RemovalReason::OutOfRange) {
+            view.presence = Presence::Held;
+        } else {
             view.presence = Presence::Wanted;
+            queue(&mut self.pending, index, view);
         }
     }
 
-    /// Makes the peer forget an entity, from the packet `since` on. Returns its incarnation if the peer
-    /// has to be told.
-    pub fn withdraw(&mut self, index: u32, since: u64) -> Option<u8> {
-        let view = self.views.get_mut(index)?;
-        let (incarnation, was_shown) = (view.incarnation, view.presence == Presence::Shown);
-        view.is_removing |= was_shown;
-        view.incarnation = incarnation.wrapping_add(was_shown.into());
-        view.since = since;
-        view.acked_round = 0;
-        view.presence = Presence::Unwanted;
-        view.is_removing.then_some(incarnation)
+    /// Makes the peer forget an entity, from the packet `since` on. Returns its incarnation if the peer has
+    /// been sent it, and so has to be told.
+    pub fn withdraw(&mut self, index: u32, since: u64, reason: RemovalReason) -> Option<u8> {
+        let view = &mut self.views[index];
+        if std::mem::take(&mut view.presence) != Presence::Shown {
+            if view.removal.is_none() {
+                self.views.remove(index);
+            }
+            return None;
+        }
+        let incarnation = view.incarnation;
+        *view = View {
+            since,
+            incarnation: incarnation.wrapping_add(1),
+            removal: Some(reason),
+            is_pending: view.is_pending,
+            ..View::default()
+        };
+        queue(&mut self.pending, index, view);
+        Some(incarnation)
     }
 
     /// Forgets all that was sent, and queues every entity that the peer should have.
     pub fn restart(&mut self) {
-        for (index, view) in self.views.iter_mut() {
-            let presence = if view.is_wanted() { Presence::Wanted } else { Presence::Unwanted };
-            *view = View { presence, is_pending: view.is_pending, ..View::default() };
-            if view.is_wanted() {
-                queue(&mut self.pending, index, view);
-            }
-        }
+        let before = std::mem::replace(self, Self { seen_round: self.seen_round, ..Self::default() });
+        let mut relevant: Vec<_> = before.relevant().collect();
+        relevant.sort_unstable();
+        relevant.into_iter().for_each(|index| self.show(index, 0, before.views[index].old_inputs));
     }
 
     #[inline(always)]
@@ -120,36 +147,46 @@ impl Views {
         let seen = std::mem::replace(&mut self.seen_round, world.closed_round());
         if seen + 1 == world.closed_round() && world.last_changed.len() <= self.views.len() {
             for &index in &world.last_changed {
-                if let Some(view) = self.views.get_mut(index) {
+                if let Some(view) = self.views.get_mut(index).filter(|view| view.is_wanted()) {
                     queue(&mut self.pending, index, view);
                 }
             }
         } else if seen < world.closed_round() {
             for (index, view) in self.views.iter_mut() {
-                if world.stamps[index as usize].changed > seen {
+                if view.is_wanted() && world.status[index as usize].changed > seen {
                     queue(&mut self.pending, index, view);
                 }
             }
         }
     }
 
-    /// Moves the pending entities that have something to send into `out`, in order.
-    pub fn take_pending(&mut self, out: &mut Vec<u32>) {
-        out.clear();
-        out.extend(self.pending.drain(..).filter(|&index| {
-            let view = &mut self.views[index];
+    pub fn has_pending(&self) -> bool {
+        !self.pending.is_empty()
+    }
+
+    /// Moves the pending entities into `out`, in order. Returns whether any of them has a removal.
+    pub fn take_pending(&mut self, world: &World, out: &mut Vec<u32>) -> bool {
+        let mut has_removals = false;
+        self.pending.retain(|&index| {
+            // The view may have gone since it was queued, and another may have been queued in its place.
+            let Some(view) = self.views.get_mut(index).filter(|view| view.is_pending) else { return false };
             view.is_pending = false;
-            view.is_removing || view.is_wanted()
-        }));
+            has_removals |= view.removal.is_some();
+            // An update that seemed lost may have been acknowledged after all.
+            !view.is_lost || view.removal.is_some() || view.acked_round < world.status[index as usize].changed
+        });
+        out.clear();
+        std::mem::swap(&mut self.pending, out);
+        self.pending.shrink_to(4 * self.views.len() + 64);
         out.sort_unstable();
+        has_removals
     }
 
     /// Whether the peer has been sent every entity as it now is.
     pub fn is_all_sent(&self, world: &World) -> bool {
-        let is_seen = |&index: &u32| self.get(index).is_some_and(View::is_wanted);
         self.pending.is_empty()
             && self.seen_round == world.closed_round()
-            && !world.changed.iter().any(is_seen)
+            && !world.changed.iter().any(|&index| self.is_relevant(index))
     }
 
     /// Notes that an update from this round has arrived. Returns whether it is of the present entity.
@@ -162,9 +199,24 @@ impl Views {
         true
     }
 
-    pub fn on_removal_acked(&mut self, index: u32, sequence: u64) {
-        if let Some(view) = self.views.get_mut(index).filter(|view| sequence >= view.since) {
-            view.is_removing = false;
+    /// Notes that a removal has arrived. Returns whether the peer now has nothing under this index.
+    pub fn on_removal_acked(&mut self, index: u32, sequence: u64) -> bool {
+        let is_awaited = self.get(index).is_some_and(|view| sequence >= view.since && view.removal.is_some());
+        if is_awaited {
+            self.end_removal(index);
+        }
+        is_awaited
+    }
+
+    /// The view no longer has to see to its removal.
+    pub fn end_removal(&mut self, index: u32) {
+        let view = &mut self.views[index];
+        view.removal = None;
+        if view.presence == Presence::Unwanted {
+            self.views.remove(index);
+        } else {
+            view.presence = Presence::Wanted;
+            queue(&mut self.pending, index, view);
         }
     }
 

@@ -24,6 +24,10 @@ impl<T: Copy> Pool<T> {
         place
     }
 
+    pub fn len(&self) -> usize {
+        self.len as usize
+    }
+
     /// Takes a place that was handed out, or else `u32::MAX` for none.
     #[inline(always)]
     pub fn get(&self, place: u32) -> Option<&T> {

@@ -7,7 +7,7 @@ use crate::world::Replica;
 #[derive(Clone, Copy, Debug)]
 pub struct Entity<'a> {
     pub(super) replica: &'a Replica,
-    pub(super) silent: bool,
+    pub(super) is_silent: bool,
 }
 
 impl<'a> Entity<'a> {
@@ -41,9 +41,10 @@ impl<'a> Entity<'a> {
         &self.replica.details.attributes
     }
 
-    /// The input to drive it with: the latest, or none once the stream has been silent for 600 ms.
+    /// The input to drive it with: the latest, or none once the stream has been silent for 600 ms, or
+    /// for 1.2 s from a peer that is not snapwire.
     pub fn input(self) -> Option<&'a Payload> {
-        self.attributes().input.as_ref().filter(|_| !self.silent)
+        self.attributes().input.as_ref().filter(|_| !self.is_silent)
     }
 
     /// When its state was captured, on the sender's clock.

@@ -2,17 +2,15 @@ use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 
+use super::context::{Moment, is_silent};
 use super::entity::Entity;
 use crate::delivery::{Ack, Inbound};
 use crate::format::json::ItemError;
 use crate::format::{AnyDecoder, Inspection, Outcome, PacketKind, ReceiveError, Target, check_format};
 use crate::state::{CorrectionTuning, EntityId, NetworkApplyContext, SettingError, Timestamp};
-use crate::stream::config::Config;
+use crate::stream::config::{Config, check_mtu};
 use crate::stream::stats::Stats;
-use crate::world::{Event, Replica, Replicas};
-
-/// Input goes neutral once its stream has been silent for this long.
-const INPUT_TIMEOUT: Duration = Duration::from_millis(600);
+use crate::world::{Event, RemovalReason, Replica, Replicas, Tombstones};
 
 /// Follows one sender's entities.
 ///
@@ -94,7 +92,10 @@ impl Receiver {
                 inbound: Inbound::new(config.pick_nonce()),
                 replicas: Replicas::default(),
                 refused: Vec::new(),
+                tombstones: Tombstones::default(),
                 max_entities: config.max_entities,
+                max_bytes: config.memory_limit(),
+                expected_sender: None,
             },
             control: Vec::new(),
             out: BytesMut::new(),
@@ -107,6 +108,7 @@ impl Receiver {
     pub fn replaying(config: &Config) -> Result<Self, SettingError> {
         let mut receiver = Self::new(config)?;
         receiver.target.inbound.replays = true;
+        receiver.target.max_bytes = config.max_bytes_per_peer.unwrap_or(usize::MAX);
         Ok(receiver)
     }
 
@@ -114,6 +116,19 @@ impl Receiver {
     pub fn receive(&mut self, now: Timestamp, packet: &[u8]) -> Result<Received<'_>, ReceiveError> {
         let outcome = self.read(now, packet, None)?;
         Ok(Received { receiver: self, outcome })
+    }
+
+    /// Like [`receive`](Self::receive), but appends the packet's events to a list. The receiver is then free
+    /// while they are handled, and one list can collect those of a whole tick.
+    pub fn receive_into(
+        &mut self,
+        now: Timestamp,
+        packet: &[u8],
+        events: &mut Vec<Event>,
+    ) -> Result<PacketKind, ReceiveError> {
+        let outcome = self.read(now, packet, None)?;
+        events.append(&mut self.target.replicas.events);
+        Ok(outcome.kind)
     }
 
     /// Like [`receive`](Self::receive), and also tells where a binary packet's bits went.
@@ -141,6 +156,10 @@ impl Receiver {
         self.target.replicas.updated.clear();
         self.target.refused.clear();
         self.stats.count_received(packet.len());
+        if !self.target.inbound.replays {
+            self.target.max_bytes = self.config.memory_limit_after(self.stats.bytes_received);
+            self.target.tombstones.expire(self.target.now);
+        }
         let outcome = check_format(packet, self.config.format)
             .and_then(|()| self.decoder.read(packet, &mut self.target, inspection));
         match outcome.as_ref().map(|outcome| outcome.kind) {
@@ -167,8 +186,7 @@ impl Receiver {
         } else if let Some(ack) = self.target.inbound.take_ack(max_bitmap) {
             self.decoder.write_feedback(ack, out);
         } else {
-            let id =
-                self.target.inbound.heard_at.and_then(|_| self.target.inbound.clock.ping(self.target.now))?;
+            let id = self.target.inbound.take_ping(self.target.now)?;
             self.decoder.write_ping(id, self.target.now, out);
         }
         self.stats.count_sent(out.len());
@@ -180,6 +198,18 @@ impl Receiver {
         Some(self.out.split().freeze())
     }
 
+    /// When to call [`poll_transmit`](Self::poll_transmit) next, for a loop that sleeps between events. It is
+    /// the last time that was given if something is due already, and nothing until a packet has arrived.
+    pub fn poll_timeout(&self) -> Option<Timestamp> {
+        let Target { now, inbound, .. } = &self.target;
+        inbound.next_due(*now).filter(|_| !inbound.replays).map(|due| due.max(*now))
+    }
+
+    /// Changes the largest packet to send back, from 400 to 65,535 bytes.
+    pub fn set_mtu(&mut self, mtu: usize) -> Result<(), SettingError> {
+        check_mtu(mtu).map(|()| self.config.mtu = mtu)
+    }
+
     /// Every entity, with the context to correct it by in a tick of length `dt`. Each snap is handed out
     /// once, when the iterator reaches its entity.
     pub fn tick(
@@ -187,38 +217,38 @@ impl Receiver {
         now: Timestamp,
         dt: Duration,
     ) -> impl Iterator<Item = (Entity<'_>, NetworkApplyContext)> {
-        self.target.now = now.within_wire();
-        self.target.inbound.clock.slew(self.target.now);
-        let (now, clock, default_tuning, silence) =
-            (self.target.now, &self.target.inbound.clock, self.config.tuning, self.silence());
-        self.target.replicas.slots.iter_mut().flatten().map(move |replica| {
-            let tuning = replica.details.tuning.unwrap_or(default_tuning);
-            let context = NetworkApplyContext {
-                age: now.since(clock.to_local(replica.captured_at)),
-                since_received: Some(since_current(replica, now, silence, &tuning)),
-                dt,
-                snap: std::mem::take(&mut replica.snap),
-                tuning,
-                captured_at: Some(replica.captured_at),
-            };
-            (Entity { replica, silent: silence > INPUT_TIMEOUT }, context)
-        })
+        let moment = self.begin_tick(now, dt);
+        self.target.replicas.slots.iter_mut().flatten().map(move |replica| moment.visit(replica))
     }
 
-    fn silence(&self) -> Duration {
-        self.target.inbound.silence(self.target.now)
+    /// Like [`tick`](Self::tick), but only for the entities that need correcting, so sleepers cost nothing.
+    ///
+    /// Those are the ones that move or hold an input, and the others for two seconds of ticks after they were
+    /// last updated or [woken](Self::wake).
+    pub fn tick_active(
+        &mut self,
+        now: Timestamp,
+        dt: Duration,
+    ) -> impl Iterator<Item = (Entity<'_>, NetworkApplyContext)> {
+        let moment = self.begin_tick(now, dt);
+        self.target.replicas.tick_active(dt).map(move |replica| moment.visit(replica))
+    }
+
+    /// Has [`tick_active`](Self::tick_active) list an entity although it rests. Call it while the local body is
+    /// awake, as when something here has pushed it. Returns false if the entity is gone.
+    pub fn wake(&mut self, id: EntityId) -> bool {
+        self.target.replicas.activate(id)
+    }
+
+    fn begin_tick(&mut self, now: Timestamp, dt: Duration) -> Moment {
+        self.target.now = now.within_wire();
+        self.target.inbound.clock.slew(self.target.now);
+        Moment::new(&self.target.inbound, self.target.now, dt, self.config.tuning)
     }
 
     #[inline]
     fn view<'a>(&self, replica: &'a Replica) -> Entity<'a> {
-        Entity {
-            replica,
-            silent: self
-                .target
-                .inbound
-                .heard_at
-                .is_some_and(|heard_at| self.target.now > heard_at + INPUT_TIMEOUT),
-        }
+        Entity { replica, is_silent: is_silent(&self.target.inbound, self.target.now) }
     }
 
     /// The entity with this handle, unless it is gone.
@@ -243,7 +273,7 @@ impl Receiver {
     }
 
     /// Forgets an entity that a JSON peer other than snapwire has despawned by a message of its own. No
-    /// event follows, and states of that name are ignored for 2 s, since they may still be on their way.
+    /// event follows. States that it captured before now are ignored, since they may still be on their way.
     ///
     /// Returns false, and does nothing, if the entity is gone already or is a snapwire sender's.
     pub fn forget(&mut self, id: EntityId) -> bool {
@@ -251,9 +281,14 @@ impl Receiver {
         else {
             return false;
         };
-        self.decoder.on_forgotten(&replica.details.name, self.target.now);
-        self.target.replicas.remove(id);
+        self.decoder.on_forgotten(&replica.details.name, &self.target);
+        self.target.replicas.remove(id, RemovalReason::Despawned);
         true
+    }
+
+    /// Refuses any stream that opens under another name.
+    pub(crate) fn expect_sender(&mut self, name: &str) {
+        self.target.expected_sender = Some(name.to_owned());
     }
 
     /// The sender's name, once its stream has opened.
@@ -281,21 +316,4 @@ impl Receiver {
             ..self.stats
         }
     }
-}
-
-/// The time since a replica's state was known to be current, which tells three silences apart.
-fn since_current(
-    replica: &Replica,
-    now: Timestamp,
-    silence: Duration,
-    tuning: &CorrectionTuning,
-) -> Duration {
-    let own = now.since(replica.received_at);
-    if replica.state.is_at_rest() {
-        // Unchanged: each packet that leaves it out confirms it.
-        return silence.min(own);
-    }
-    // A moving entity is resent before extrapolation runs out, unless it is starved. Then it coasts for as
-    // long as the stream lives, rather than be pulled back to where extrapolation stopped.
-    if silence <= tuning.coast_max() { own.min(tuning.coast_max()) } else { own }
 }

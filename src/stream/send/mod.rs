@@ -1,7 +1,9 @@
 //! The owner's end of a stream.
 
+mod connection;
 mod outbox;
 mod peer;
+mod peers;
 mod select;
 mod sender;
 mod shared;

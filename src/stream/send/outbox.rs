@@ -1,7 +1,7 @@
 use bytes::Bytes;
 
 use super::peer::Peer;
-use super::shared::{Pass, Shared};
+use super::shared::Shared;
 use crate::state::PeerId;
 
 /// One peer's share of a tick, from [`Sender::outboxes`](crate::Sender::outboxes). Its packets are encoded
@@ -10,7 +10,6 @@ use crate::state::PeerId;
 pub struct Outbox<'a> {
     pub(super) shared: &'a Shared,
     pub(super) peer: &'a mut Peer,
-    pub(super) pass: Option<Pass>,
 }
 
 impl Outbox<'_> {
@@ -24,9 +23,7 @@ impl Iterator for Outbox<'_> {
     type Item = Bytes;
 
     fn next(&mut self) -> Option<Bytes> {
-        if let Some(pass) = self.pass.take() {
-            self.peer.run(self.shared, pass);
-        }
-        self.peer.pop()
+        self.peer.run(self.shared);
+        self.peer.connection.pop()
     }
 }

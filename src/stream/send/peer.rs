@@ -1,318 +1,259 @@
-//! The stream to one peer: how it opens, what the peer has acknowledged, and when it gets a packet.
+//! The stream to one peer: which entities it has, and when it is sent which.
 
-use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
-use bytes::{Bytes, BytesMut};
-
-use super::select::{Allowance, Selector};
+use super::connection::{Connection, Purpose};
+use super::select::{Allowance, Selector, Sent};
 use super::shared::{Pass, Shared};
-use super::tolerance::DeadReckoning;
-use crate::delivery::{Budget, Feedback, Outbound, Pong, SentPacket, SentPackets, Verdict};
-use crate::format::{AnyEncoder, PacketPlan, Ping, ReceiveError, Request, Withdrawn, check_format};
+use crate::delivery::Metronome;
+use crate::format::Withdrawn;
 use crate::state::{PeerId, Timestamp};
-use crate::stream::stats::Stats;
-use crate::world::{Views, World};
+use crate::world::{Presence, Relevance, RemovalReason, Views, World};
 
-/// An idle stream sends this often, which is within what replicas extrapolate by default.
-const KEEP_ALIVE: Duration = Duration::from_millis(200);
-/// How often a peer that does not answer is sent an unchanged entity, as gg-web-engine does.
-const REPEAT: Duration = Duration::from_millis(500);
-/// The loss timeout of the first packets, before any round trip is known.
-const FIRST_TIMEOUT: Duration = Duration::from_millis(300);
-/// No acknowledgement counts after this many rounds.
-const MEMORY_ROUNDS: u64 = 1024;
-/// This many packets of the newest acknowledged round are remembered, as later ones may build on them.
-const KEPT_PACKETS: u64 = 16;
-/// Only the newest pings are answered, so a flood of them is not amplified.
-const MAX_PINGS: usize = 4;
-/// A ping that has waited longer than this says nothing useful about the clocks.
-const PING_LIFE: Duration = Duration::from_secs(4);
-/// The most removals that are kept for a peer that has never answered, and so may never.
+/// How soon a peer is looked at again while a budget or a tolerance holds something back.
+const RETRY: Duration = Duration::from_millis(10);
+/// The most removals by name that are kept for a peer that has never answered, and so may never.
 const MAX_UNHEARD_REMOVALS: usize = 256;
-
-/// What is remembered of a packet in flight.
-#[derive(Clone, Copy, Debug)]
-struct Record {
-    round: u64,
-    has_entities: bool,
-}
+/// The same for any peer, beyond twice the limit on entities. It is more than an outage can leave.
+const MAX_SPARE_REMOVALS: usize = 32_768;
 
 #[derive(Debug)]
 pub(super) struct Peer {
     pub id: PeerId,
-    stream: Outbound,
-    sent: SentPackets<Record>,
-    encoder: AnyEncoder,
+    pub connection: Connection,
+    pub relevance: Relevance,
     pub views: Views,
-    pub hidden: HashSet<u32>,
-    reckoning: DeadReckoning,
-    selector: Selector,
-    budget: Option<Budget>,
-    pings: VecDeque<(Ping, Timestamp)>,
-    sent_at: Option<Timestamp>,
-    /// The packets of the last pass, end to end, and their lengths.
-    out: BytesMut,
-    lengths: VecDeque<usize>,
-    stats: Stats,
-    chosen: Vec<u32>,
-    control: Vec<u8>,
+    pub selector: Selector,
+    /// Its own send rate, if it does not follow the sender's.
+    pub metronome: Option<Metronome>,
+    /// The pass that it has been given and has not run yet.
+    pub pass: Option<Pass>,
+    /// When it next has something to do, unless the world changes or a packet arrives.
+    pub wake_at: Timestamp,
+    /// It is to be looked at by the next poll.
+    pub is_roused: bool,
+    /// The link could not take all of the last beat, and the rest is paced out before the next.
+    has_backlog: bool,
+    /// The round in which its relevance was last settled.
+    settled_round: Option<u64>,
 }
 
 impl Peer {
-    pub fn new(id: PeerId, shared: &Shared, nonce: u32) -> Self {
-        let mut views = Views::default();
-        shared.world.ids.used().for_each(|index| views.show(index));
-        views.restart();
+    pub fn new(id: PeerId, connection: Connection) -> Self {
         Self {
             id,
-            stream: Outbound::new(nonce, 1),
-            sent: SentPackets::new(1),
-            encoder: shared.store.encoder(),
-            views,
-            hidden: HashSet::new(),
-            reckoning: DeadReckoning::default(),
+            connection,
+            relevance: Relevance::default(),
+            views: Views::default(),
             selector: Selector::default(),
-            budget: shared.config.budget.map(Budget::new),
-            pings: VecDeque::with_capacity(MAX_PINGS),
-            sent_at: None,
-            out: BytesMut::new(),
-            lengths: VecDeque::new(),
-            stats: Stats::default(),
-            chosen: Vec::new(),
-            control: Vec::new(),
+            metronome: None,
+            pass: None,
+            wake_at: Timestamp::ZERO,
+            is_roused: false,
+            has_backlog: false,
+            settled_round: None,
         }
     }
 
-    /// Starts a new stream, which assumes nothing of the peer.
-    fn restart(&mut self) {
-        self.stream.restart(self.sent.next_sequence());
-        self.sent.clear();
-        self.encoder.restart();
-        self.views.restart();
-        self.sent_at = None;
+    /// Shows and withdraws the entities whose relevance has changed.
+    pub fn settle_relevance(&mut self, shared: &mut Shared, changes: &mut Vec<u32>) {
+        let Shared { world, locator, .. } = shared;
+        let last_round = self.settled_round.replace(world.closed_round());
+        if self.relevance.is_settled(locator) {
+            return;
+        }
+        self.relevance.settle(world, locator, |index| self.views.is_relevant(index), changes);
+        for &index in &*changes {
+            if self.views.is_relevant(index) {
+                self.withdraw(world, index, RemovalReason::OutOfRange);
+                continue;
+            }
+            // An input from before an entity came into view is no event. A peer that joins gets the latest.
+            let details = &world.details[index as usize];
+            let old_inputs = match last_round {
+                Some(round) => details.input_count_at(round),
+                None if details.input_round() == 0 => 0,
+                None => details.input_count_at(world.closed_round().min(details.input_round()) - 1),
+            };
+            self.views.show(index, self.connection.next_sequence(), old_inputs);
+            world.status[index as usize].watchers += 1;
+        }
     }
 
-    /// Makes the peer forget an entity that is still in the world.
-    pub fn withdraw(&mut self, world: &World, index: u32) {
-        if let Some(incarnation) = self.views.withdraw(index, self.sent.next_sequence()) {
+    fn withdraw(&mut self, world: &mut World, index: u32, reason: RemovalReason) {
+        world.status[index as usize].watchers -= 1;
+        self.selector.forget(index);
+        if let Some(incarnation) = self.views.withdraw(index, self.connection.next_sequence(), reason) {
             let name = &world.details[index as usize].name;
-            self.encoder.on_withdrawn(Withdrawn { index, name, incarnation }, &mut self.views);
+            self.connection
+                .encoder
+                .on_withdrawn(Withdrawn { index, name, incarnation, reason }, &mut self.views);
         }
     }
 
-    pub fn receive(&mut self, shared: &Shared, now: Timestamp, packet: &[u8]) -> Result<(), ReceiveError> {
-        self.stats.count_received(packet.len());
-        let outcome = check_format(packet, shared.config.format)
-            .and_then(|()| self.encoder.read_request(packet, &mut self.control))
-            .and_then(|request| match request {
-                Request::Feedback(feedback) => {
-                    let outcome = self.hear(now, &feedback);
-                    if let Feedback::Ack(ack) = feedback {
-                        self.control = ack.earlier;
-                    }
-                    outcome
-                }
-                Request::Ping(ping) => {
-                    if self.pings.len() == MAX_PINGS {
-                        self.pings.pop_front();
-                    }
-                    self.pings.push_back((ping, now));
-                    Ok(())
-                }
-            });
-        outcome.inspect_err(|_| self.stats.refused += 1)
+    /// Forgets an entity that is about to leave the world.
+    pub fn despawn(&mut self, world: &mut World, index: u32) {
+        self.relevance.choose(world, index, None);
+        self.selector.priorities.remove(index);
+        if self.views.is_relevant(index) {
+            self.withdraw(world, index, RemovalReason::Despawned);
+        }
     }
 
-    fn hear(&mut self, now: Timestamp, feedback: &Feedback) -> Result<(), ReceiveError> {
-        match self.stream.judge(now, feedback, self.sent.next_sequence()) {
-            Verdict::Acknowledge(ack) => {
-                let is_news = self.sent.acknowledge(ack, now, |packet| {
-                    self.encoder.on_acked(packet.sequence, packet.record.round, &mut self.views);
-                });
-                self.stats.duplicate += u64::from(!is_news);
-            }
-            Verdict::Restart => self.restart(),
-            Verdict::Stale => self.stats.stale += 1,
-            Verdict::NeverSent { sequence, restart } => {
-                if restart {
-                    self.restart();
-                }
-                return Err(ReceiveError::NeverSent(sequence));
-            }
+    /// Begins the stream anew if that has been asked for, and the last time was long enough ago.
+    pub fn restart_if_due(&mut self, now: Timestamp) {
+        if self.connection.stream.restart_at().is_some_and(|due| due <= now) {
+            self.connection.restart(now);
+            self.views.restart();
         }
-        Ok(())
     }
 
     /// How many rounds back, from this one, the peer's baselines may lie.
     pub fn reach(&self, round: u64) -> u64 {
-        match self.sent.horizon() {
-            Some(horizon) if self.sent.loss < 0.001 => (round - horizon.record.round).saturating_add(4),
-            _ => u64::MAX,
-        }
+        // An entity that is left out of rounds has an older baseline than the acks suggest.
+        let is_regular = self.connection.is_lossless()
+            && !self.connection.congestion.is_limited()
+            && !self.has_backlog
+            && self.metronome.is_none();
+        self.connection.acked_round().filter(|_| is_regular).map_or(u64::MAX, |acked| round - acked + 4)
     }
 
-    pub fn is_acknowledged(&self, world: &World) -> bool {
-        self.stream.partner.is_some()
+    pub fn is_acknowledged(&self, shared: &Shared) -> bool {
+        let Shared { world, locator, .. } = shared;
+        self.connection.is_acknowledged()
             && self.views.is_all_sent(world)
-            && self.encoder.own_removals().unacknowledged == 0
-            && !self.sent.in_flight().any(|record| record.has_entities)
+            && self.relevance.is_current(world, locator, |index| self.views.is_relevant(index))
     }
 
-    pub fn stats(&self) -> Stats {
-        let trip = &self.sent.round_trip;
-        Stats { round_trip: trip.median, jitter: trip.jitter, loss: self.sent.loss, ..self.stats }
+    /// Takes a pass that is timed by the sender's send rate. Returns whether it will send states in it.
+    pub fn take_turn(&mut self, mut pass: Pass) -> bool {
+        if let Some(metronome) = &mut self.metronome {
+            pass.is_beat = metronome.fires(pass.now);
+            pass.interval = metronome.interval;
+            pass.next_beat = metronome.next_beat();
+        }
+        pass.sends_states = pass.is_beat || self.has_backlog;
+        self.pass = Some(pass);
+        self.is_roused = false;
+        pass.sends_states
     }
 
-    /// Makes this pass's packets.
-    pub fn run(&mut self, shared: &Shared, pass: Pass) {
+    /// Whether an outbox was dropped before it had given all its packets.
+    pub fn has_unfinished_pass(&self) -> bool {
+        self.pass.is_some() || self.connection.has_packets()
+    }
+
+    /// Makes the packets of the pass that it has been given, if any.
+    pub fn run(&mut self, shared: &Shared) {
+        let Some(pass) = self.pass.take() else { return };
         self.views.queue_changes(&shared.world);
-        if let Some(budget) = &mut self.budget {
+        if let Some(budget) = &mut self.connection.budget {
             budget.refill(pass.now, pass.interval);
         }
-        self.answer_pings(pass.now);
-        if pass.sends_states {
+        self.connection.answer_pings(pass);
+        self.limit_removals(shared);
+        self.restart_if_due(pass.now);
+        if pass.sends_states && self.connection.stream.restart_at().is_none() {
             self.send_states(shared, pass);
         }
-        self.keep_alive(shared, pass);
+        // Keep-alives ignore the send rate, or a low one would make resting entities look stalled.
+        if self.connection.next_keep_alive() <= pass.now
+            && (pass.is_beat || self.connection.wants_keep_alives())
+        {
+            let limit = self.connection.budget_limit();
+            self.connection.send(shared, pass, &mut self.views, Purpose::KeepAlive, &[], limit);
+        }
+        self.wake_at = self.next_wake(shared, pass);
     }
 
-    fn repair_losses(&mut self, world: &World, now: Timestamp) {
-        let first = if self.encoder.acks_are_optional() { REPEAT } else { FIRST_TIMEOUT };
-        let timeout = self.stream.loss_timeout(now, &self.sent.round_trip, first);
-        let has_expired = |record: &Record| world.closed_round() - record.round > MEMORY_ROUNDS;
-        self.sent.detect_losses(now, timeout, has_expired, |packet| {
-            self.encoder.on_lost(packet.sequence, &mut self.views);
-        });
-        let horizon = self.sent.horizon().copied();
-        let is_needed = |packet: &SentPacket<Record>| {
-            horizon.is_some_and(|horizon| {
-                packet.record.round == horizon.record.round
-                    && packet.sequence + KEPT_PACKETS > horizon.sequence
-            })
+    /// Removals by name pile up for a peer that does not acknowledge them. A new stream needs none.
+    fn limit_removals(&mut self, shared: &Shared) {
+        let most = match self.connection.stream.partner {
+            Some(_) => 2 * shared.config.max_entities + MAX_SPARE_REMOVALS,
+            None => MAX_UNHEARD_REMOVALS.max(shared.world.status.len()),
         };
-        while let Some(sequence) = self.sent.forget_oldest(now, has_expired, is_needed) {
-            self.encoder.on_forgotten(sequence);
+        if self.connection.encoder.own_removals().unacknowledged > most {
+            self.connection.stream.request_restart();
         }
     }
 
     fn send_states(&mut self, shared: &Shared, pass: Pass) {
-        let (removals, world) = (self.encoder.own_removals().unacknowledged, &shared.world);
-        let unheard =
-            self.stream.partner.is_none() && removals > MAX_UNHEARD_REMOVALS.max(world.stamps.len());
-        if unheard || removals > 2 * shared.config.max_entities {
-            self.restart();
-        }
-        self.repair_losses(world, pass.now);
-
-        let mut chosen = std::mem::take(&mut self.chosen);
-        let mut allowance = self.select(shared, pass, &mut chosen);
-        let mut rest = &chosen[..];
-        while !rest.is_empty() || self.encoder.own_removals().are_waiting {
-            let Some(length) = self.pack(shared, pass, &mut rest, allowance, false) else { break };
-            allowance -= length;
-        }
-        rest.iter().for_each(|&index| self.views.queue(index));
-        self.reckoning.note_sent(shared, &chosen[..chosen.len() - rest.len()]);
-        self.chosen = chosen;
-    }
-
-    fn select(&mut self, shared: &Shared, pass: Pass, chosen: &mut Vec<u32>) -> usize {
-        self.views.take_pending(chosen);
-        if shared.config.tolerance.is_some() || self.budget.is_some() {
-            let one_way = self.sent.round_trip.median.map_or(Duration::from_millis(50), |trip| trip / 2);
-            chosen.retain(|&index| {
-                let view = self.views.of(index);
-                let error = self.reckoning.error(shared, pass, one_way, index, view);
-                if error <= 1.0 {
-                    self.views.queue(index);
-                    return false;
-                }
-                let priority = Some(shared.world.details[index as usize].priority).filter(|&p| p > 0.0);
-                view.urgency += priority.unwrap_or(1.0) * error.min(16.0);
-                true
+        let Self { connection, views, selector, .. } = self;
+        connection.repair_losses(&shared.world, views, pass.now);
+        let link_allowance = connection.link_allowance(shared, pass).unwrap_or(usize::MAX);
+        selector.gather(shared, pass, views, connection.one_way_delay());
+        if connection.encoder.own_removals().unacknowledged > 0 && connection.stream.partner.is_some() {
+            selector.hold_back(views, |views, index| {
+                views.of(index).presence == Presence::Wanted
+                    && connection.encoder.holds_back(&shared.world.details[index as usize].name)
             });
         }
-        let Some(budget) = &self.budget else { return usize::MAX };
-        let allowance = Allowance { due: budget.due(), most: budget.most(), mtu: shared.config.mtu };
-        let plan = plan(shared, pass, &self.stream, self.sent.next_sequence());
-        self.selector.fit(chosen, &mut self.views, allowance, |views, index| {
-            self.encoder.measure(&shared.store, &plan, views, index)
-        });
-        allowance.most
-    }
-
-    fn pack(
-        &mut self,
-        shared: &Shared,
-        pass: Pass,
-        rest: &mut &[u32],
-        limit: usize,
-        is_keep_alive: bool,
-    ) -> Option<usize> {
-        let (before, plan) = (self.out.len(), plan(shared, pass, &self.stream, self.sent.next_sequence()));
-        let plan = PacketPlan { limit: limit.min(plan.mtu), is_keep_alive, ..plan };
-        let taken = self.encoder.write(&shared.store, &plan, &mut self.views, rest, &mut self.out)?;
-        *rest = &rest[taken..];
-        self.sent.push(pass.now, Record { round: shared.world.closed_round(), has_entities: taken > 0 });
-        self.sent_at = Some(pass.now);
-        let length = self.out.len() - before;
-        self.queue(pass.now, length);
-        Some(length)
-    }
-
-    /// Keep-alives ignore the send rate, or a low one would make resting entities look stalled.
-    fn keep_alive(&mut self, shared: &Shared, pass: Pass) {
-        // A peer that has not answered may be gg-web-engine, which has no use for empty messages. It gets
-        // one only if there is no entity to repeat, so that it still learns of a restart.
-        let is_wanted = self.stream.partner.is_some() || !self.encoder.acks_are_optional();
-        let pause = if is_wanted { KEEP_ALIVE } else { REPEAT };
-        let is_recent = |sent_at: Timestamp| (sent_at..sent_at + pause).contains(&pass.now);
-        if self.sent_at.is_some_and(is_recent) || !is_wanted && !pass.sends_states {
-            return;
-        }
-        let limit = self.budget.as_ref().map_or(usize::MAX, Budget::most);
-        self.pack(shared, pass, &mut &[][..], limit, true);
-    }
-
-    fn answer_pings(&mut self, now: Timestamp) {
-        self.pings.retain(|&(_, received)| now.since(received) <= PING_LIFE);
-        while let Some(&(ping, received)) = self.pings.front() {
-            self.encoder.write_pong(ping, Pong { received, replied: now }, &mut self.control);
-            let length = self.control.len();
-            if self.budget.as_ref().is_some_and(|budget| length > budget.most()) {
-                return;
+        let wanted = selector.leaving.len() + selector.chosen.len();
+        let budget = connection.budget.as_ref().map(|budget| budget.due());
+        match budget.filter(|&due| due <= link_allowance) {
+            Some(due) => {
+                let allowance = Allowance { due, most: connection.budget_limit(), mtu: connection.mtu };
+                selector.fit_budget(shared, pass, views, allowance, |views, index| {
+                    connection.measure(shared, pass, views, index)
+                });
             }
-            self.out.extend_from_slice(&self.control);
-            self.queue(now, length);
-            self.pings.pop_front();
+            None => selector.fit_roughly(shared, pass, views, link_allowance),
         }
-    }
 
-    fn queue(&mut self, now: Timestamp, length: usize) {
-        self.lengths.push_back(length);
-        self.stats.count_sent(length);
-        if let Some(budget) = &mut self.budget {
-            budget.spend(now, length);
+        let sent = self.send_selected(shared, pass, link_allowance);
+        let Self { connection, views, selector, .. } = self;
+        let is_all_sent =
+            sent.leaving + sent.chosen == wanted && !connection.encoder.own_removals().are_waiting;
+        self.has_backlog = !is_all_sent && budget.is_none_or(|due| due > link_allowance);
+        if self.has_backlog {
+            connection.congestion.on_held_back(pass.now);
         }
+        let acked_round = connection.acked_round().filter(|_| connection.stream.is_answered(pass.now));
+        selector.finish(shared, pass, views, sent, acked_round);
     }
 
-    pub fn pop(&mut self) -> Option<Bytes> {
-        self.lengths.pop_front().map(|length| self.out.split_to(length).freeze())
+    /// The selection's size is only a guess, so it may take somewhat more than the link's allowance.
+    fn send_selected(&mut self, shared: &Shared, pass: Pass, link_allowance: usize) -> Sent {
+        let Self { connection, views, selector, .. } = self;
+        let (mut sent, budget_limit) = (Sent::default(), connection.budget_limit());
+        while sent.bytes < link_allowance.saturating_add(link_allowance / 4) {
+            let (purpose, entities, count) = match &selector.leaving[sent.leaving..] {
+                [] => (Purpose::Updates, &selector.chosen[sent.chosen..], &mut sent.chosen),
+                leaving => (Purpose::OutOfRange, leaving, &mut sent.leaving),
+            };
+            if entities.is_empty() && !connection.encoder.own_removals().are_waiting {
+                break;
+            }
+            let Some(packed) =
+                connection.send(shared, pass, views, purpose, entities, budget_limit - sent.bytes)
+            else {
+                break;
+            };
+            *count += packed.entities;
+            sent.bytes += packed.bytes;
+        }
+        sent
     }
-}
 
-fn plan<'a>(shared: &'a Shared, pass: Pass, stream: &'a Outbound, sequence: u64) -> PacketPlan<'a> {
-    let (mtu, is_answered) = (shared.config.mtu, stream.is_answered(pass.now));
-    let world = &shared.world;
-    PacketPlan {
-        world,
-        stream,
-        sequence,
-        time: pass.time,
-        limit: mtu,
-        mtu,
-        is_answered,
-        is_keep_alive: false,
+    fn next_wake(&self, shared: &Shared, pass: Pass) -> Timestamp {
+        let (connection, soon) = (&self.connection, pass.now + RETRY);
+        // What is overdue is waiting for the budget.
+        let later = |due: Timestamp| if due > pass.now { due } else { soon };
+        let at_beat = |due: Timestamp| later(due.max(pass.next_beat));
+        let has_work = self.views.has_pending()
+            || connection.encoder.own_removals().are_waiting
+            || !self.relevance.is_settled(&shared.locator);
+        let keep_alive = connection.next_keep_alive();
+        let deadlines = [
+            Some(if connection.wants_keep_alives() { later(keep_alive) } else { at_beat(keep_alive) }),
+            connection.owes_pong().then_some(soon),
+            connection.stream.restart_at().map(later),
+            connection.next_loss(pass.now).map(at_beat),
+            self.selector.next_repeat().map(at_beat),
+            connection.congestion.ready_at(pass.now).filter(|_| self.has_backlog),
+            // The world does not keep track of the beats of a peer with its own rate.
+            (has_work && !self.has_backlog || self.metronome.is_some()).then(|| at_beat(pass.now)),
+        ];
+        deadlines.into_iter().flatten().min().unwrap_or(soon)
     }
 }

@@ -1,17 +1,17 @@
-use std::time::Duration;
-
 use bytes::Bytes;
 
 use super::outbox::Outbox;
 use super::peer::Peer;
-use super::shared::{Pass, Shared};
+use super::peers::Peers;
+use super::shared::Shared;
 use crate::delivery::{Metronome, next_nonce};
-use crate::format::{ReceiveError, RoundEnd};
-use crate::state::limits::MAX_NAME_BYTES;
-use crate::state::{Attributes, EntityId, NetState, Payload, PeerId, SettingError, Slots, Timestamp};
-use crate::stream::config::Config;
+use crate::format::ReceiveError;
+use crate::state::limits::{MAX_EPOCH, MAX_NAME_BYTES};
+use crate::state::{Attributes, EntityId, NetState, Payload, PeerId, SettingError, Timestamp};
+use crate::stream::config::{Config, check_mtu};
 use crate::stream::error::SendError;
 use crate::stream::stats::Stats;
+use crate::world::{Interest, Visibility};
 
 /// Turns an owner's entities into packets for any number of peers.
 ///
@@ -36,16 +36,10 @@ use crate::stream::stats::Stats;
 #[derive(Debug)]
 pub struct Sender {
     shared: Shared,
-    peer_ids: Slots,
-    peers: Vec<Option<Box<Peer>>>,
+    peers: Peers,
     nonce: u32,
-    metronome: Metronome,
-    /// When the last round was sent, and how long after the one before.
-    last_round: Option<(Timestamp, Duration)>,
-    /// The time of the last pass, unless something has happened since that could make another worthwhile.
-    settled_at: Option<Timestamp>,
-    /// The first peer that may have packets left.
-    cursor: usize,
+    /// Whether a packet has come or gone since a poll last gave nothing.
+    was_busy: bool,
 }
 
 impl Sender {
@@ -61,54 +55,72 @@ impl Sender {
         )?;
         Ok(Self {
             shared: Shared::new(name, config)?,
-            peer_ids: Slots::default(),
-            peers: Vec::new(),
+            peers: Peers::new(config.send_rate),
             nonce: config.pick_nonce(),
-            metronome: Metronome::new(config.send_rate),
-            last_round: None,
-            settled_at: None,
-            cursor: 0,
+            was_busy: false,
         })
     }
 
     /// Starts a stream to another peer, which is sent every entity that is relevant to it.
     pub fn add_peer(&mut self) -> Result<PeerId, SendError> {
-        if self.peer_ids.len() == self.shared.config.max_peers {
-            return Err(SendError::TooManyPeers(self.peer_ids.len()));
+        if self.peers.len() == self.shared.config.max_peers {
+            return Err(SendError::TooManyPeers(self.peers.len()));
         }
-        let id = PeerId::from(self.peer_ids.insert());
-        self.peers.resize_with(self.peers.len().max(id.index() + 1), || None);
         self.nonce = next_nonce(self.nonce);
-        self.peers[id.index()] =
-            Some(Box::new(Peer::new(id, &self.shared, next_nonce(self.nonce.rotate_left(16)))));
-        self.settled_at = None;
-        Ok(id)
+        Ok(self.peers.add(&self.shared, next_nonce(self.nonce.rotate_left(16))))
     }
 
     /// Ends a stream and frees all that it held. The peer is not told.
     pub fn remove_peer(&mut self, peer: PeerId) -> Result<(), SendError> {
-        self.peer(peer).ok_or(SendError::UnknownPeer)?;
-        self.peers[peer.index()] = None;
-        self.peer_ids.remove(peer.index);
+        let peer = self.peers.remove(peer).ok_or(SendError::UnknownPeer)?;
+        peer.views.relevant().for_each(|index| self.shared.world.status[index as usize].watchers -= 1);
+        if peer.connection.mtu == self.shared.entity_limit {
+            self.update_entity_limit();
+        }
+        Ok(())
+    }
+
+    /// Changes the largest packet that a peer is sent, from 400 to 65,535 bytes, as its transport finds out.
+    ///
+    /// Every entity has to fit the smallest MTU of any peer. If one does not, the error names it.
+    pub fn set_mtu(&mut self, peer: PeerId, mtu: usize) -> Result<(), SendError> {
+        check_mtu(mtu)?;
+        let connection = &mut self.peers.get_mut(peer).ok_or(SendError::UnknownPeer)?.connection;
+        if mtu < self.shared.entity_limit {
+            self.shared.check_entity_limit(mtu)?;
+        }
+        if std::mem::replace(&mut connection.mtu, mtu) != mtu {
+            self.update_entity_limit();
+        }
+        Ok(())
+    }
+
+    fn update_entity_limit(&mut self) {
+        let mtus = self.peers.iter().map(|peer| peer.connection.mtu);
+        self.shared.set_entity_limit(mtus.fold(self.shared.config.entity_limit(), usize::min));
+    }
+
+    /// Sends a peer states at most this many times a second, or at the configured rate again.
+    pub fn set_send_rate(&mut self, peer: PeerId, hertz: Option<f32>) -> Result<(), SendError> {
+        hertz.map_or(Ok(()), |hertz| SettingError::positive("send_rate", hertz))?;
+        let metronome = &mut self.peers.rouse(peer).ok_or(SendError::UnknownPeer)?.metronome;
+        match metronome.as_mut().zip(hertz) {
+            Some((metronome, hertz)) => metronome.set_rate(hertz),
+            None => *metronome = hertz.map(|hertz| Metronome::new(Some(hertz))),
+        }
         Ok(())
     }
 
     /// Adds an entity, whose state is [`NetState::Empty`] until one is set. Replicas know it by its name.
     pub fn spawn(&mut self, name: &str) -> Result<EntityId, SendError> {
-        let id = self.shared.spawn(name)?;
-        self.peers.iter_mut().flatten().for_each(|peer| peer.views.show(id.index));
-        Ok(id)
+        self.shared.spawn(name)
     }
 
     /// Removes an entity, here and on every peer. Its name is free at once.
     pub fn despawn(&mut self, entity: EntityId) -> Result<(), SendError> {
         let index = self.shared.index(entity)?;
-        for peer in self.peers.iter_mut().flatten() {
-            peer.withdraw(&self.shared.world, index);
-            peer.hidden.remove(&index);
-        }
+        self.peers.iter_mut().for_each(|peer| peer.despawn(&mut self.shared.world, index));
         self.shared.world.despawn(index);
-        self.settled_at = None;
         Ok(())
     }
 
@@ -156,13 +168,20 @@ impl Sender {
     }
 
     /// Names the peer that holds or controls an entity. The input of the one before is cleared.
+    ///
+    /// gg-web-engine reads a holder only with a new epoch. So while some JSON peer never acknowledges, as
+    /// that engine does not, a new holder also raises the entity's epoch by one.
     pub fn set_holder(&mut self, entity: EntityId, holder: Option<&str>) -> Result<(), SendError> {
+        let (now, before) =
+            (self.shared.clock.now(), self.attributes(entity).ok_or(SendError::UnknownEntity)?);
+        if before.holder.as_deref() == holder {
+            return Ok(());
+        }
+        let needs_epoch = self.peers.iter().any(|peer| peer.connection.seems_foreign(now));
         self.shared.edit_attributes(entity, |attributes| {
-            if attributes.holder.as_deref() != holder {
-                let had_holder =
-                    std::mem::replace(&mut attributes.holder, holder.map(str::to_owned)).is_some();
-                attributes.input.take_if(|_| had_holder);
-            }
+            let had_holder = std::mem::replace(&mut attributes.holder, holder.map(str::to_owned)).is_some();
+            attributes.input.take_if(|_| had_holder);
+            attributes.epoch += i64::from(needs_epoch && attributes.epoch < MAX_EPOCH);
         })
     }
 
@@ -172,113 +191,137 @@ impl Sender {
             .edit_attributes(entity, |attributes| attributes.teleports = attributes.teleports.wrapping_add(1))
     }
 
-    /// Sets an entity's share of a budget that is too small for all. The default is 1.
+    /// Sets an entity's share of a link or a budget that is too small for all. The default is 1, and only the
+    /// ratios between priorities matter.
     pub fn set_priority(&mut self, entity: EntityId, priority: f32) -> Result<(), SendError> {
         let index = self.shared.index(entity)?;
         SettingError::positive("priority", priority)?;
-        self.shared.world.details[index as usize].priority = priority;
+        self.shared.world.status[index as usize].priority = priority;
         Ok(())
     }
 
-    /// Decides whether a peer sees an entity, as all do by default. For that peer it is removed when it
-    /// stops being relevant, and spawned anew when it returns. Repeating a choice costs nothing.
-    pub fn set_relevant(&mut self, peer: PeerId, entity: EntityId, relevant: bool) -> Result<(), SendError> {
+    /// Gives an entity another priority for one peer, such as the player that drives it, or its own again.
+    pub fn set_peer_priority(
+        &mut self,
+        peer: PeerId,
+        entity: EntityId,
+        priority: Option<f32>,
+    ) -> Result<(), SendError> {
         let index = self.shared.index(entity)?;
-        let peer = peer_mut(&mut self.peers, peer).ok_or(SendError::UnknownPeer)?;
-        if if relevant { peer.hidden.remove(&index) } else { peer.hidden.insert(index) } {
-            if relevant {
-                peer.views.show(index);
-                peer.views.queue(index);
-            } else {
-                peer.withdraw(&self.shared.world, index)
-            }
-            self.settled_at = None;
+        priority.map_or(Ok(()), |priority| SettingError::positive("priority", priority))?;
+        let priorities = &mut self.peers.get_mut(peer).ok_or(SendError::UnknownPeer)?.selector.priorities;
+        match priority {
+            Some(priority) => priorities.insert(index, priority),
+            None => _ = priorities.remove(index),
+        }
+        Ok(())
+    }
+
+    /// Lets a peer see only the entities near a point, or at any distance again. Call it as the player moves.
+    ///
+    /// An entity with a parent is where its topmost ancestor is.
+    pub fn set_interest(&mut self, peer: PeerId, interest: Option<Interest>) -> Result<(), SendError> {
+        interest.as_ref().map_or(Ok(()), Interest::check)?;
+        let before = self.peer(peer)?.relevance.interest();
+        if let Some(peer) = (before != interest).then(|| self.peers.rouse(peer)).flatten() {
+            peer.relevance.set_interest(interest);
+        }
+        if before.as_ref().map(Interest::reach) != interest.as_ref().map(Interest::reach) {
+            self.peers.note_new_reach();
+        }
+        Ok(())
+    }
+
+    /// Shows an entity to every peer or to none, whatever their interests, or leaves that to them again.
+    pub fn set_visibility(&mut self, entity: EntityId, visibility: Visibility) -> Result<(), SendError> {
+        self.shared.index(entity).map(|index| self.shared.world.set_visibility(index, visibility))
+    }
+
+    /// Decides whether a peer sees an entity, whatever its interest and the entity's visibility say. For that
+    /// peer it is removed when it stops being relevant, and spawned anew when it returns. Repeating a choice
+    /// costs nothing, and neither does one that is undone before the next states are sent.
+    pub fn set_relevant(&mut self, peer: PeerId, entity: EntityId, relevant: bool) -> Result<(), SendError> {
+        self.choose(peer, entity, Some(relevant))
+    }
+
+    /// Takes back [`set_relevant`](Self::set_relevant).
+    pub fn reset_relevant(&mut self, peer: PeerId, entity: EntityId) -> Result<(), SendError> {
+        self.choose(peer, entity, None)
+    }
+
+    fn choose(&mut self, peer: PeerId, entity: EntityId, choice: Option<bool>) -> Result<(), SendError> {
+        let index = self.shared.index(entity)?;
+        let relevance = &mut self.peers.get_mut(peer).ok_or(SendError::UnknownPeer)?.relevance;
+        if relevance.choose(&self.shared.world, index, choice) {
+            self.peers.rouse(peer);
         }
         Ok(())
     }
 
     /// The next packet to send. Call it each tick until it gives none, even if nothing has changed: it also
-    /// repairs losses, answers pings and keeps idle streams alive.
+    /// repairs losses, answers pings, paces a thin link and keeps idle streams alive.
     ///
     /// Nothing is allocated as long as the packets of one tick are dropped before the next.
     pub fn poll_transmit(&mut self, now: Timestamp) -> Option<(PeerId, Bytes)> {
-        if let Some(packet) = self.pop() {
-            return Some(packet);
+        let packet = self.peers.pop().or_else(|| {
+            self.peers.begin_pass(&mut self.shared, now.within_wire());
+            self.peers.run(&self.shared);
+            self.peers.pop()
+        });
+        if !std::mem::replace(&mut self.was_busy, packet.is_some()) && packet.is_none() {
+            self.shared.clock.note_idle_poll();
         }
-        if self.settled_at == Some(now) && self.shared.world.changed.is_empty() {
-            return None;
-        }
-        let pass = self.begin_pass(now);
-        self.peers.iter_mut().flatten().for_each(|peer| peer.run(&self.shared, pass));
-        self.pop()
+        packet
+    }
+
+    /// When to call [`poll_transmit`](Self::poll_transmit) next, for a loop that sleeps between events. It is
+    /// the time of the last poll if something is due already, and nothing if there are no peers.
+    ///
+    /// Ask again after any other call. A poll at that time may still give nothing.
+    pub fn poll_timeout(&self) -> Option<Timestamp> {
+        self.peers.next_due(&self.shared).map(|due| self.shared.clock.to_caller(due))
     }
 
     /// Does the work of [`poll_transmit`](Self::poll_transmit) in parts that can go to separate threads.
     pub fn outboxes(&mut self, now: Timestamp) -> impl Iterator<Item = Outbox<'_>> + Send {
-        let pass = Some(self.begin_pass(now));
+        if !std::mem::take(&mut self.was_busy) {
+            self.shared.clock.note_idle_poll();
+        }
+        self.peers.begin_pass(&mut self.shared, now.within_wire());
+        self.peers.hand_over();
         let shared = &self.shared;
-        self.peers.iter_mut().flatten().map(move |peer| Outbox { shared, peer, pass })
+        self.peers.iter_mut().map(move |peer| Outbox { shared, peer })
     }
 
-    fn begin_pass(&mut self, now: Timestamp) -> Pass {
-        (self.settled_at, self.cursor) = (Some(now), 0);
-        let now = now.within_wire();
-        let mut interval = self.last_round.map_or(Duration::ZERO, |(_, interval)| interval);
-        if !self.metronome.fires(now) {
-            return Pass { now, sends_states: false, time: now, interval };
-        }
-        if let Some((then, _)) = self.last_round.filter(|&(then, _)| then < now) {
-            interval = now.since(then);
-        }
-        self.last_round = Some((now, interval));
-        let Shared { config, world, store, .. } = &mut self.shared;
-        let time = world.captured_at.take().unwrap_or(now);
-        // An entity that is left out of rounds has an older baseline than the acks suggest.
-        let least = if config.budget.is_some() || config.tolerance.is_some() { u64::MAX } else { 0 };
-        let reach = self.peers.iter().flatten().map(|peer| peer.reach(world.round)).fold(least, u64::max);
-        store.end_round(world, RoundEnd { time, reach });
-        world.close_round();
-        Pass { now, sends_states: true, time, interval }
-    }
-
-    fn pop(&mut self) -> Option<(PeerId, Bytes)> {
-        while let Some(peer) = self.peers.get_mut(self.cursor) {
-            if let Some(packet) = peer.as_mut().and_then(|peer| Some((peer.id, peer.pop()?))) {
-                return Some(packet);
-            }
-            self.cursor += 1;
-        }
-        None
-    }
-
-    /// Takes a packet from a peer's receiver: an acknowledgement or a ping.
+    /// Takes a packet from a peer's receiver, which arrived at `now`: an acknowledgement or a ping.
     pub fn receive(&mut self, peer: PeerId, now: Timestamp, packet: &[u8]) -> Result<(), ReceiveError> {
-        let peer = peer_mut(&mut self.peers, peer).ok_or(ReceiveError::UnknownPeer)?;
-        self.settled_at = None;
-        peer.receive(&self.shared, now.within_wire(), packet)
+        let (peer, now) = (self.peers.rouse(peer).ok_or(ReceiveError::UnknownPeer)?, now.within_wire());
+        self.was_busy = true;
+        let outcome = peer.connection.receive(&self.shared, &mut peer.views, now, packet);
+        peer.restart_if_due(self.shared.clock.convert(now));
+        outcome
     }
 
     /// Whether a peer has acknowledged every entity and removal as they now are.
     pub fn is_acknowledged(&self, peer: PeerId) -> bool {
-        self.peer(peer).is_some_and(|peer| peer.is_acknowledged(&self.shared.world))
+        self.peers.get(peer).is_some_and(|peer| peer.is_acknowledged(&self.shared))
     }
 
     /// Whether a peer has acknowledged an entity as it now is.
     pub fn is_delivered(&self, peer: PeerId, entity: EntityId) -> bool {
-        let view = self.peer(peer).and_then(|peer| peer.views.get(self.shared.index(entity).ok()?));
-        view.is_some_and(|view| view.acked_round >= self.shared.world.stamps[entity.index()].changed)
+        self.peers.get(peer).zip(self.shared.index(entity).ok()).is_some_and(|(peer, index)| {
+            let changed = self.shared.world.status[index as usize].changed;
+            peer.relevance.choice(index) != Some(false)
+                && peer.views.get(index).is_some_and(|view| view.acked_round >= changed)
+        })
     }
 
     /// How the stream to a peer is doing.
     pub fn stats(&self, peer: PeerId) -> Option<Stats> {
-        self.peer(peer).map(Peer::stats)
+        self.peers.get(peer).map(|peer| peer.connection.stats(&self.shared))
     }
 
-    fn peer(&self, id: PeerId) -> Option<&Peer> {
-        self.peers.get(id.index())?.as_deref().filter(|peer| peer.id == id)
+    fn peer(&self, id: PeerId) -> Result<&Peer, SendError> {
+        self.peers.get(id).ok_or(SendError::UnknownPeer)
     }
-}
-
-fn peer_mut(peers: &mut [Option<Box<Peer>>], id: PeerId) -> Option<&mut Peer> {
-    peers.get_mut(id.index())?.as_deref_mut().filter(|peer| peer.id == id)
 }

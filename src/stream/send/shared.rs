@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::delivery::SteadyClock;
 use crate::format::{AnyStore, Capture};
 use crate::state::{
     Attributes, D3, EntityId, Field, InputTrail, NetState, Problem, RigidBodyNetState, SettingError,
@@ -9,18 +10,23 @@ use crate::state::{
 };
 use crate::stream::config::Config;
 use crate::stream::error::SendError;
-use crate::world::{Description, World};
+use crate::world::{Description, Locator, World};
 
-/// One chance to send.
+/// One peer's chance to send.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Pass {
+    /// On the steady clock, as is `next_beat`.
     pub now: Timestamp,
-    /// Whether the send rate allows states.
-    pub sends_states: bool,
+    pub caller_now: Timestamp,
     /// The time that packets carry.
     pub time: Timestamp,
-    /// The time between the last two passes that sent states.
+    /// Whether the peer's send rate allows new states.
+    pub is_beat: bool,
+    /// Whether states are sent: on a beat, or those that the link had no space for on the last one.
+    pub sends_states: bool,
+    /// The time between the last two beats.
     pub interval: Duration,
+    pub next_beat: Timestamp,
 }
 
 /// The entities and their states, with the checks that keep every one of them sendable.
@@ -29,6 +35,10 @@ pub(super) struct Shared {
     pub config: Config,
     pub world: World,
     pub store: AnyStore,
+    pub locator: Locator,
+    pub clock: SteadyClock,
+    /// The largest packet that one entity may need, so that every peer can be sent it.
+    pub entity_limit: usize,
     /// A copy of an entity's attributes to edit, kept so that an edit on every tick allocates nothing.
     draft: Attributes,
 }
@@ -37,8 +47,15 @@ impl Shared {
     /// Refuses settings under which not even the smallest entity could be spawned.
     pub fn new(name: &str, config: &Config) -> Result<Self, SettingError> {
         let store = AnyStore::new(config.format, config.profile);
-        let shared =
-            Self { config: config.clone(), world: World::new(name), store, draft: Attributes::default() };
+        let shared = Self {
+            config: config.clone(),
+            world: World::new(name, config.is_hidden_by_default),
+            store,
+            locator: Locator::default(),
+            clock: SteadyClock::default(),
+            entity_limit: config.entity_limit(),
+            draft: Attributes::default(),
+        };
         let fits = shared.check_entity(name, "a", &Attributes::new(name), &NetState::Empty).is_ok();
         match config.budget.filter(|_| config.entity_limit() < config.mtu) {
             Some(budget) => SettingError::require(
@@ -68,9 +85,29 @@ impl Shared {
         let entity = Description { sender, name, attributes, inputs: &InputTrail::default() };
         Attributes::check_name(Field::Name, name)
             .and_then(|()| attributes.check())
-            .and_then(|()| check_size(&self.store, entity, self.config.entity_limit()))
+            .and_then(|()| check_size(&self.store, entity, self.entity_limit))
             .and_then(|()| self.store.check(state))
             .map_err(|fault| StateError::new(name, fault))
+    }
+
+    /// Refuses a smaller limit on packets if an entity that there is, or the smallest, would not fit it.
+    pub fn check_entity_limit(&self, limit: usize) -> Result<(), SendError> {
+        let (sender, inputs) = (&*self.world.name, &InputTrail::default());
+        let smallest = Description { sender, name: "a", attributes: &Attributes::new(sender), inputs };
+        let fits = check_size(&self.store, smallest, limit).is_ok();
+        SettingError::require(fits, "mtu", "enough for a packet of one entity", limit)?;
+        for index in self.world.ids.used() {
+            let details = &self.world.details[index as usize];
+            let entity = Description { name: &details.name, attributes: &details.attributes, ..smallest };
+            check_size(&self.store, entity, limit).map_err(|fault| StateError::new(entity.name, fault))?;
+        }
+        Ok(())
+    }
+
+    pub fn set_entity_limit(&mut self, limit: usize) {
+        if limit < std::mem::replace(&mut self.entity_limit, limit) {
+            self.world.trim_inputs(|entity| check_size(&self.store, entity, limit).is_ok());
+        }
     }
 
     pub fn spawn(&mut self, name: &str) -> Result<EntityId, SendError> {
@@ -89,12 +126,13 @@ impl Shared {
 
     #[inline(always)]
     fn capture(&self, index: u32, at: Timestamp) -> Capture {
-        let round = self.world.round;
+        let (round, status) = (self.world.round, &self.world.status[index as usize]);
         Capture {
             index,
             at,
             round,
-            is_sent_anyway: self.world.stamps[index as usize].attributes_changed == round,
+            is_sent_anyway: status.attributes_changed == round,
+            is_watched: status.watchers > 0,
         }
     }
 
@@ -122,7 +160,7 @@ impl Shared {
     }
 
     pub fn set_attributes(&mut self, id: EntityId, attributes: &Attributes) -> Result<(), SendError> {
-        let (index, limit) = (self.index(id)?, self.config.entity_limit());
+        let (index, limit) = (self.index(id)?, self.entity_limit);
         Ok(self.world.set_attributes(index, attributes, |entity| check_size(&self.store, entity, limit))?)
     }
 

@@ -1,20 +1,24 @@
 //! Finds how far a replica is off if it follows a straight line from its last update.
+//!
+//! Sines differ between platforms and packets must not, so none is used here.
 
+use std::f32::consts::TAU;
 use std::time::Duration;
 
-use glam::Quat;
+use glam::{Quat, Vec3};
 
 use super::shared::{Pass, Shared};
-use crate::state::{Motion, SparseMap, Timestamp};
+use crate::state::{Motion, NetState, SparseMap, Timestamp};
 use crate::world::{Presence, View};
 
 /// The error of whatever has to be sent regardless.
-pub(super) const DUE: f32 = 2.0;
+const DUE: f32 = 2.0;
 
 /// The last update of an entity, which its replica extrapolates from.
 #[derive(Clone, Copy, Debug)]
 struct LastUpdate {
     motion: Motion,
+    angle: Option<f32>,
     captured_at: Timestamp,
     switches: [u8; 4],
     round: u64,
@@ -32,7 +36,7 @@ impl DeadReckoning {
         let Some(((distance, angle), sent)) = shared.config.tolerance.zip(self.sent.get(index)) else {
             return DUE;
         };
-        let has_news = shared.world.stamps[index as usize].attributes_changed > sent.round;
+        let has_news = shared.world.status[index as usize].attributes_changed > sent.round;
         if view.presence != Presence::Shown || view.is_lost || has_news {
             return DUE;
         }
@@ -40,32 +44,57 @@ impl DeadReckoning {
         let motion = state.motion();
         let seconds = shared.store.captured_at(index).since(sent.captured_at).as_secs_f32();
         let position = sent.motion.position + sent.motion.linear_velocity * seconds;
-        let rotation = turned(sent.motion.rotation, sent.motion.angular_velocity * seconds);
-        // The chord between unit quaternions is half the angle between them, where that is small.
-        let (a, b) = (rotation.normalize(), motion.rotation.normalize());
-        let turn = 2.0 * (a - b).length().min((a + b).length());
+        let spin = sent.motion.angular_velocity * seconds;
+        let turn = match sent.angle.zip(planar_angle(&state)) {
+            Some((before, now)) => planar_turn(before + spin.z, now),
+            None => turn_between(turned(sent.motion.rotation, spin), motion.rotation),
+        };
         let error = (position.distance(motion.position) / distance).max(turn / angle);
 
-        let at_next_chance = pass.now.distance(sent.captured_at) + pass.interval + one_way;
+        let at_next_chance = pass.caller_now.distance(sent.captured_at) + pass.interval + one_way;
         let runs_out = at_next_chance > shared.config.tuning.extrapolate_max();
         if error.is_nan() || runs_out || state.switches() != sent.switches { error.max(DUE) } else { error }
     }
 
-    pub fn note_sent(&mut self, shared: &Shared, entities: &[u32]) {
-        if shared.config.tolerance.is_some() {
-            for &index in entities {
-                let (state, captured_at) = (shared.store.state(index), shared.store.captured_at(index));
-                let round = shared.world.stamps[index as usize].changed;
-                let update =
-                    LastUpdate { motion: state.motion(), captured_at, switches: state.switches(), round };
-                self.sent.insert(index, update);
-            }
-        }
+    pub fn note_sent(&mut self, shared: &Shared, index: u32) {
+        let state = shared.store.state(index);
+        let update = LastUpdate {
+            motion: state.motion(),
+            angle: planar_angle(&state),
+            captured_at: shared.store.captured_at(index),
+            switches: state.switches(),
+            round: shared.world.status[index as usize].changed,
+        };
+        self.sent.insert(index, update);
+    }
+
+    pub fn forget(&mut self, index: u32) {
+        self.sent.remove(index);
     }
 }
 
-/// Turns by a rational approximation, since sines differ between platforms and packets must not.
-fn turned(rotation: Quat, turn: glam::Vec3) -> Quat {
+fn planar_angle(state: &NetState) -> Option<f32> {
+    match state {
+        NetState::Body2(body) => Some(body.rotation),
+        NetState::Mover2(mover) => Some(mover.rotation),
+        _ => None,
+    }
+}
+
+/// The shorter way from one angle to another.
+fn planar_turn(from: f32, to: f32) -> f32 {
+    let turn = (to - from).abs() % TAU;
+    turn.min(TAU - turn)
+}
+
+/// The chord between unit quaternions is half the angle between them, where that is small.
+fn turn_between(a: Quat, b: Quat) -> f32 {
+    let (a, b) = (a.normalize(), b.normalize());
+    2.0 * (a - b).length().min((a + b).length())
+}
+
+/// Turns by a rational approximation.
+fn turned(rotation: Quat, turn: Vec3) -> Quat {
     let quarter = turn * 0.25;
     let tangent = quarter * (1.0 + quarter.length_squared() / 3.0);
     Quat::from_vec4((2.0 * tangent).extend(1.0 - tangent.length_squared())) * rotation

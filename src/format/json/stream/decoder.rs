@@ -4,18 +4,18 @@ use super::foreign::ForeignPeer;
 use super::items::{apply_item, check_limits, has_changed, removable};
 use crate::delivery::{Arrival, Feedback, Pong, Relation, Stream};
 use crate::format::inspection::Inspection;
-use crate::format::interface::{Decoder, Outcome, PacketKind, Target};
+use crate::format::interface::Decoder;
 use crate::format::json::{
     Kind, Message, Reader, StateMessage, StreamHeader, kind, write_feedback, write_ping,
 };
 use crate::format::receive_error::ReceiveError;
+use crate::format::target::{Outcome, PacketKind, Target};
 use crate::state::Timestamp;
-use crate::world::Tombstones;
+use crate::world::RemovalReason;
 
 #[derive(Debug, Default)]
 pub(crate) struct JsonDecoder {
     reader: Reader,
-    tombstones: Tombstones,
     foreign: ForeignPeer,
 }
 
@@ -30,7 +30,7 @@ impl Decoder for JsonDecoder {
             Message::State(message) => {
                 let (outcome, is_read) = match (&message.stream, message.number()) {
                     (Some(header), Some(sequence)) => {
-                        let outcome = apply(message, header, sequence, &mut self.tombstones, target)?;
+                        let outcome = apply(message, header, sequence, target)?;
                         (outcome, outcome.kind == PacketKind::State)
                     }
                     (_, number) => (Outcome::of_states(self.foreign.apply(message, target)?, number), true),
@@ -43,7 +43,7 @@ impl Decoder for JsonDecoder {
             Message::Pong { t0, t1, t2 } => {
                 if let [Some(received), Some(replied)] = [t1, t2].map(Timestamp::from_millis_f64) {
                     let answers = |_, sent: Timestamp| sent.as_millis_f64() == t0;
-                    target.inbound.clock.hear_pong(target.now, answers, Pong { received, replied });
+                    target.inbound.hear_pong(target.now, answers, Pong { received, replied });
                 }
                 Ok(Outcome::unnumbered(PacketKind::Pong))
             }
@@ -62,8 +62,8 @@ impl Decoder for JsonDecoder {
         write_ping(out, now.as_millis_f64());
     }
 
-    fn on_forgotten(&mut self, name: &str, now: Timestamp) {
-        self.foreign.forget(name, now);
+    fn on_forgotten(&mut self, name: &str, target: &Target) {
+        self.foreign.forget(name, target);
     }
 }
 
@@ -72,7 +72,6 @@ fn apply(
     message: &StateMessage,
     header: &StreamHeader,
     sequence: u64,
-    tombstones: &mut Tombstones,
     target: &mut Target,
 ) -> Result<Outcome, ReceiveError> {
     let relation = target.inbound.relate_nonce(header.nonce, header.opening);
@@ -81,7 +80,7 @@ fn apply(
         return Ok(Outcome::unnumbered(PacketKind::Stale));
     }
     let arrival = match target.inbound.classify(relation, sequence) {
-        Arrival::Late if sequence <= tombstones.floor => Arrival::TooOld,
+        Arrival::Late if target.tombstones.is_below_floor(sequence) => Arrival::TooOld,
         arrival => arrival,
     };
     if let Some(outcome) = target.turn_away(arrival, header.nonce, sequence) {
@@ -89,15 +88,19 @@ fn apply(
     }
     check_limits(target, message, sequence, relation == Relation::New)?;
     if relation == Relation::New {
-        *tombstones = Tombstones::default();
-        target.open(Stream { nonce: header.nonce, sender: header.sender.clone().unwrap_or_default() });
+        let stream = Stream { nonce: header.nonce, sender: header.sender.clone().unwrap_or_default() };
+        if !target.admits(&stream, sequence, header.time)? {
+            return Ok(Outcome::unnumbered(PacketKind::Stale));
+        }
+        target.open(stream);
     }
     target.inbound.accept(target.now, arrival, sequence, header.time);
 
+    let reason = if header.is_out_of_range { RemovalReason::OutOfRange } else { RemovalReason::Despawned };
     for name in message.removed() {
-        tombstones.add(name, sequence);
+        target.tombstones.add(name, sequence, target.now);
         if let Some(id) = removable(&target.replicas, name, sequence) {
-            target.replicas.remove(id);
+            target.replicas.remove(id, reason);
         }
     }
     for item in message.items() {
@@ -106,7 +109,7 @@ fn apply(
             Some(known) if known.details.incarnation == item.incarnation => {
                 apply_item(target, Some(known.id), item, sequence);
             }
-            _ if tombstones.buries(&item.name, sequence) => {}
+            _ if target.tombstones.buries(&item.name, sequence) => {}
             _ => apply_item(target, None, item, sequence),
         }
     }

@@ -36,7 +36,8 @@ impl Encoder for JsonEncoder {
         entities: &[u32],
         out: &mut BytesMut,
     ) -> Option<usize> {
-        self.begin(store, plan);
+        let is_out_of_range = self.removals.are_next_out_of_range();
+        self.begin(store, plan, is_out_of_range);
         if self.writer.len() > plan.limit {
             return None;
         }
@@ -67,7 +68,7 @@ impl Encoder for JsonEncoder {
     }
 
     fn measure(&mut self, store: &JsonStore, plan: &PacketPlan, views: &Views, index: u32) -> PacketSize {
-        self.begin(store, plan);
+        self.begin(store, plan, false);
         let header = self.writer.len();
         let mut widest = views.get(index).copied().unwrap_or_default();
         widest.incarnation = u8::MAX;
@@ -92,8 +93,17 @@ impl Encoder for JsonEncoder {
     }
 
     fn on_withdrawn(&mut self, entity: Withdrawn, views: &mut Views) {
-        views.of(entity.index).is_removing = false;
-        self.removals.add(entity.name, entity.incarnation);
+        views.end_removal(entity.index);
+        self.removals.add(entity.name, entity.incarnation, entity.reason);
+    }
+
+    fn holds_back(&self, name: &str) -> bool {
+        self.removals.is_leaving(name)
+    }
+
+    fn bytes_held(&self) -> usize {
+        const REMOVAL_BYTES: usize = 256;
+        self.log.bytes_held() + self.removals.len() * REMOVAL_BYTES
     }
 
     fn own_removals(&self) -> OwnRemovals {
@@ -126,12 +136,13 @@ impl Encoder for JsonEncoder {
 }
 
 impl JsonEncoder {
-    fn begin(&mut self, store: &JsonStore, plan: &PacketPlan) {
+    fn begin(&mut self, store: &JsonStore, plan: &PacketPlan, is_out_of_range: bool) {
         let opening = plan.stream.partner.is_none();
         let header = StreamHeader {
             nonce: plan.stream.nonce,
             opening,
             time: plan.time,
+            is_out_of_range,
             sender: opening.then(|| self.sender.take().unwrap_or_else(|| plan.world.name.clone())),
         };
         self.writer.begin(&header, plan.sequence, plan.limit, store.rounding.as_ref());
@@ -141,8 +152,9 @@ impl JsonEncoder {
     /// Returns whether it fits.
     fn push_item(&mut self, store: &JsonStore, plan: &PacketPlan, index: u32, view: &View) -> bool {
         let (details, latest) = (&plan.world.details[index as usize], &store.latest[index as usize]);
-        self.inputs.count = details.inputs.count;
-        details.inputs_after(view.acked_round).clone_into(&mut self.inputs.earlier);
+        let inputs = details.inputs_for(view.acked_round, view.old_inputs);
+        self.inputs.count = inputs.count;
+        inputs.earlier.clone_into(&mut self.inputs.earlier);
         self.writer.push(&ItemRef {
             id: &details.name,
             sequence: plan.sequence,

@@ -5,28 +5,44 @@ use std::time::Duration;
 
 use super::items::{apply_item, check_limits, has_changed};
 use crate::delivery::{Arrival, Window};
-use crate::format::interface::Target;
 use crate::format::json::{Item, StateMessage};
 use crate::format::receive_error::ReceiveError;
+use crate::format::target::Target;
 use crate::state::Timestamp;
-use crate::world::Replica;
+use crate::world::{RemovalReason, Replica};
 
 /// Such a peer has no nonce, so only a silence this long lets its counter start again.
 const RESTART_SILENCE: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Default)]
 pub(super) struct ForeignPeer {
-    /// The names that the application has lately had forgotten, and when.
-    forgotten: HashMap<String, Timestamp>,
+    /// The names that the application has lately had forgotten.
+    forgotten: HashMap<String, Forgotten>,
+}
+
+/// When an entity was forgotten, on our clock and on the peer's.
+#[derive(Clone, Copy, Debug)]
+struct Forgotten {
+    at: Timestamp,
+    remote_at: Timestamp,
+}
+
+impl Forgotten {
+    /// Whether an item is of that entity. One that was captured later is of a new entity by the same name.
+    fn covers(&self, item: &Item, now: Timestamp) -> bool {
+        is_recent(self.at, now) && item.captured_at <= self.remote_at
+    }
 }
 
 impl ForeignPeer {
-    pub fn forget(&mut self, name: &str, now: Timestamp) {
+    pub fn forget(&mut self, name: &str, target: &Target) {
+        let now = target.now;
         // Sweeping only when the map would grow keeps a burst of despawns linear.
         if self.forgotten.len() == self.forgotten.capacity() {
-            self.forgotten.retain(|_, &mut at| is_recent(at, now));
+            self.forgotten.retain(|_, forgotten| is_recent(forgotten.at, now));
         }
-        self.forgotten.insert(name.to_owned(), now);
+        self.forgotten
+            .insert(name.to_owned(), Forgotten { at: now, remote_at: target.inbound.clock.to_remote(now) });
     }
 
     /// Returns whether the message was news.
@@ -49,11 +65,11 @@ impl ForeignPeer {
         target.inbound.heard_at = Some(now);
         for name in message.removed() {
             if let Some(id) = target.replicas.find(name).map(|known| known.id) {
-                target.replicas.remove(id);
+                target.replicas.remove(id, RemovalReason::Despawned);
             }
         }
         for item in message.items() {
-            if self.forgotten.get(&item.name).is_some_and(|&at| is_recent(at, now)) {
+            if self.forgotten.get(&item.name).is_some_and(|forgotten| forgotten.covers(item, now)) {
                 continue;
             }
             let known = target.replicas.find(&item.name);

@@ -1,17 +1,17 @@
 //! Checks and applies a message's items, whoever sent them.
 
-use crate::format::interface::Target;
 use crate::format::json::{Item, StateMessage};
 use crate::format::receive_error::ReceiveError;
+use crate::format::target::Target;
 use crate::state::EntityId;
-use crate::world::{Replicas, Snapshot};
+use crate::world::{Inputs, Replica, Replicas, Snapshot, attribute_bytes};
 
 /// The entity that a removal in packet `sequence` applies to: one whose state is from an earlier packet.
 pub(super) fn removable(replicas: &Replicas, name: &str, sequence: u64) -> Option<EntityId> {
     replicas.find(name).filter(|known| known.sequence < sequence).map(|known| known.id)
 }
 
-/// Refuses a message that would take the receiver past its limit.
+/// Refuses a message that would take the receiver past one of its limits.
 pub(super) fn check_limits(
     target: &Target,
     message: &StateMessage,
@@ -20,26 +20,33 @@ pub(super) fn check_limits(
 ) -> Result<(), ReceiveError> {
     let none = Replicas::default();
     let (limit, replicas) = (target.max_entities, if is_new_stream { &none } else { &target.replicas });
-    if replicas.len() + message.items().len() <= limit {
+    let held = if is_new_stream { 0 } else { target.bytes_held() };
+    let bytes = |item: &Item| Replica::bytes_for(&item.name) + attribute_bytes(&item.attributes);
+    let added: usize = message.items().iter().map(bytes).sum();
+    if held + added <= target.max_bytes && replicas.len() + message.items().len() <= limit {
         return Ok(());
     }
-    let arriving = message.items().iter().filter(|item| replicas.find(&item.name).is_none()).count();
-    let mut leaving: Vec<&String> =
-        message.removed().iter().filter(|name| removable(replicas, name, sequence).is_some()).collect();
-    leaving.retain(|name| message.items().iter().all(|item| item.name != **name));
-    leaving.sort_unstable();
-    leaving.dedup();
-    if replicas.len() + arriving > limit + leaving.len() {
+    // The replicas that go, or are replaced.
+    let names = message.removed().iter().chain(message.items().iter().map(|item| &item.name));
+    let mut freed: Vec<_> = names.filter_map(|name| removable(replicas, name, sequence)).collect();
+    freed.sort_unstable();
+    freed.dedup();
+    let is_outdated =
+        |item: &&Item| replicas.find(&item.name).is_some_and(|known| known.sequence >= sequence);
+    let arriving = || message.items().iter().filter(|item| !is_outdated(item));
+    if replicas.len() + arriving().count() > limit + freed.len() {
         return Err(ReceiveError::TooManyEntities(limit));
     }
-    Ok(())
+    let freed: usize = freed.iter().filter_map(|&id| replicas.get(id)).map(Replica::bytes).sum();
+    target.check_growth(held, arriving().map(bytes).sum::<usize>() as isize - freed as isize)
 }
 
 /// Spawns the entity, unless it is `known`.
 pub(super) fn apply_item(target: &mut Target, known: Option<EntityId>, item: &Item, sequence: u64) {
+    let inputs = if target.inbound.current.is_some() { Inputs::Counted } else { Inputs::MaybeCounted };
     let replicas = &mut target.replicas;
     let id = known.unwrap_or_else(|| replicas.spawn(item.name.clone(), item.incarnation));
-    replicas.edit(id, Some(&item.inputs), |attributes| attributes.copy_from(&item.attributes));
+    replicas.edit(id, inputs(&item.inputs), |attributes| attributes.copy_from(&item.attributes));
     let Item { state, captured_at, .. } = *item;
     replicas.set_state(id, Snapshot { state, captured_at, received_at: target.now, sequence });
 }

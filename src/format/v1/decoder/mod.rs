@@ -1,6 +1,7 @@
 //! The receiving end: the states and packets that later ones may build on, and how a packet is applied.
 
 mod anchors;
+mod applying;
 mod reading;
 mod tracks;
 

@@ -1,8 +1,11 @@
 //! The states that a binary stream's packets may build on.
 
+use std::collections::VecDeque;
+
 use crate::format::v1::packet::{Baseline, Baselines, Found, RETENTION};
 use crate::format::v1::pool::Pool;
-use crate::state::EntityId;
+use crate::state::{EntityId, SparseMap, Timestamp};
+use crate::world::Tombstones;
 
 const NONE: u32 = u32::MAX;
 
@@ -13,8 +16,8 @@ struct Record {
     next: u32,
 }
 
-/// All that has come under one entity number. It outlives the entities that have had the number, so that
-/// a late packet is still read correctly, and then ignored.
+/// All that has come under one entity number. It outlives its entity for a while, so that a late packet is
+/// still read correctly, and then ignored.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Track {
     /// The newest packet that mentioned the number.
@@ -31,60 +34,113 @@ pub(super) struct Track {
     has_dropped: bool,
 }
 
+impl Track {
+    const EMPTY: Self = Self {
+        latest: None,
+        entity: None,
+        oldest: NONE,
+        newest: NONE,
+        cursor: NONE,
+        passed: 0,
+        length: 0,
+        has_dropped: false,
+    };
+
+    /// Whether one more state takes more memory, rather than the place of the oldest.
+    pub fn grows(&self, is_outgrown: bool) -> bool {
+        self.length < RETENTION && !is_outgrown
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Removal {
+    index: u32,
+    sequence: u64,
+    arrived: Timestamp,
+}
+
 /// Records share one pool, in the order of arrival, so that those of one packet lie next to each other.
 #[derive(Debug, Default)]
 pub(super) struct Tracks {
-    /// The track of each entity number. Only this is as long as the highest number.
-    places: Vec<u32>,
-    tracks: Vec<Track>,
+    /// By entity number.
+    tracks: SparseMap<Track>,
     pool: Pool<Record>,
     /// The state of each record, kept apart so that following the links touches little memory.
     states: Pool<Baseline>,
+    free: Vec<u32>,
+    /// The tracks that may soon be dropped, oldest first.
+    removals: VecDeque<Removal>,
 }
 
 impl Tracks {
+    /// The memory of a track without states, with the slack of its table, and of each state.
+    pub const TRACK_BYTES: usize = 2 * size_of::<Track>() + size_of::<Removal>();
+    pub const STATE_BYTES: usize = size_of::<Record>() + size_of::<Baseline>();
+
+    pub fn bytes_held(&self) -> usize {
+        self.tracks.len() * Self::TRACK_BYTES + (self.pool.len() - self.free.len()) * Self::STATE_BYTES
+    }
+
+    pub fn get(&self, index: u32) -> Option<&Track> {
+        self.tracks.get(index)
+    }
+
     #[inline(always)]
-    pub fn place(&mut self, index: u32) -> usize {
-        match self.places.get(index as usize) {
-            Some(&place) if place != NONE => place as usize,
-            _ => self.add(index as usize),
+    pub fn track(&mut self, index: u32) -> &mut Track {
+        self.tracks.get_or_insert_with(index, || Track::EMPTY)
+    }
+
+    /// Has a track dropped once late packets are unlikely, unless its number is used again by then.
+    pub fn note_removal(&mut self, index: u32, sequence: u64, arrived: Timestamp) {
+        self.removals.push_back(Removal { index, sequence, arrived });
+    }
+
+    /// Drops the tracks of entities that were removed a while ago, and has the packets before that ignored.
+    pub fn expire(&mut self, now: Timestamp, tombstones: &mut Tombstones) {
+        // The count is for a clock that stands still, or a sender that repeats its removals without end.
+        let most = 4096 + self.tracks.len();
+        while let Some(&Removal { index, sequence, arrived }) = self.removals.front()
+            && (now.distance(arrived) > Tombstones::LIFE || self.removals.len() > most)
+        {
+            self.removals.pop_front();
+            if self.tracks.get(index).is_some_and(|track| track.latest == Some(sequence)) {
+                let mut place = self.tracks.remove(index).map_or(NONE, |track| track.oldest);
+                while let Some(record) = self.pool.get(place) {
+                    self.free.push(std::mem::replace(&mut place, record.next));
+                }
+                tombstones.raise_floor(sequence);
+            }
+        }
+        if self.free.len() > 1024 + self.pool.len() / 2 {
+            self.compact();
         }
     }
 
+    /// Moves the records into pools of their own size.
     #[cold]
-    fn add(&mut self, index: usize) -> usize {
-        if index >= self.places.len() {
-            self.places.resize(index + 1, NONE);
+    fn compact(&mut self) {
+        let (pool, states) = (std::mem::take(&mut self.pool), std::mem::take(&mut self.states));
+        for (_, track) in self.tracks.iter_mut().filter(|(_, track)| track.length > 0) {
+            let mut place = std::mem::replace(&mut track.oldest, self.pool.len() as u32);
+            while let Some(record) = pool.get(place) {
+                let next = if record.next == NONE { NONE } else { self.pool.len() as u32 + 1 };
+                track.newest = self.pool.push(Record { next, ..*record });
+                self.states.push(states[place]);
+                place = record.next;
+            }
+            track.cursor = track.oldest;
+            track.passed = 0;
         }
-        self.places[index] = self.tracks.len() as u32;
-        self.tracks.push(Track {
-            latest: None,
-            entity: None,
-            oldest: NONE,
-            newest: NONE,
-            cursor: NONE,
-            passed: 0,
-            length: 0,
-            has_dropped: false,
-        });
-        self.tracks.len() - 1
-    }
-
-    #[inline(always)]
-    pub fn track(&mut self, place: usize) -> &mut Track {
-        &mut self.tracks[place]
-    }
-
-    pub fn entity(&self, index: u32) -> Option<EntityId> {
-        self.tracks.get(*self.places.get(index as usize)? as usize)?.entity
+        self.free = Vec::new();
+        self.removals.shrink_to_fit();
     }
 
     /// Keeps a state, in place of the entity's oldest if it has enough or that one `is_outgrown`.
     #[inline(always)]
-    pub fn keep(&mut self, place: usize, sequence: u64, baseline: &Baseline, is_outgrown: bool) {
-        let track = &mut self.tracks[place];
-        if track.length < RETENTION && !is_outgrown || track.latest > Some(sequence) {
-            return self.keep_anywhere(place, sequence, baseline);
+    pub fn keep(&mut self, index: u32, sequence: u64, baseline: &Baseline, is_outgrown: bool) {
+        let track = self.tracks.get_or_insert_with(index, || Track::EMPTY);
+        if track.grows(is_outgrown) || track.latest > Some(sequence) {
+            return self.keep_anywhere(index, sequence, baseline);
         }
         let reused = track.oldest;
         (track.oldest, track.has_dropped) = (self.pool[reused].next, true);
@@ -98,8 +154,8 @@ impl Tracks {
         track.newest = reused;
     }
 
-    fn keep_anywhere(&mut self, place: usize, sequence: u64, baseline: &Baseline) {
-        let (track, pool) = (&mut self.tracks[place], &mut self.pool);
+    fn keep_anywhere(&mut self, index: u32, sequence: u64, baseline: &Baseline) {
+        let (track, pool) = (&mut self.tracks[index], &mut self.pool);
         let is_full = track.length == RETENTION;
         if (is_full || track.has_dropped) && sequence < pool[track.oldest].sequence {
             return;
@@ -111,8 +167,10 @@ impl Tracks {
             reused
         } else {
             track.length += 1;
-            self.states.push(*baseline);
-            pool.push(record)
+            self.free.pop().unwrap_or_else(|| {
+                self.states.push(*baseline);
+                pool.push(record)
+            })
         };
         let is_older = |other: u32| pool.get(other).is_some_and(|other| other.sequence < sequence);
         let (mut before, mut after) =
@@ -134,7 +192,7 @@ impl Tracks {
 impl Baselines for Tracks {
     #[inline(always)]
     fn find(&mut self, index: u32, sequence: u64) -> Option<Found> {
-        let track = self.tracks.get_mut(*self.places.get(index as usize)? as usize)?;
+        let track = self.tracks.get_mut(index)?;
         let old_enough = |at: u32| self.pool.get(at).filter(|record| record.sequence <= sequence);
         let mut found = match old_enough(track.cursor) {
             Some(record) => record,
@@ -162,12 +220,11 @@ mod tests {
     #[test]
     fn a_straggler_never_stands_in_for_a_dropped_baseline() {
         let mut tracks = Tracks::default();
-        let place = tracks.place(0);
         for sequence in 2..10 {
-            tracks.keep(place, sequence, &Baseline::default(), sequence == 9);
-            tracks.track(place).latest = Some(sequence);
+            tracks.keep(0, sequence, &Baseline::default(), sequence == 9);
+            tracks.track(0).latest = Some(sequence);
         }
-        tracks.keep(place, 1, &Baseline::default(), false);
+        tracks.keep(0, 1, &Baseline::default(), false);
         assert_eq!(
             [2, 3].map(|horizon| tracks.find(0, horizon).map(|found| found.sequence)),
             [None, Some(3)]

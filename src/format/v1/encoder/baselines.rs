@@ -62,6 +62,10 @@ impl Baselines {
         self.entities.get(index)
     }
 
+    pub fn bytes_held(&self) -> usize {
+        self.log.bytes_held()
+    }
+
     pub fn horizon(&self) -> Option<Anchor> {
         self.horizon.map(|packet| packet.anchor)
     }
@@ -99,7 +103,9 @@ impl Baselines {
             for entry in slice {
                 let index = entry.listed.index();
                 if entry.place == REMOVAL {
-                    views.on_removal_acked(index, sequence);
+                    if views.on_removal_acked(index, sequence) {
+                        self.entities.remove(index);
+                    }
                 } else if views.on_update_acked(index, sequence, round)
                     && let Some(baseline) = self.entities.get_mut(index)
                     && sequence > baseline.sequence

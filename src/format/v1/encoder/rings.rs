@@ -3,6 +3,7 @@
 use crate::format::v1::model::{Flags, Quantised, Tick};
 use crate::format::v1::packet::RETENTION;
 use crate::format::v1::pool::Pool;
+use crate::state::grow_slowly;
 
 /// The place of a state in the [`Rings`].
 pub(super) type Place = u32;
@@ -33,21 +34,50 @@ impl Ring {
     }
 }
 
+/// A ring that has not been written for this many rounds is cut back to its newest state.
+const IDLE_ROUNDS: u64 = 2 * RETENTION as u64;
+
 /// All rings share one pool. Places are handed out in the order of time, so the states that one tick
 /// writes, and those that it reads as baselines, lie next to each other.
 #[derive(Debug, Default)]
 pub(super) struct Rings {
     pool: Pool<Version>,
+    /// By entity index.
+    rings: Vec<Ring>,
+    /// The places that rings have given back, linked by `next`.
+    free: Option<Place>,
+    /// The entities whose rings have more than one state, and the next of them to look at.
+    grown: Vec<u32>,
+    sweep: usize,
     /// How much of the longest ring no peer needs. Shorter rings stay in the cache.
     spare_depth: u16,
 }
 
 impl Rings {
-    pub fn new_ring(&mut self) -> Ring {
-        let state = Quantised { flags: Flags::EMPTY, ..Quantised::default() };
-        let place = self.pool.push(Version { state, ..Version::default() });
-        self.pool[place].next = place;
-        Ring { newest: place, length: 1, chart: 0 }
+    /// Gives an entity that has just been spawned the empty state.
+    pub fn spawn(&mut self, index: u32, round: u64) {
+        let empty = Version {
+            state: Quantised { flags: Flags::EMPTY, ..Quantised::default() },
+            round,
+            ..Version::default()
+        };
+        if index as usize == self.rings.len() {
+            let place = self.allocate(empty);
+            self.pool[place].next = place;
+            grow_slowly(&mut self.rings);
+            self.rings.push(Ring { newest: place, length: 1, chart: 0 });
+        }
+        self.write(index, empty.state, empty.time, round, false);
+    }
+
+    #[inline(always)]
+    pub fn of(&self, index: u32) -> Ring {
+        self.rings[index as usize]
+    }
+
+    #[inline(always)]
+    pub fn newest(&self, index: u32) -> &Version {
+        self.get(self.of(index).newest)
     }
 
     /// Lets rings grow until they reach back this many states.
@@ -60,26 +90,59 @@ impl Rings {
         &self.pool[place]
     }
 
-    /// Adds a state, in place of the newest if that was never sent.
+    /// Adds a state, in place of the newest if that was never sent or no peer `is_watching`.
     #[inline(always)]
-    pub fn write(&mut self, ring: &mut Ring, state: Quantised, time: Tick, round: u64) {
+    pub fn write(&mut self, index: u32, state: Quantised, time: Tick, round: u64, is_watching: bool) {
+        let mut ring = self.of(index);
         let newest = self.get(ring.newest);
-        if newest.round != round && newest.round != 0 {
+        if newest.round != round && is_watching {
             if u16::from(ring.length) > RETENTION - self.spare_depth {
                 ring.newest = newest.next;
             } else {
-                self.lengthen(ring);
+                ring = self.lengthen(index);
             }
         }
         let version = &mut self.pool[ring.newest];
-        (version.state, version.time, version.round) = (state, time, round);
-        ring.chart = state.flags.chart() as u8;
+        version.state = state;
+        version.time = time;
+        version.round = round;
+        self.rings[index as usize] = Ring { chart: state.flags.chart() as u8, ..ring };
     }
 
     #[cold]
-    fn lengthen(&mut self, ring: &mut Ring) {
-        let place = self.pool.push(self.pool[ring.newest]);
+    fn lengthen(&mut self, index: u32) -> Ring {
+        let ring = self.of(index);
+        if ring.length == 1 {
+            self.grown.push(index);
+        }
+        let place = self.allocate(self.pool[ring.newest]);
         self.pool[ring.newest].next = place;
-        (ring.newest, ring.length) = (place, ring.length + 1);
+        Ring { newest: place, length: ring.length + 1, ..ring }
+    }
+
+    fn allocate(&mut self, version: Version) -> Place {
+        let Some(place) = self.free else { return self.pool.push(version) };
+        self.free = Some(self.pool[place].next).filter(|&next| next != place);
+        self.pool[place] = version;
+        place
+    }
+
+    /// Looks at a few of the grown rings, and frees the old states of entities that rest or that nobody sees.
+    pub fn trim(&mut self, round: u64, is_watched: impl Fn(u32) -> bool) {
+        for _ in 0..self.grown.len().div_ceil(64) {
+            self.sweep = (self.sweep + 1) % self.grown.len();
+            let index = self.grown[self.sweep];
+            if is_watched(index) && round - self.newest(index).round < IDLE_ROUNDS {
+                continue;
+            }
+            self.grown.swap_remove(self.sweep);
+            let ring = &mut self.rings[index as usize];
+            let mut place = std::mem::replace(&mut self.pool[ring.newest].next, ring.newest);
+            while place != ring.newest {
+                let link = self.free.replace(place).unwrap_or(place);
+                place = std::mem::replace(&mut self.pool[place].next, link);
+            }
+            ring.length = 1;
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Quantises each state once, for all peers.
 
-use super::rings::{Ring, Rings, Version};
+use super::rings::Rings;
 use crate::format::interface::{Capture, RoundEnd, Store};
 use crate::format::v1::model::{Estimator, Flags, Model, Quantised, Tick};
 use crate::format::v1::packet::largest_packet;
@@ -12,8 +12,6 @@ pub(crate) struct V1Store {
     pub(super) model: Model,
     pub(super) estimator: Estimator,
     pub(super) rings: Rings,
-    /// Each entity's ring.
-    pub(super) entities: Vec<Ring>,
     /// The last capture time that was checked and quantised, as all states of a tick share one.
     last_capture: Option<(Timestamp, Tick)>,
 }
@@ -24,50 +22,41 @@ impl V1Store {
             model: Model::new(profile),
             estimator: Estimator::default(),
             rings: Rings::default(),
-            entities: Vec::new(),
             last_capture: None,
         }
-    }
-
-    #[inline(always)]
-    pub(super) fn newest(&self, index: u32) -> &Version {
-        self.rings.get(self.entities[index as usize].newest)
     }
 }
 
 impl Store for V1Store {
     fn spawn(&mut self, index: u32, round: u64) {
-        if index as usize == self.entities.len() {
-            self.entities.push(self.rings.new_ring());
-        }
-        let empty = Quantised { flags: Flags::EMPTY, ..Quantised::default() };
-        self.rings.write(&mut self.entities[index as usize], empty, Tick::default(), round);
+        self.rings.spawn(index, round);
     }
 
     fn set(&mut self, capture: Capture, state: &NetState) -> Result<bool, (Field, Problem)> {
         let tick = Tick::nearest(capture.at);
         self.last_capture = Some((capture.at, tick));
-        let ring = &mut self.entities[capture.index as usize];
-        let before = self.rings.get(ring.newest);
+        let before = self.rings.newest(capture.index);
         let state = self.model.quantise(state, before.state.flags)?;
-        if state == before.state && !capture.renews(before.time.timestamp(), state.is_at_rest()) {
+        // The kept time is rounded, so it is compared with a rounded one.
+        let rounded = Capture { at: tick.timestamp(), ..capture };
+        if state == before.state && !rounded.renews(before.time.timestamp(), state.is_at_rest()) {
             return Ok(false);
         }
-        self.rings.write(ring, state, tick, capture.round);
+        self.rings.write(capture.index, state, tick, capture.round, capture.is_watched);
         Ok(true)
     }
 
     #[inline(always)]
     fn set_quickly(&mut self, capture: Capture, body: &RigidBodyNetState<D3>) -> Option<bool> {
         let (_, tick) = self.last_capture.filter(|&(time, _)| time == capture.at)?;
-        let ring = &mut self.entities[capture.index as usize];
+        let ring = self.rings.of(capture.index);
         let before = &self.rings.get(ring.newest).state;
         let state = self.model.quantise_quickly(body, ring.chart())?;
         if state.is_same_body(before) {
             // What has not changed is most often asleep, and costs nothing.
             return (before.is_at_rest() && !capture.is_sent_anyway).then_some(false);
         }
-        self.rings.write(ring, state, tick, capture.round);
+        self.rings.write(capture.index, state, tick, capture.round, capture.is_watched);
         Some(true)
     }
 
@@ -76,11 +65,11 @@ impl Store for V1Store {
     }
 
     fn state(&self, index: u32) -> NetState {
-        self.model.restore(&self.newest(index).state)
+        self.model.restore(&self.rings.newest(index).state)
     }
 
     fn captured_at(&self, index: u32) -> Timestamp {
-        self.newest(index).time.timestamp()
+        self.rings.newest(index).time.timestamp()
     }
 
     fn size_bound(&self, Description { sender, name, attributes, inputs }: Description) -> usize {
@@ -88,11 +77,12 @@ impl Store for V1Store {
     }
 
     fn end_round(&mut self, world: &World, end: RoundEnd) {
-        let (entities, rings) = (&self.entities, &self.rings);
+        let rings = &self.rings;
         self.estimator.observe(&self.model, Tick::nearest(end.time), &world.changed, |index| {
-            let newest = world.ids.is_used(index).then(|| rings.get(entities[index as usize].newest))?;
+            let newest = world.ids.is_used(index).then(|| rings.newest(index))?;
             Some((&newest.state, newest.time))
         });
         self.rings.reach_back(end.reach);
+        self.rings.trim(world.round, |index| world.status[index as usize].watchers > 0);
     }
 }

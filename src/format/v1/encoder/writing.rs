@@ -6,7 +6,7 @@ use super::baselines::Baselines;
 use super::store::V1Store;
 use crate::delivery::Pong;
 use crate::format::cpu::accelerated;
-use crate::format::interface::{Encoder, PacketPlan, PacketSize, Ping, Request, Withdrawn};
+use crate::format::interface::{Encoder, PacketPlan, PacketSize, Ping, Request};
 use crate::format::receive_error::ReceiveError;
 use crate::format::v1::model::{Flags, LANES, Tick};
 use crate::format::v1::packet::{
@@ -77,8 +77,8 @@ impl Encoder for V1Encoder {
         self.baselines.on_forgotten(sequence);
     }
 
-    fn on_withdrawn(&mut self, entity: Withdrawn, views: &mut Views) {
-        views.queue(entity.index);
+    fn bytes_held(&self) -> usize {
+        self.baselines.bytes_held()
     }
 
     fn restart(&mut self) {
@@ -104,12 +104,20 @@ impl Encoder for V1Encoder {
 /// The start of a packet that has no list.
 fn packet_start<'a>(store: &'a V1Store, plan: &PacketPlan<'a>, baselines: &Baselines) -> PacketStart<'a> {
     let horizon = baselines.horizon();
+    // A peer that has stopped answering may lack the anchor, which only a long header lets it find out.
+    let anchor = horizon.filter(|anchor| plan.sequence - anchor.sequence < SHORT_REACH && plan.is_answered);
+    let is_out_of_range = plan.is_out_of_range;
     let header = Header {
         sequence: plan.sequence,
         horizon: horizon.map(|anchor| anchor.sequence),
         time: Tick::nearest(plan.time),
-        physics: store.estimator.physics,
-        ..Header::default()
+        physics: if is_out_of_range {
+            Header::unchanged_physics(anchor.as_ref())
+        } else {
+            store.estimator.physics
+        },
+        list: None,
+        is_out_of_range,
     };
     PacketStart {
         model: &store.model,
@@ -117,8 +125,7 @@ fn packet_start<'a>(store: &'a V1Store, plan: &PacketPlan<'a>, baselines: &Basel
         nonce: plan.stream.nonce,
         tag: plan.stream.partner.map(|partner| partner.tag),
         header,
-        // A peer that has stopped answering may lack the anchor, which only a long header lets it find out.
-        anchor: horizon.filter(|anchor| plan.sequence - anchor.sequence < SHORT_REACH && plan.is_answered),
+        anchor,
         list: None,
         limit: plan.limit,
         mtu: plan.mtu,
@@ -151,7 +158,7 @@ impl<'a> Source<'a> {
             for (lane, &index) in batch[..count].iter().enumerate() {
                 let (view, (listed, memo)) = (views.of(index), writer.written(lane, index));
                 if view.is_wanted() {
-                    baselines.log_update(listed, self.store.entities[index as usize].newest, memo);
+                    baselines.log_update(listed, self.store.rings.of(index).newest, memo);
                 } else {
                     baselines.log_removal(listed);
                 }
@@ -186,7 +193,7 @@ impl<'a> Source<'a> {
     #[inline(always)]
     fn update<'b>(self, index: u32, views: &Views, baselines: &'b Baselines) -> Option<Outgoing<'a, 'b>> {
         let view = views.get(index).filter(|view| view.is_wanted())?;
-        let newest = self.store.newest(index);
+        let newest = self.store.rings.newest(index);
         // Both ends must still hold the baseline: its place here not reused, and the peer's ring not overrun.
         // An empty state went out with its packet's time, which is not kept here, so it is no baseline.
         let usable = baselines.get(index).and_then(|baseline| {
@@ -194,14 +201,15 @@ impl<'a> Source<'a> {
             let is_held = acked.round <= view.acked_round && baseline.age() < RETENTION;
             (is_held && acked.state.flags != Flags::EMPTY).then_some((baseline, acked))
         });
-        let change = (self.world.stamps[index as usize].attributes_changed > view.acked_round).then(|| {
+        let change = (self.world.status[index as usize].attributes_changed > view.acked_round).then(|| {
             let details = &self.world.details[index as usize];
+            let inputs = details.inputs_for(view.acked_round, view.old_inputs);
             ChangeRef {
                 introduction: (view.acked_round == 0).then_some((&details.name, view.incarnation)),
                 fields: details.changed_after(view.acked_round),
                 attributes: &details.attributes,
-                input_count: details.inputs.count,
-                earlier_inputs: details.inputs_after(view.acked_round),
+                input_count: inputs.count,
+                earlier_inputs: inputs.earlier,
             }
         });
         Some(Outgoing {

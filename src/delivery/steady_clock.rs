@@ -1,0 +1,90 @@
+//! The time that delivery runs on, whatever the caller's clock does.
+
+use std::time::Duration;
+
+use crate::state::Timestamp;
+
+/// A smaller step back is waited out. It is most likely an arrival time that was used for a poll.
+const SET_BACK: Duration = Duration::from_millis(250);
+const LONGEST_STEP: Duration = Duration::from_secs(86_400);
+/// What a frame is taken to last, until the clock has moved, and at most.
+const USUAL_FRAME: Duration = Duration::from_millis(16);
+const LONGEST_FRAME: Duration = Duration::from_millis(100);
+
+/// Follows the caller's clock, but never goes back, and goes on while a paused game passes the same time.
+///
+/// The library reads no clock, so polls are all that it can count. When one instant has had several times
+/// as many fruitless polls as usual, each further one is taken to last as long as they usually do.
+#[derive(Debug)]
+pub(crate) struct SteadyClock {
+    /// The caller's time at `now`.
+    caller: Option<Timestamp>,
+    now: Timestamp,
+    idle_polls: u32,
+    /// The fruitless polls of the last few instants, and the length of the last.
+    recent_polls: [u32; 4],
+    frame: Duration,
+}
+
+impl Default for SteadyClock {
+    fn default() -> Self {
+        Self { caller: None, now: Timestamp::ZERO, idle_polls: 0, recent_polls: [0; _], frame: USUAL_FRAME }
+    }
+}
+
+impl SteadyClock {
+    pub fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    /// The time between the last two polls that gave different times.
+    pub fn frame(&self) -> Duration {
+        self.frame
+    }
+
+    /// Takes the time of a poll.
+    pub fn advance(&mut self, caller: Timestamp) -> Timestamp {
+        let last = *self.caller.get_or_insert(caller);
+        if caller > last {
+            self.frame = caller.since(last).min(LONGEST_FRAME);
+            self.now += caller.since(last).min(LONGEST_STEP);
+            self.recent_polls.rotate_right(1);
+            self.recent_polls[0] = std::mem::take(&mut self.idle_polls);
+        }
+        if caller > last || last.since(caller) > SET_BACK {
+            self.caller = Some(caller);
+        }
+        self.now
+    }
+
+    /// Counts a poll that sent nothing, with nothing received since the one before.
+    pub fn note_idle_poll(&mut self) {
+        self.idle_polls = self.idle_polls.saturating_add(1);
+        if self.is_stopped() {
+            self.now += self.frame / self.usual_polls();
+        }
+    }
+
+    /// The second most, so that one pause does not hide the next.
+    fn usual_polls(&self) -> u32 {
+        let mut polls = self.recent_polls;
+        polls.sort_unstable();
+        polls[2].max(1)
+    }
+
+    /// Whether the caller's clock stands still.
+    pub fn is_stopped(&self) -> bool {
+        self.idle_polls / 4 > self.usual_polls()
+    }
+
+    /// A time that the caller gives without polling, such as that of an arrival.
+    pub fn convert(&self, caller: Timestamp) -> Timestamp {
+        let last = self.caller.unwrap_or(caller);
+        self.now + caller.since(last).min(LONGEST_STEP) - last.since(caller)
+    }
+
+    /// When the caller's clock will reach a time of this one. The past counts as the last poll.
+    pub fn to_caller(&self, steady: Timestamp) -> Timestamp {
+        self.caller.unwrap_or_default() + steady.since(self.now)
+    }
+}
