@@ -1,5 +1,6 @@
+use super::error::{Field, Problem};
 use super::limits::{MAX_EPOCH, MAX_NAME_BYTES};
-use super::{Field, Payload, Problem};
+use super::payload::Payload;
 
 /// All that an entity carries besides its motion. In the binary format, what does not change is free.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,15 +32,18 @@ impl Attributes {
         Self { owner: owner.into(), ..Self::default() }
     }
 
-    /// Like `clone_from`, which when derived does not reuse the strings.
+    /// Copies `other` into the strings that are already here, which a derived `clone_from` would not do.
     pub(crate) fn copy_from(&mut self, other: &Self) {
         let Self { owner, epoch, holder, parent, teleports, data, input, description, room } = other;
         self.owner.clone_from(owner);
         self.holder.clone_from(holder);
         self.parent.clone_from(parent);
-        (self.epoch, self.teleports) = (*epoch, *teleports);
-        (self.data, self.input) = (data.clone(), input.clone());
-        (self.description, self.room) = (description.clone(), room.clone());
+        self.epoch = *epoch;
+        self.teleports = *teleports;
+        self.data.clone_from(data);
+        self.input.clone_from(input);
+        self.description.clone_from(description);
+        self.room.clone_from(room);
     }
 
     /// Finds the first field that no format can carry.

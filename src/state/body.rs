@@ -1,4 +1,4 @@
-use super::Dim;
+use super::dim::Dim;
 
 /// A snapshot of a rigid body.
 ///
@@ -66,6 +66,9 @@ impl<D: Dim> Default for RigidBodyNetState<D> {
 pub struct AxisLocks(u8);
 
 impl AxisLocks {
+    /// The bits of a body that is locked on every axis.
+    pub(crate) const ALL_BITS: u8 = 63;
+
     /// Locks movement along, and rotation about, the axes x, y and z.
     pub fn new(translation: [bool; 3], rotation: [bool; 3]) -> Self {
         Self(translation.iter().chain(&rotation).rev().fold(0, |bits, &lock| bits << 1 | u8::from(lock)))
@@ -87,6 +90,6 @@ impl AxisLocks {
     }
 
     pub(crate) fn from_bits(bits: u8) -> Self {
-        Self(bits & 63)
+        Self(bits & Self::ALL_BITS)
     }
 }

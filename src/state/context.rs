@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use super::{SettingError, Timestamp};
+use super::error::SettingError;
+use super::time::Timestamp;
 
 /// What a corrector needs to know about a snapshot besides its state.
 ///

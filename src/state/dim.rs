@@ -1,7 +1,5 @@
 use std::fmt::Debug;
 
-use super::{MoverNetState, NetState, RigidBodyNetState};
-
 /// The number of dimensions of a world: [`D2`] or [`D3`]. This trait is sealed.
 ///
 /// Vectors are plain arrays, which every engine's own types convert from and to.
@@ -36,16 +34,13 @@ impl Sealed for D3 {}
 /// crate, which trait methods could not be.
 #[derive(Debug)]
 pub struct Bridge<D: Dim> {
+    pub(crate) is_planar: bool,
     pub(crate) lift_vector: fn(D::Vector) -> [f32; 3],
     pub(crate) lower_vector: fn([f32; 3]) -> D::Vector,
     pub(crate) lift_rotation: fn(D::Rotation) -> [f32; 4],
     pub(crate) lower_rotation: fn([f32; 4]) -> D::Rotation,
     pub(crate) lift_angular: fn(D::Angular) -> [f32; 3],
     pub(crate) lower_angular: fn([f32; 3]) -> D::Angular,
-    pub(crate) wrap_body: fn(RigidBodyNetState<D>) -> NetState,
-    pub(crate) wrap_mover: fn(MoverNetState<D>) -> NetState,
-    pub(crate) body: fn(&NetState) -> Option<RigidBodyNetState<D>>,
-    pub(crate) mover: fn(&NetState) -> Option<MoverNetState<D>>,
 }
 
 impl Dim for D2 {
@@ -55,6 +50,7 @@ impl Dim for D2 {
 
     const IDENTITY: f32 = 0.0;
     const BRIDGE: Bridge<Self> = Bridge {
+        is_planar: true,
         lift_vector: |[x, y]| [x, y, 0.0],
         lower_vector: |[x, y, _]| [x, y],
         lift_rotation: |angle| {
@@ -64,10 +60,6 @@ impl Dim for D2 {
         lower_rotation: |[_, _, z, w]| 2.0 * if w < 0.0 { (-z).atan2(-w) } else { z.atan2(w) },
         lift_angular: |z| [0.0, 0.0, z],
         lower_angular: |[_, _, z]| z,
-        wrap_body: NetState::Body2,
-        wrap_mover: NetState::Mover2,
-        body: |state| if let NetState::Body2(body) = state { Some(*body) } else { None },
-        mover: |state| if let NetState::Mover2(mover) = state { Some(*mover) } else { None },
     };
 }
 
@@ -78,15 +70,12 @@ impl Dim for D3 {
 
     const IDENTITY: [f32; 4] = [0.0, 0.0, 0.0, 1.0];
     const BRIDGE: Bridge<Self> = Bridge {
+        is_planar: false,
         lift_vector: |vector| vector,
         lower_vector: |vector| vector,
         lift_rotation: |rotation| rotation,
         lower_rotation: |rotation| rotation,
         lift_angular: |angular| angular,
         lower_angular: |angular| angular,
-        wrap_body: NetState::Body3,
-        wrap_mover: NetState::Mover3,
-        body: |state| if let NetState::Body3(body) = state { Some(*body) } else { None },
-        mover: |state| if let NetState::Mover3(mover) = state { Some(*mover) } else { None },
     };
 }

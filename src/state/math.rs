@@ -2,7 +2,7 @@
 
 use glam::{Quat, Vec3};
 
-use super::Dim;
+use super::dim::Dim;
 
 pub(crate) fn lift_vector<D: Dim>(vector: D::Vector) -> Vec3 {
     (D::BRIDGE.lift_vector)(vector).into()

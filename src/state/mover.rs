@@ -1,4 +1,4 @@
-use super::Dim;
+use super::dim::Dim;
 
 /// A snapshot of a mover: a kinematic character.
 ///

@@ -1,7 +1,12 @@
+use std::any::Any;
+
 use glam::{Quat, Vec3};
 
+use super::body::RigidBodyNetState;
+use super::dim::{D2, D3, Dim};
+use super::error::{Field, Problem};
 use super::math::{lift_angular, lift_rotation, lift_vector};
-use super::{D2, D3, Dim, Field, MoverNetState, Problem, RigidBodyNetState};
+use super::mover::MoverNetState;
 
 /// The state of an entity of any kind. One stream can carry all kinds at once.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -32,12 +37,20 @@ pub(crate) struct Motion {
 impl NetState {
     /// The rigid body, if this is one of dimension `D`.
     pub fn body<D: Dim>(&self) -> Option<RigidBodyNetState<D>> {
-        (D::BRIDGE.body)(self)
+        match self {
+            Self::Body2(body) => cast(body),
+            Self::Body3(body) => cast(body),
+            _ => None,
+        }
     }
 
     /// The character, if this is one of dimension `D`.
     pub fn mover<D: Dim>(&self) -> Option<MoverNetState<D>> {
-        (D::BRIDGE.mover)(self)
+        match self {
+            Self::Mover2(mover) => cast(mover),
+            Self::Mover3(mover) => cast(mover),
+            _ => None,
+        }
     }
 
     /// Finds the first field that no format can carry.
@@ -51,7 +64,7 @@ impl NetState {
         }
     }
 
-    /// Returns the squared length. Drift and rounding are forgiven; a value far from 1 is no rotation.
+    /// Returns the squared length. It may drift from 1, but a quaternion far from unit length is refused.
     #[inline(always)]
     pub(crate) fn check_quaternion([x, y, z, w]: [f32; 4]) -> Result<f32, (Field, Problem)> {
         let length_squared = (x * x + y * y) + (z * z + w * w);
@@ -92,14 +105,22 @@ impl NetState {
 
 impl<D: Dim> From<RigidBodyNetState<D>> for NetState {
     fn from(body: RigidBodyNetState<D>) -> Self {
-        (D::BRIDGE.wrap_body)(body)
+        cast(&body).map(Self::Body2).or_else(|| cast(&body).map(Self::Body3)).expect(TWO_DIMS)
     }
 }
 
 impl<D: Dim> From<MoverNetState<D>> for NetState {
     fn from(mover: MoverNetState<D>) -> Self {
-        (D::BRIDGE.wrap_mover)(mover)
+        cast(&mover).map(Self::Mover2).or_else(|| cast(&mover).map(Self::Mover3)).expect(TWO_DIMS)
     }
+}
+
+const TWO_DIMS: &str = "`Dim` is sealed, so a dimension is `D2` or `D3`";
+
+/// Returns the value if it is a `T`. Both types are known at compile time, so the test is optimised away.
+#[inline(always)]
+fn cast<T: Any + Copy>(value: &impl Any) -> Option<T> {
+    (value as &dyn Any).downcast_ref().copied()
 }
 
 fn body_motion<D: Dim>(body: &RigidBodyNetState<D>) -> Motion {

@@ -3,7 +3,7 @@ use std::fmt;
 use serde::de::{self, Deserializer, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::SettingError;
+use super::error::SettingError;
 
 /// The precision of each quantity. Both ends of a binary stream must use the same profile.
 ///

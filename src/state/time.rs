@@ -34,7 +34,7 @@ impl Timestamp {
         Duration::from_micros(self.0.saturating_sub(earlier.0).max(0) as u64)
     }
 
-    /// The time between the two, whichever is earlier. As an age, it keeps growing when a clock is set back.
+    /// The time between the two, in either order. An age measured with it still grows after a clock is set back.
     pub(crate) fn distance(self, other: Self) -> Duration {
         self.since(other).max(other.since(self))
     }
@@ -49,7 +49,7 @@ impl Timestamp {
         self.0 as f64 / 1000.0
     }
 
-    /// The nearest instant that the wire can carry. Only for a caller's `now`, which is never data.
+    /// The nearest instant that the wire can carry. Use it only on a caller's `now`: data must not be clamped.
     pub(crate) fn within_wire(self) -> Self {
         Self(self.0.clamp(-Self::WIRE_LIMIT, Self::WIRE_LIMIT))
     }
