@@ -1,7 +1,7 @@
 //! Each line of the input is one message.
 
-use snapwire::json::{Message, Reader, write_state};
-use snapwire::{Config, Profile, Recipient};
+use snapwire::json::{Message, Reader, write_state, write_state_with_plain_data};
+use snapwire::{Config, NetState, Profile, Recipient};
 
 use crate::Sample;
 use crate::watch::Allowance;
@@ -12,6 +12,9 @@ pub fn run(input: &[u8]) {
     let (mut reader, mut allowance) = (Reader::new(), Allowance::default());
     for line in input.split(|&byte| byte == b'\n').take(16) {
         check_reading(&mut reader, line);
+        if let Ok(state) = serde_json::from_slice(line) {
+            check_serde(&state);
+        }
         now += crate::script::pause(line.len() as u8);
         std::hint::black_box(Recipient::of(line));
         allowance.receive(&mut receiver, now, line);
@@ -22,6 +25,11 @@ pub fn run(input: &[u8]) {
             reader.read(&answer).expect("an answer is a message");
         }
     }
+}
+
+fn check_serde(state: &NetState) {
+    let text = serde_json::to_string(state).expect("what was read can be serialised");
+    assert_eq!(serde_json::from_str(&text).ok(), Some(*state), "{text}");
 }
 
 fn check_reading(used: &mut Reader, line: &[u8]) {
@@ -39,6 +47,10 @@ fn check_reading(used: &mut Reader, line: &[u8]) {
         "an earlier message left something behind"
     );
     for item in first.items().chunks(1) {
+        check_serde(&item[0].state);
+        let mut plain = Vec::new();
+        write_state_with_plain_data(&mut plain, item, None, None).expect("what was read can be written");
+        assert!(matches!(fresh.read(&plain), Ok(Message::State(again)) if again.items() == item), "{item:?}");
         for rounding in [None, Some(&Profile::default())] {
             let mut written = Vec::new();
             write_state(&mut written, item, None, rounding).expect("what was read can be written");

@@ -7,7 +7,12 @@ use super::dim::Dim;
 ///
 /// let thrown = RigidBodyNetState::<D3>::new([0.0, 0.0, 2.0], [0.0, 0.0, 0.0, 1.0])
 ///     .with_velocities([4.0, 0.0, 3.0], [0.0, 1.5, 0.0]);
-/// assert!(!thrown.asleep);
+///
+/// // Serde uses gg-web-engine's short keys.
+/// let text = serde_json::to_string(&thrown)?;
+/// assert!(text.starts_with(r#"{"p":{"x":0.0,"y":0.0,"z":2.0},"r":{"#));
+/// assert_eq!(serde_json::from_str::<RigidBodyNetState<D3>>(&text)?, thrown);
+/// # Ok::<(), serde_json::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -68,6 +73,8 @@ pub struct AxisLocks(u8);
 impl AxisLocks {
     /// The bits of a body that is locked on every axis.
     pub(crate) const ALL_BITS: u8 = 63;
+    /// What an error message says that the bits must be.
+    pub(crate) const EXPECTED: &str = "a whole number from 0 to 63";
 
     /// Locks movement along, and rotation about, the axes x, y and z.
     pub fn new(translation: [bool; 3], rotation: [bool; 3]) -> Self {

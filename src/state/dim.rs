@@ -1,8 +1,11 @@
 use std::fmt::Debug;
 
+use serde::{Deserialize, Serialize};
+
 /// The number of dimensions of a world: [`D2`] or [`D3`]. This trait is sealed.
 ///
-/// Vectors are plain arrays, which every engine's own types convert from and to.
+/// Vectors are plain arrays, which every engine's own types convert from and to. Both dimensions implement
+/// serde's traits, because deriving those for a struct that is generic over `D` asks them of `D`.
 pub trait Dim: Copy + Debug + Default + PartialEq + Send + Sync + 'static + Sealed {
     /// A position, displacement or linear velocity.
     type Vector: Copy + Debug + Default + PartialEq + Send + Sync + 'static;
@@ -19,11 +22,11 @@ pub trait Dim: Copy + Debug + Default + PartialEq + Send + Sync + 'static + Seal
 }
 
 /// Two dimensions. A rotation is an angle in radians, and an angular velocity one number.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct D2;
 
 /// Three dimensions. A rotation is a quaternion `[x, y, z, w]`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct D3;
 
 pub trait Sealed {}

@@ -13,6 +13,8 @@ mod mover;
 mod net_state;
 mod payload;
 mod profile;
+mod serde_impls;
+mod short_keys;
 mod time;
 
 pub use attributes::Attributes;
@@ -28,4 +30,5 @@ pub(crate) use net_state::Motion;
 pub use net_state::NetState;
 pub use payload::{Payload, PayloadError};
 pub use profile::{Profile, VelocityPrecision};
+pub(crate) use short_keys::{BadKey, KeyProblem, KeySet, KeyValue, KeyValues, StateKey, StateKind};
 pub use time::Timestamp;

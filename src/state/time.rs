@@ -1,6 +1,8 @@
 use std::ops::{Add, AddAssign, Sub};
 use std::time::Duration;
 
+use super::error::Problem;
+
 /// An instant on some peer's clock, in microseconds from any origin.
 ///
 /// The crate reads no clock: pass in, for example, `start.elapsed().into()`. Arithmetic saturates.
@@ -13,6 +15,9 @@ impl Timestamp {
 
     /// The furthest from the origin that the wire carries, in microseconds: 142 years.
     pub(crate) const WIRE_LIMIT: i64 = 1 << 52;
+
+    /// What is wrong with a time beyond [`Self::WIRE_LIMIT`]. The limit is given in milliseconds.
+    pub(crate) const OUT_OF_RANGE: Problem = Problem::OutOfRange { limit: Self::WIRE_LIMIT as f64 / 1000.0 };
 
     /// This many microseconds after the origin.
     pub const fn from_micros(micros: i64) -> Self {

@@ -43,6 +43,20 @@ fn numbers_between_two_floats_are_rounded_once() {
 }
 
 #[test]
+fn times_are_exact_however_they_are_spelt() {
+    let cases = [
+        ("-0.05", -50),
+        ("7", 7000),
+        ("1.5e3", 1_500_000),
+        ("0.0016", 2),
+        ("-4503599627370.495", 1 - (1 << 52)),
+    ];
+    for (text, micros) in cases {
+        assert_eq!(read(&vector(2).replace("16402.9", text)).0[0].captured_at.as_micros(), micros, "{text}");
+    }
+}
+
+#[test]
 fn key_order_white_space_and_spelling_change_nothing() {
     for line in [1, 2, 5, 8] {
         // This sorts the keys, which puts `t` after `items`.

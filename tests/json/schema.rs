@@ -6,6 +6,7 @@ use proptest::test_runner::TestRunner;
 use serde_json::Value;
 use snapwire::{Config, Payload, Profile, Receiver, Sender, Timestamp};
 
+use crate::plain_data::{BROKEN_STATES, PLAIN_VALUES, door};
 use crate::support::{items, read, seeded, vector, write};
 
 const MESSAGE: &str = include_str!("../../schema/message.schema.json");
@@ -23,6 +24,17 @@ fn the_vectors_are_valid_but_for_null_and_overflow() {
     // A schema cannot see the zero quaternion of line 12, and serde_json cannot load the last two.
     for line in (1..=34).filter(|line| *line != 12) {
         assert_eq!(is_valid(vector(line)), !matches!(line, 10 | 11), "line {line}");
+    }
+}
+
+#[test]
+fn the_schema_tells_the_applications_state_from_a_broken_body() {
+    let is_valid = validator(MESSAGE);
+    for state in PLAIN_VALUES {
+        assert!(is_valid(&door(state)), "{state}");
+    }
+    for (state, _) in BROKEN_STATES {
+        assert!(!is_valid(&door(state)), "{state}");
     }
 }
 

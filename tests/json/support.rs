@@ -1,6 +1,11 @@
+use std::fmt::Debug;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use proptest::{option, sample};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 use snapwire::json::{Item, ItemError, Message, Reader, write_state};
 use snapwire::{
     Attributes, AxisLocks, D2, D3, Dim, MoverNetState, NetState, Payload, RigidBodyNetState, Timestamp,
@@ -22,6 +27,37 @@ pub fn write(items: &[Item]) -> String {
     let mut text = Vec::new();
     write_state(&mut text, items, Some(7), None).unwrap();
     String::from_utf8(text).unwrap()
+}
+
+/// The same document with every number as the `f32` that it stands for.
+pub fn narrowed(value: &Value) -> Value {
+    match value {
+        Value::Number(number) => (number.as_f64().unwrap() as f32).into(),
+        Value::Array(all) => all.iter().map(narrowed).collect(),
+        Value::Object(all) => all.iter().map(|(key, value)| (key.clone(), narrowed(value))).collect(),
+        other => other.clone(),
+    }
+}
+
+/// Checks that the value comes back from JSON text, a JSON reader, a `Value` and postcard.
+pub fn assert_serde_round_trip<T: Serialize + DeserializeOwned + PartialEq + Debug>(value: &T) {
+    assert_json_round_trip(value);
+    let bytes = postcard::to_allocvec(value).unwrap();
+    let (back, rest) = postcard::take_from_bytes::<T>(&bytes).unwrap();
+    assert_eq!((&back, rest.len()), (value, 0));
+}
+
+pub fn assert_json_round_trip<T: Serialize + DeserializeOwned + PartialEq + Debug>(value: &T) {
+    let text = serde_json::to_string(value).unwrap();
+    assert_eq!(&serde_json::from_str::<T>(&text).unwrap(), value);
+    assert_eq!(&serde_json::from_reader::<_, T>(text.as_bytes()).unwrap(), value);
+    assert_eq!(&serde_json::from_value::<T>(serde_json::from_str(&text).unwrap()).unwrap(), value);
+    assert_eq!(&serde_json::from_value::<T>(serde_json::to_value(value).unwrap()).unwrap(), value);
+}
+
+/// The message with which serde_json refuses to read this text as a `T`.
+pub fn serde_error<T: DeserializeOwned + Debug>(text: &str) -> String {
+    serde_json::from_str::<T>(text).expect_err(text).to_string()
 }
 
 pub fn seeded() -> ProptestConfig {
@@ -48,7 +84,7 @@ fn name() -> impl Strategy<Value = String> {
     prop::collection::vec(any::<char>(), 0..8).prop_map(String::from_iter)
 }
 
-fn attributes() -> impl Strategy<Value = Attributes> {
+pub fn attributes() -> impl Strategy<Value = Attributes> {
     let names = (name(), option::of(name()), option::of(name()));
     (names, -1i64..1 << 53, any::<u32>(), [payload(), payload(), payload()]).prop_map(
         |((owner, holder, parent), epoch, teleports, [data, input, description])| {
@@ -78,7 +114,7 @@ fn payload() -> impl Strategy<Value = Option<Payload>> {
     option::weighted(0.7, prop_oneof![3 => json, 1 => bytes])
 }
 
-fn state() -> impl Strategy<Value = NetState> {
+pub fn state() -> impl Strategy<Value = NetState> {
     use prop::num::f32::{NEGATIVE, NORMAL, POSITIVE, SUBNORMAL, ZERO};
     let float = || prop_oneof![POSITIVE | NEGATIVE | NORMAL | SUBNORMAL | ZERO, -100f32..100.0].boxed();
     let quaternion = [-0.7f32..0.7, -0.7f32..0.7, -0.7f32..0.7, 0.6f32..1.0];

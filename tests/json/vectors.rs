@@ -4,17 +4,7 @@ use serde_json::Value;
 use snapwire::json::{Fault, Message, Reader};
 use snapwire::{Config, D3, Problem, Sender};
 
-use crate::support::{read, vector, write};
-
-/// The same document with every number as the `f32` that it stands for.
-fn narrowed(value: &Value) -> Value {
-    match value {
-        Value::Number(number) => (number.as_f64().unwrap() as f32).into(),
-        Value::Array(all) => all.iter().map(narrowed).collect(),
-        Value::Object(all) => all.iter().map(|(key, value)| (key.clone(), narrowed(value))).collect(),
-        other => other.clone(),
-    }
-}
+use crate::support::{narrowed, read, vector, write};
 
 #[test]
 fn accepted_lines_are_written_back_with_the_same_keys_and_values() {

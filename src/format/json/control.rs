@@ -1,8 +1,8 @@
 //! A message's kind, and the small kinds: pings, pongs and feedback.
 
-use super::error::{Error, Fault, at};
+use super::error::{Error, Fault, KeyFault, Malformed, at};
 use super::payloads::from_base64_into;
-use super::scan::{Malformed, Scan, Scanner};
+use super::scan::{Scan, Scanner};
 use super::sink::Sink;
 use crate::state::limits::MAX_PACKET_BYTES;
 use crate::state::{Ack, Feedback, Reset};
@@ -16,7 +16,7 @@ pub(crate) enum Kind {
     Other,
 }
 
-/// The kind of a packet, read no further than its `t`. What isn't a message at all is `Other`.
+/// The kind of a packet, read no further than its `t`. Bytes that are not a message are `Other`.
 pub(crate) fn kind(packet: &[u8]) -> Kind {
     if packet.starts_with(br#"{"t":"state""#) {
         return Kind::State;
@@ -59,7 +59,7 @@ fn find_tag<T>(mut scanner: Scanner, classify: impl Fn(&str) -> T) -> Result<T, 
         let tag = scanner.string()?.and_then(|text| text.unescaped(&mut String::new()).map(&classify));
         Err(Stop(at("t", tag).map_err(Error::from)))
     });
-    walk.err().map_or(Err(("t", Fault::Missing).into()), |Stop(found)| found)
+    walk.err().map_or(Err(KeyFault::missing("t").into()), |Stop(found)| found)
 }
 
 /// Reads an object that must have a number under each of `keys`.
@@ -76,7 +76,7 @@ pub(super) fn read_doubles<const N: usize>(
         Ok::<_, Error>(())
     })?;
     match values.iter().position(Option::is_none) {
-        Some(index) => Err((keys[index], Fault::Missing).into()),
+        Some(index) => Err(KeyFault::missing(keys[index]).into()),
         None => Ok(values.map(Option::unwrap_or_default)),
     }
 }
@@ -84,13 +84,13 @@ pub(super) fn read_doubles<const N: usize>(
 /// Reads an ack or a reset; `None` for any other kind. An ack takes over `spare` for its bitmap.
 pub(crate) fn read_feedback(packet: &[u8], spare: &mut Vec<u8>) -> Result<Option<Feedback>, Error> {
     let mut scanner = open(packet, MAX_PACKET_BYTES)?;
-    let (is_ack, is_reset) = find_tag(scanner, |tag| (tag == "sw-ack", tag == "sw-reset"))?;
-    if !is_ack && !is_reset {
-        return Ok(None);
-    }
-    let (mut stream, mut receiver, mut number) =
-        (Err(Fault::Missing), Err(Fault::Missing), Err(Fault::Missing));
-    let (mut tag, mut earlier) = (Ok(0), Ok(()));
+    let is_reset = find_tag(scanner, |tag| matches!(tag, "sw-ack" | "sw-reset").then(|| tag == "sw-reset"))?;
+    let Some(is_reset) = is_reset else { return Ok(None) };
+    let mut stream = Err(Fault::Missing);
+    let mut receiver = Err(Fault::Missing);
+    let mut number = Err(Fault::Missing);
+    let mut tag = Ok(0);
+    let mut earlier = Ok(());
     spare.clear();
     scanner.object(|scanner, key| {
         match key.name {
@@ -108,11 +108,14 @@ pub(crate) fn read_feedback(packet: &[u8], spare: &mut Vec<u8>) -> Result<Option
         Scan::Ok(())
     })?;
     scanner.end()?;
-    let (stream, number) = (at("stream", stream)?, at("n", number)?);
+    let stream = at("stream", stream)?;
+    let number = at("n", number)?;
     if is_reset {
         return Ok(Some(Feedback::Reset(Reset { stream, sequence: number })));
     }
-    let (receiver, tag, ()) = (at("receiver", receiver)?, at("tag", tag)?, at("earlier", earlier)?);
+    let receiver = at("receiver", receiver)?;
+    let tag = at("tag", tag)?;
+    at("earlier", earlier)?;
     let earlier = std::mem::take(spare);
     Ok(Some(Feedback::Ack(Ack { stream, receiver, tag, highest: number, earlier })))
 }

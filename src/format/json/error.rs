@@ -1,8 +1,7 @@
 use std::fmt;
 
-use super::reader::MAX_REFUSED;
-use super::scan::{MAX_SKIPPED_DEPTH, Malformed};
-use crate::state::{PayloadError, Problem};
+use super::limits::{MAX_REFUSED, MAX_SKIPPED_DEPTH};
+use crate::state::{BadKey, KeyProblem, PayloadError, Problem};
 
 /// Why a whole message was refused.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -53,6 +52,14 @@ impl Error {
     }
 }
 
+/// Text that cannot be followed any further. It is smaller than an [`Error`], which keeps scanning fast.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Malformed {
+    pub offset: usize,
+    /// `None` if the text is nested too deeply.
+    pub expected: Option<&'static str>,
+}
+
 impl From<Malformed> for Error {
     fn from(Malformed { offset, expected }: Malformed) -> Self {
         expected.map_or(Self::TooDeep { offset }, |expected| Self::Syntax { offset, expected })
@@ -60,7 +67,7 @@ impl From<Malformed> for Error {
 }
 
 impl From<KeyFault> for Error {
-    fn from((key, fault): KeyFault) -> Self {
+    fn from(KeyFault { key, fault }: KeyFault) -> Self {
         Self::Key { key, fault }
     }
 }
@@ -107,12 +114,33 @@ pub enum Fault {
     Payload(PayloadError),
 }
 
-pub(super) type KeyFault = (&'static str, Fault);
+/// A key of a message or an item, and what is wrong with it.
+pub(super) struct KeyFault {
+    pub key: &'static str,
+    pub fault: Fault,
+}
+
+impl KeyFault {
+    pub fn missing(key: &'static str) -> Self {
+        Self { key, fault: Fault::Missing }
+    }
+}
+
+impl From<BadKey> for KeyFault {
+    fn from(BadKey { key, problem }: BadKey) -> Self {
+        let fault = match problem {
+            KeyProblem::Missing => Fault::Missing,
+            KeyProblem::Expected(expected) => Fault::Expected(expected),
+            KeyProblem::Value(problem) => Fault::Value(problem),
+        };
+        Self { key: key.name(), fault }
+    }
+}
 
 /// A value that was read to its end, whether or not it is usable.
 pub(super) type Checked<T> = Result<T, Fault>;
 
 /// Names the key of a value's fault.
 pub(super) fn at<T>(key: &'static str, value: Checked<T>) -> Result<T, KeyFault> {
-    value.map_err(|fault| (key, fault))
+    value.map_err(|fault| KeyFault { key, fault })
 }

@@ -1,4 +1,4 @@
-use crate::state::{Attributes, Field, InputTrail, NetState, Problem, StateError, Timestamp};
+use crate::state::{Attributes, Field, InputTrail, NetState, StateError, Timestamp};
 
 /// One update of one entity: an element of a state message's `items`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -33,7 +33,11 @@ impl Item {
 
     /// Finds the first value that a reader would refuse.
     pub(super) fn check(&self) -> Result<(), StateError> {
-        let time = if self.captured_at.fits_wire() { Ok(()) } else { Err((Field::CapturedAt, TIME_RANGE)) };
+        let time = if self.captured_at.fits_wire() {
+            Ok(())
+        } else {
+            Err((Field::CapturedAt, Timestamp::OUT_OF_RANGE))
+        };
         Attributes::check_name(Field::Name, &self.name)
             .and(time)
             .and_then(|()| self.state.check())
@@ -53,9 +57,6 @@ impl Item {
         }
     }
 }
-
-/// A time beyond what the wire carries, with the limit in JSON's milliseconds.
-pub(super) const TIME_RANGE: Problem = Problem::OutOfRange { limit: Timestamp::WIRE_LIMIT as f64 / 1000.0 };
 
 /// An [`Item`] whose parts are kept elsewhere.
 #[derive(Clone, Copy, Debug)]

@@ -21,6 +21,7 @@
 mod control;
 mod error;
 mod item;
+mod limits;
 mod number;
 mod payloads;
 mod read_item;
@@ -38,5 +39,5 @@ pub use item::Item;
 pub(crate) use item::{ItemRef, StreamHeader};
 pub use reader::{Message, Reader, StateMessage};
 pub(crate) use round::round_state;
-pub use writer::write_state;
 pub(crate) use writer::{PacketWriter, largest_packet};
+pub use writer::{write_state, write_state_with_plain_data};

@@ -1,14 +1,14 @@
 //! Reads one item into a slot that is used again.
 
-use super::error::{Checked, Fault, ItemError, KeyFault};
+use super::error::{Checked, Fault, ItemError, KeyFault, at};
 use super::item::Item;
 use super::payloads::Payloads;
 use super::read_motion::read_motion;
 use super::scan::{Scan, Scanner};
 use crate::state::limits::MAX_EPOCH;
-use crate::state::{AxisLocks, InputTrail, NetState, Payload};
+use crate::state::{AxisLocks, Dim, InputTrail, NetState, Payload, RigidBodyNetState};
 
-/// An item without motion needs all but the last.
+/// The keys that an item must have. One in `bare` needs no `s`.
 const REQUIRED: [&str; 6] = ["id", "owner", "epoch", "seq", "ts", "s"];
 
 /// The buffers that outlive an item.
@@ -16,7 +16,7 @@ const REQUIRED: [&str; 6] = ["id", "owner", "epoch", "seq", "ts", "s"];
 pub(super) struct ItemReader {
     payloads: Payloads,
     spare_names: Vec<String>,
-    /// The application's members of `s`.
+    /// The application's JSON in `s`.
     extra: String,
 }
 
@@ -50,7 +50,7 @@ impl ItemReader {
                 scanner.refuse::<()>("an array of objects")?,
             );
         }
-        Ok(self.finish(item, &mut progress, has_motion).map_err(|(key, fault)| ItemError {
+        Ok(self.finish(item, &mut progress, has_motion).map_err(|KeyFault { key, fault }| ItemError {
             entity: progress.named.then(|| item.name.clone()),
             key,
             fault,
@@ -96,7 +96,7 @@ impl ItemReader {
             b"s" => {
                 match read_motion(scanner, &mut self.extra)? {
                     Ok(state) => item.state = state,
-                    Err((key, fault)) => progress.note::<()>(key, Err(fault)),
+                    Err(KeyFault { key, fault }) => progress.note::<()>(key, Err(fault)),
                 }
                 (5, Ok(()))
             }
@@ -125,7 +125,7 @@ impl ItemReader {
             b"parent" => ("parent", self.read_name(scanner, &mut attributes.parent)?),
             b"tp" => ("tp", store(&mut attributes.teleports, scanner.integer(0..=u32::MAX)?)),
             b"kin" => ("kin", store(&mut progress.kinematic, scanner.boolean()?)),
-            b"locks" => ("locks", store(&mut progress.locks, scanner.integer(0..=63)?)),
+            b"locks" => ("locks", store(&mut progress.locks, scanner.integer(0..=AxisLocks::ALL_BITS)?)),
             b"data" => ("data", store(&mut attributes.data, self.payloads.wrapped(scanner)?)),
             b"input" => ("input", store(&mut attributes.input, self.payloads.wrapped(scanner)?)),
             b"desc" => ("desc", store(&mut attributes.description, self.payloads.wrapped(scanner)?)),
@@ -167,18 +167,17 @@ impl ItemReader {
         }
         let required = REQUIRED.len() - usize::from(!has_motion);
         if let Some(missing) = progress.found[..required].iter().position(|found| !found) {
-            return Err((REQUIRED[missing], Fault::Missing));
+            return Err(KeyFault::missing(REQUIRED[missing]));
         }
         if !self.extra.is_empty() {
             if item.attributes.data.is_some() {
-                return Err(("data", Fault::Expected("absent when \"s\" has keys of the application's")));
+                return at("data", Err(Fault::Expected("absent when \"s\" has keys of the application's")));
             }
-            item.attributes.data = Some(self.payloads.json(&self.extra).map_err(|fault| ("s", fault))?);
+            item.attributes.data = Some(at("s", self.payloads.json(&self.extra))?);
         }
-        let settings = (progress.kinematic, AxisLocks::from_bits(progress.locks));
         match &mut item.state {
-            NetState::Body2(body) => (body.kinematic, body.locks) = settings,
-            NetState::Body3(body) => (body.kinematic, body.locks) = settings,
+            NetState::Body2(body) => progress.apply_to(body),
+            NetState::Body3(body) => progress.apply_to(body),
             _ => {}
         }
         Ok(())
@@ -186,10 +185,16 @@ impl ItemReader {
 }
 
 impl Progress {
+    /// Sets the fields of a body that an item has beside `s`.
+    fn apply_to<D: Dim>(&self, body: &mut RigidBodyNetState<D>) {
+        body.kinematic = self.kinematic;
+        body.locks = AxisLocks::from_bits(self.locks);
+    }
+
     #[inline]
     fn note<T>(&mut self, key: &'static str, read: Checked<T>) {
         if let Err(fault) = read {
-            self.first_fault.get_or_insert((key, fault));
+            self.first_fault.get_or_insert(KeyFault { key, fault });
         }
     }
 }

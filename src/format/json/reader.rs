@@ -1,12 +1,10 @@
 use super::control::{Kind, find_kind, open, read_doubles};
-use super::error::{Error, Fault, ItemError, at};
+use super::error::{Error, Fault, ItemError, KeyFault, at};
 use super::item::{Item, StreamHeader};
+use super::limits::MAX_REFUSED;
 use super::read_item::ItemReader;
 use super::scan::Scanner;
 use crate::state::limits::MAX_PACKET_BYTES;
-
-/// More than a packet of the largest size has whole items, so only rubbish gets here.
-pub(super) const MAX_REFUSED: usize = 1024;
 
 /// Reads messages of any kind, with their keys in any order.
 ///
@@ -107,7 +105,10 @@ impl Reader {
 
     fn read_state(&mut self, scanner: &mut Scanner) -> Result<(), Error> {
         let message = &mut self.message;
-        (message.items.used, message.removed.used, message.number, message.stream) = (0, 0, None, None);
+        message.items.used = 0;
+        message.removed.used = 0;
+        message.number = None;
+        message.stream = None;
         message.refused.clear();
         let mut has_items = false;
         scanner.object(|scanner, key| {
@@ -125,7 +126,7 @@ impl Reader {
             }
             Ok::<_, Error>(())
         })?;
-        if has_items { Ok(()) } else { Err(("items", Fault::Missing).into()) }
+        if has_items { Ok(()) } else { Err(KeyFault::missing("items").into()) }
     }
 
     fn read_items(&mut self, scanner: &mut Scanner, key: &'static str) -> Result<(), Error> {
@@ -168,7 +169,7 @@ impl StateMessage {
         &self.items.all[..self.items.used]
     }
 
-    /// The items that do not, each with its entity and key.
+    /// The items that were refused, each with its entity and key.
     pub fn refused(&self) -> &[ItemError] {
         &self.refused
     }
@@ -198,8 +199,10 @@ fn read_header(scanner: &mut Scanner) -> Result<StreamHeader, Error> {
     if scanner.peek() != b'{' {
         return Ok(at("sw", scanner.refuse("an object")?)?);
     }
-    let (mut nonce, mut time) = (Err(Fault::Missing), Err(Fault::Missing));
-    let (mut opening, mut sender) = (false, None);
+    let mut nonce = Err(Fault::Missing);
+    let mut time = Err(Fault::Missing);
+    let mut opening = false;
+    let mut sender = None;
     scanner.object(|scanner, key| {
         match key.name {
             b"id" => nonce = scanner.integer(0..=u32::MAX)?,

@@ -69,7 +69,7 @@ fn round_quaternion(rotation: [f32; 4], angular_step: f64) -> [f32; 4] {
     const STEPS: [f64; 6] = [1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6];
     let step = STEPS.into_iter().find(|step| 2.0 * step <= angular_step).unwrap_or(1e-7);
     let rounded = rotation.map(|component| to_step(component, step));
-    // One whose length is barely acceptable must not be rounded into one that a reader refuses.
+    // A quaternion whose length is barely acceptable stays as it is, because rounding could take it out of range.
     let length_squared: f32 = rounded.iter().map(|component| component * component).sum();
     if (0.36..3.6).contains(&length_squared) { rounded } else { rotation }
 }

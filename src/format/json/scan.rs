@@ -1,23 +1,16 @@
 //! A cursor over JSON text.
 //!
-//! serde_json gives up on a whole document at one number beyond `f64` or half a surrogate pair, and cannot
-//! keep unknown keys without allocating. Here a value that is well-formed but unusable is passed over, so
-//! that it costs only its own item.
+//! Messages are not read with serde_json, because two promises could not be kept with it:
+//!
+//! - The reader does not allocate in the steady state. serde_json cannot keep its scratch buffer from one
+//!   message to the next, so it allocates for each that has an escaped name or a nested `RawValue`, such as a
+//!   character's input.
+//! - `Error::Syntax` says what was expected, and `Error::TooDeep` where the limit was passed. serde_json
+//!   has the first only as prose, and passes over a `RawValue` of any depth.
 
-use super::error::{Checked, Fault};
-use crate::state::limits::MAX_JSON_DEPTH;
+use super::error::{Checked, Fault, Malformed};
+use super::limits::MAX_SKIPPED_DEPTH;
 use crate::state::{Attributes, Field};
-
-/// Above the payload limit, so that a payload somewhat too deep is refused with its item alone.
-pub(super) const MAX_SKIPPED_DEPTH: usize = 2 * MAX_JSON_DEPTH;
-
-/// Text that cannot be followed any further.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Malformed {
-    pub offset: usize,
-    /// `None` if the text is nested too deeply.
-    pub expected: Option<&'static str>,
-}
 
 pub(super) type Scan<T> = Result<T, Malformed>;
 
@@ -52,7 +45,7 @@ impl<'a> Scanner<'a> {
 
     /// The byte under the cursor, or zero at the end.
     #[inline]
-    pub fn byte(&self) -> u8 {
+    fn byte(&self) -> u8 {
         self.text.as_bytes().get(self.at).copied().unwrap_or(0)
     }
 
@@ -68,7 +61,7 @@ impl<'a> Scanner<'a> {
     }
 
     #[cold]
-    pub fn fail<T>(&self, expected: &'static str) -> Scan<T> {
+    fn fail<T>(&self, expected: &'static str) -> Scan<T> {
         Err(Malformed { offset: self.at, expected: Some(expected) })
     }
 
@@ -138,7 +131,7 @@ impl<'a> Scanner<'a> {
         if !self.eat(b':') {
             return self.fail("a colon");
         }
-        // A key that does not unescape is none of ours, and neither is its raw text.
+        // A key with half a surrogate pair keeps its raw text, which matches none of our keys.
         let name = if text.escaped && text.copy_to(unescaped).is_ok() { unescaped } else { text.raw };
         Ok(name.as_bytes())
     }
@@ -184,6 +177,41 @@ impl<'a> Scanner<'a> {
         }
         self.at += 1;
         Ok(Text { raw: &self.text[start..self.at - 1], escaped })
+    }
+
+    #[inline]
+    pub fn at_number(&mut self) -> bool {
+        matches!(self.peek(), b'-' | b'0'..=b'9')
+    }
+
+    /// Passes over the number under the cursor, and returns its text.
+    #[inline(always)]
+    pub fn number(&mut self) -> Scan<&'a str> {
+        let start = self.at;
+        self.at += usize::from(self.byte() == b'-');
+        if self.byte() == b'0' {
+            self.at += 1;
+        } else {
+            self.digits()?;
+        }
+        if self.byte() == b'.' {
+            self.at += 1;
+            self.digits()?;
+        }
+        if matches!(self.byte(), b'e' | b'E') {
+            self.at += 1;
+            self.at += usize::from(matches!(self.byte(), b'+' | b'-'));
+            self.digits()?;
+        }
+        Ok(&self.text[start..self.at])
+    }
+
+    /// Passes over one or more digits.
+    #[inline(always)]
+    fn digits(&mut self) -> Scan<()> {
+        let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.at += count;
+        if count == 0 { self.fail("a digit") } else { Ok(()) }
     }
 
     /// Passes over any value, and returns its text.

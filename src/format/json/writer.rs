@@ -2,7 +2,7 @@
 
 use super::item::{Item, ItemRef, StreamHeader};
 use super::sink::{Length, Sink};
-use super::write_item::write_item;
+use super::write_item::{Style, write_item};
 use crate::state::{Attributes, InputTrail, NetState, Profile, StateError, Timestamp};
 
 const OPENING: &str = r#"{"t":"state","items":["#;
@@ -28,12 +28,48 @@ pub fn write_state(
     number: Option<u64>,
     rounding: Option<&Profile>,
 ) -> Result<(), StateError> {
+    write_message(out, items, number, Style { rounding, plain_data: false })
+}
+
+/// Like [`write_state`], but an item with [`NetState::Empty`] has its JSON data as its `s`, which is how
+/// gg-web-engine sends an entity without a body, such as a door.
+///
+/// Data that a reader would take for a body or a mover is written as by [`write_state`], and so are bytes.
+/// A peer with snapwire 0.1.0 refuses an item whose `s` is not a body or a mover.
+///
+/// ```
+/// use snapwire::json::{Item, write_state_with_plain_data};
+/// use snapwire::{Attributes, NetState, Payload, Timestamp};
+///
+/// let mut door = Item::new("door", 1, Timestamp::ZERO, NetState::Empty, Attributes::new("host"));
+/// door.attributes.data = Some(Payload::from_json_text(r#"{"open":true}"#)?);
+/// let mut packet = Vec::new();
+/// write_state_with_plain_data(&mut packet, &[door], None, None)?;
+/// assert!(packet.ends_with(br#""s":{"open":true}}]}"#));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn write_state_with_plain_data(
+    out: &mut Vec<u8>,
+    items: &[Item],
+    number: Option<u64>,
+    rounding: Option<&Profile>,
+) -> Result<(), StateError> {
+    write_message(out, items, number, Style { rounding, plain_data: true })
+}
+
+fn write_message(
+    out: &mut Vec<u8>,
+    items: &[Item],
+    number: Option<u64>,
+    style: Style,
+) -> Result<(), StateError> {
     items.iter().try_for_each(Item::check)?;
     out.raw(OPENING);
-    for (bare, first) in [(false, ""), (true, BARE)] {
-        let listed = items.iter().filter(|item| matches!(item.state, NetState::Empty) == bare);
-        for (index, item) in listed.enumerate() {
-            write_item(out.raw(if index == 0 { first } else { "," }), &item.borrowed(), rounding);
+    for bare in [false, true] {
+        let mut separator = if bare { BARE } else { "" };
+        for item in items.iter().map(Item::borrowed).filter(|item| style.is_bare(item) == bare) {
+            write_item(out.raw(separator), &item, style);
+            separator = ",";
         }
     }
     out.raw("]");
@@ -63,25 +99,28 @@ impl PacketWriter {
         }
         self.packet.raw(OPENING);
         write_closing(&mut self.closing, header, header.sender.as_deref(), number);
-        (self.limit, self.rounding) = (limit, rounding.copied());
+        self.limit = limit;
+        self.rounding = rounding.copied();
     }
 
     /// Adds an item whose values have been checked. If it doesn't fit, nothing is written.
     pub fn push(&mut self, item: &ItemRef) -> bool {
-        let room = self.room();
+        let bytes_left = self.bytes_left();
         let (list, separator) = match item.state {
             NetState::Empty if self.bare.is_empty() => (&mut self.bare, BARE),
             NetState::Empty => (&mut self.bare, ","),
             _ if self.packet.len() == OPENING.len() => (&mut self.packet, ""),
             _ => (&mut self.packet, ","),
         };
-        append_within(list, room, |list| write_item(list.raw(separator), item, self.rounding.as_ref()))
+        let style = Style { rounding: self.rounding.as_ref(), plain_data: false };
+        append_within(list, bytes_left, |list| write_item(list.raw(separator), item, style))
     }
 
     /// Adds the name of an entity that is gone. If it doesn't fit, nothing is written.
     pub fn push_removal(&mut self, id: &str) -> bool {
-        let (room, separator) = (self.room(), if self.gone.is_empty() { GONE } else { "," });
-        append_within(&mut self.gone, room, |list| {
+        let bytes_left = self.bytes_left();
+        let separator = if self.gone.is_empty() { GONE } else { "," };
+        append_within(&mut self.gone, bytes_left, |list| {
             list.raw(separator).string(id);
         })
     }
@@ -98,7 +137,7 @@ impl PacketWriter {
         &self.packet
     }
 
-    fn room(&self) -> usize {
+    fn bytes_left(&self) -> usize {
         self.limit.saturating_sub(self.len())
     }
 }
@@ -119,7 +158,7 @@ pub(crate) fn largest_packet(sender: &str, id: &str, attributes: &Attributes, in
     };
     let header = StreamHeader { nonce: u32::MAX, opening: true, time, sender: None };
     let mut length = Length::default();
-    write_item(length.raw(OPENING), &item, None);
+    write_item(length.raw(OPENING), &item, Style::default());
     write_closing(&mut length, &header, Some(sender), u64::MAX);
     let longest_count = r#","ic":65535"#.len();
     length.0 + MOTION_BYTES + longest_count
@@ -137,10 +176,10 @@ fn write_closing(out: &mut impl Sink, header: &StreamHeader, sender: Option<&str
     out.raw("}}");
 }
 
-fn append_within(list: &mut Vec<u8>, room: usize, write: impl FnOnce(&mut Vec<u8>)) -> bool {
+fn append_within(list: &mut Vec<u8>, bytes_left: usize, write: impl FnOnce(&mut Vec<u8>)) -> bool {
     let before = list.len();
     write(list);
-    let fits = list.len() - before <= room;
+    let fits = list.len() - before <= bytes_left;
     if !fits {
         list.truncate(before);
     }
@@ -150,7 +189,7 @@ fn append_within(list: &mut Vec<u8>, room: usize, write: impl FnOnce(&mut Vec<u8
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::json::{Message, Reader};
+    use crate::format::json::reader::{Message, Reader};
     use crate::state::{D3, MoverNetState, Payload};
 
     fn header() -> StreamHeader {
