@@ -1,6 +1,8 @@
 use std::ops::{Add, AddAssign, Sub};
 use std::time::Duration;
 
+use super::error::Problem;
+
 /// An instant on some peer's clock, in microseconds from any origin.
 ///
 /// The crate reads no clock: pass in, for example, `start.elapsed().into()`. Arithmetic saturates.
@@ -13,6 +15,9 @@ impl Timestamp {
 
     /// The furthest from the origin that the wire carries, in microseconds: 142 years.
     pub(crate) const WIRE_LIMIT: i64 = 1 << 52;
+
+    /// What is wrong with a time beyond [`Self::WIRE_LIMIT`]. The limit is given in milliseconds.
+    pub(crate) const OUT_OF_RANGE: Problem = Problem::OutOfRange { limit: Self::WIRE_LIMIT as f64 / 1000.0 };
 
     /// This many microseconds after the origin.
     pub const fn from_micros(micros: i64) -> Self {
@@ -34,7 +39,7 @@ impl Timestamp {
         Duration::from_micros(self.0.saturating_sub(earlier.0).max(0) as u64)
     }
 
-    /// The time between the two, whichever is earlier. As an age, it keeps growing when a clock is set back.
+    /// The time between the two, in either order. An age measured with it still grows after a clock is set back.
     pub(crate) fn distance(self, other: Self) -> Duration {
         self.since(other).max(other.since(self))
     }
@@ -49,7 +54,7 @@ impl Timestamp {
         self.0 as f64 / 1000.0
     }
 
-    /// The nearest instant that the wire can carry. Only for a caller's `now`, which is never data.
+    /// The nearest instant that the wire can carry. Use it only on a caller's `now`: data must not be clamped.
     pub(crate) fn within_wire(self) -> Self {
         Self(self.0.clamp(-Self::WIRE_LIMIT, Self::WIRE_LIMIT))
     }
