@@ -3,11 +3,12 @@
 
 use glam::{Quat, Vec3};
 
-use super::kinematics::{Kinematics, unit_rotation};
+use super::kinematics::Kinematics;
 use super::offset::Offset;
+use super::rotation::unit_rotation;
 use super::{Body, BodyKind, CorrectionOutcome};
 use crate::state::math::{lift_angular, lift_vector, lower_angular, lower_rotation, lower_vector};
-use crate::{AxisLocks, NetworkApplyContext, RigidBodyNetState};
+use crate::state::{AxisLocks, NetworkApplyContext, RigidBodyNetState};
 
 /// A kinematic body has arrived within this share of the deadzone.
 const ARRIVED: f32 = 0.01;

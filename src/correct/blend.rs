@@ -3,12 +3,13 @@ use std::time::Duration;
 use glam::Vec3;
 
 use super::access::Access;
-use super::kinematics::{Kinematics, extrapolation_time, factor, is_stalled, rotated, rotation_between};
+use super::kinematics::{Kinematics, extrapolation_time, factor, is_stalled};
 use super::offset::Offset;
+use super::rotation::{rotated, rotation_between};
 use super::settling::Settling;
 use super::{Body, BodyKind, CorrectionOutcome, Pose};
 use crate::state::math::lower_vector;
-use crate::{CorrectionTuning, Dim, NetworkApplyContext, RigidBodyNetState};
+use crate::state::{CorrectionTuning, Dim, NetworkApplyContext, RigidBodyNetState};
 
 /// Blend correction for rigid bodies: a steady pull toward the snapshot, extrapolated in a straight line.
 ///

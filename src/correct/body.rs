@@ -1,5 +1,5 @@
 use super::{Angular, Rotation, Vector};
-use crate::{AxisLocks, Dim};
+use crate::state::{AxisLocks, Dim};
 
 /// What moves a body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,8 +2,9 @@
 
 use glam::Vec3;
 
-use super::kinematics::{Kinematics, rotation_between};
-use crate::{Dim, NetworkApplyContext, RigidBodyNetState, Timestamp};
+use super::kinematics::Kinematics;
+use super::rotation::rotation_between;
+use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState, Timestamp};
 
 /// The time between snapshots that is assumed until some have come.
 const FIRST_INTERVAL: f32 = 0.05;

@@ -1,6 +1,6 @@
 use super::blend::SettlingBlend;
 use super::{Body, CorrectionOutcome, Forecast, History, Interpolation, Pose};
-use crate::{Dim, NetworkApplyContext, RigidBodyNetState};
+use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState};
 
 /// One replica's corrector, of any kind. Keep one beside each body.
 ///

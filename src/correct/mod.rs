@@ -27,6 +27,7 @@ mod mover;
 mod offset;
 mod outcome;
 mod pose;
+mod rotation;
 mod settings;
 mod settling;
 

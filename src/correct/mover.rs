@@ -2,10 +2,11 @@ use std::time::Duration;
 
 use glam::{Quat, Vec3};
 
-use super::kinematics::{extrapolation_time, factor, is_stalled, rotated, rotation_between, unit_rotation};
+use super::kinematics::{extrapolation_time, factor, is_stalled};
+use super::rotation::{rotated, rotation_between, unit_rotation};
 use super::{CorrectionOutcome, Rotation, Vector};
 use crate::state::math::{lift_vector, lower_rotation, lower_vector};
-use crate::{CorrectionTuning, Dim, MoverNetState, NetworkApplyContext};
+use crate::state::{CorrectionTuning, Dim, MoverNetState, NetworkApplyContext};
 
 /// A kinematic character of some engine.
 ///

@@ -2,7 +2,8 @@ use std::time::Duration;
 
 use glam::Vec3;
 
-use super::kinematics::{Kinematics, rotated, rotation_between};
+use super::kinematics::Kinematics;
+use super::rotation::{rotated, rotation_between};
 
 /// The difference between two poses. The rotation is a world axis times an angle.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -1,8 +1,8 @@
 use glam::{Quat, Vec3};
 
 use super::Body;
-use super::kinematics::{turn, unit_rotation};
-use crate::Dim;
+use super::rotation::{turn, unit_rotation};
+use crate::state::Dim;
 use crate::state::math::{lift_vector, lower_rotation, lower_vector};
 
 /// A position and a rotation.

@@ -1,4 +1,4 @@
-use crate::SettingError;
+use crate::state::SettingError;
 
 /// Declares a settings type: private fields with defaults, getters, and `with_` setters. A setting
 /// that names a check is refused by its name when the check fails.

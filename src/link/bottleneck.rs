@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::conditions::RateLimit;
-use crate::Timestamp;
+use crate::state::Timestamp;
 
 /// Times are in nanoseconds, so that small packets add up.
 #[derive(Clone, Debug, Default)]

@@ -1,7 +1,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::{SettingError, Timestamp};
+use crate::state::{SettingError, Timestamp};
 
 /// How bad a [`Link`](super::Link) is. The default delivers everything at once.
 ///

@@ -34,7 +34,7 @@ use bottleneck::Bottleneck;
 use bytes::Bytes;
 pub use conditions::Conditions;
 
-use crate::{SettingError, Timestamp};
+use crate::state::{SettingError, Timestamp};
 
 /// One direction of a simulated network. See the [module's example](self).
 #[derive(Clone, Debug)]

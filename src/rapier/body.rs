@@ -1,7 +1,7 @@
 use super::engine::dynamics::{LockedAxes, RigidBody, RigidBodyType};
 use super::{Space, rotation_from_engine, rotation_to_engine};
 use crate::correct::{Body, BodyKind};
-use crate::{AxisLocks, Dim};
+use crate::state::{AxisLocks, Dim};
 
 type Vector = <Space as Dim>::Vector;
 type Rotation = <Space as Dim>::Rotation;

@@ -5,8 +5,8 @@ use super::engine::geometry::SharedShape;
 use super::engine::math::{Pose, Vector};
 use super::engine::pipeline::QueryPipeline;
 use super::{Space, rotation_from_engine, rotation_to_engine};
-use crate::Dim;
 use crate::correct::Mover;
+use crate::state::Dim;
 
 type Array = <Space as Dim>::Vector;
 type Rotation = <Space as Dim>::Rotation;

@@ -15,7 +15,7 @@ use engine::math::Rotation;
 use rapier2d as engine;
 pub use room::RoomBodies;
 
-type Space = crate::D2;
+type Space = crate::state::D2;
 
 fn rotation_from_engine(rotation: &Rotation) -> f32 {
     rotation.angle()

@@ -15,7 +15,7 @@ use engine::math::Rotation;
 use rapier3d as engine;
 pub use room::RoomBodies;
 
-type Space = crate::D3;
+type Space = crate::state::D3;
 
 fn rotation_from_engine(rotation: &Rotation) -> [f32; 4] {
     rotation.to_array()

@@ -1,10 +1,7 @@
 //! The layout of the header and of a record.
 
-use super::Error;
+use super::{Error, VERSION};
 use crate::state::{Profile, Timestamp};
-
-/// The version of the recording format that this release writes.
-pub const VERSION: u16 = 1;
 
 /// The first byte is not text, so that no trace is taken for a recording.
 const MAGIC: [u8; 4] = *b"\x89SNW";

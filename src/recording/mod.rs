@@ -27,6 +27,9 @@ mod reader;
 mod writer;
 
 pub use error::Error;
-pub use frame::{Header, Record, VERSION};
+pub use frame::{Header, Record};
 pub use reader::Reader;
 pub use writer::Writer;
+
+/// The version of the recording format that this release writes.
+pub const VERSION: u16 = 1;

@@ -6,8 +6,9 @@ use glam::Vec3;
 
 use super::{CorrectionType, ErrorBand, ForecastSettings, GravityMode};
 use crate::correct::feed::Snapshot;
-use crate::correct::kinematics::{Kinematics, factor, rotated};
+use crate::correct::kinematics::{Kinematics, factor};
 use crate::correct::offset::Offset;
+use crate::correct::rotation::rotated;
 
 /// At a multiplier of 1, an error shrinks at this rate.
 pub(super) const CLOSING_RATE: f32 = 90.0;

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::{Dim, NetworkApplyContext, RigidBodyNetState};
+use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState};
 
 /// What the error calls for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

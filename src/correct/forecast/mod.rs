@@ -19,7 +19,7 @@ use super::offset::Offset;
 use super::settling::Settling;
 use super::{Body, BodyKind, CorrectionOutcome, Interpolation, Pose};
 use crate::state::math::{lift_vector, lower_vector};
-use crate::{Dim, NetworkApplyContext, RigidBodyNetState};
+use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState};
 
 /// Forecast correction: on every step, extrapolate the snapshot to now, judge the error, and steer the
 /// body toward the target by its velocity. It follows the behaviour that Photon documents for Fusion 2's

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use crate::SettingError;
 use crate::correct::settings::{fraction, optional_limit, settings};
+use crate::state::SettingError;
 
 /// When extrapolation includes gravity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

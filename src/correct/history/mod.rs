@@ -11,13 +11,14 @@ use trail::{Sample, Trail};
 
 use super::access::Access;
 use super::feed::{Feed, Snapshot};
-use super::kinematics::{Kinematics, is_stalled, rotated, unit_rotation};
+use super::kinematics::{Kinematics, is_stalled};
 use super::offset::Offset;
+use super::rotation::{rotated, unit_rotation};
 use super::settings::settings;
 use super::settling::Settling;
 use super::{Body, BodyKind, CorrectionOutcome, Pose};
 use crate::state::math::lift_vector;
-use crate::{Dim, NetworkApplyContext, RigidBodyNetState, SettingError};
+use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState, SettingError};
 
 /// A difference below this share of the deadzone is quantisation noise. Writing it would keep the body
 /// awake and throw away the solver's contacts.

@@ -3,7 +3,8 @@
 use glam::Vec3;
 
 use super::trail::{Sample, Trail};
-use crate::correct::kinematics::{Kinematics, rotated, rotation_between};
+use crate::correct::kinematics::Kinematics;
+use crate::correct::rotation::{rotated, rotation_between};
 
 /// The rate per second at which friction evens out two bodies that slide side by side.
 const FRICTION_RATE: f32 = 17.0;

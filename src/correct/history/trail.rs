@@ -2,7 +2,8 @@ use std::collections::VecDeque;
 
 use glam::Vec3;
 
-use crate::correct::kinematics::{Kinematics, turn};
+use crate::correct::kinematics::Kinematics;
+use crate::correct::rotation::turn;
 
 /// The most states kept per body. Ticks too short to span the window with these are thinned out.
 const CAPACITY: usize = 64;

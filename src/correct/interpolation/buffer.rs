@@ -3,7 +3,8 @@ use std::collections::VecDeque;
 use glam::Vec3;
 
 use crate::correct::feed::Feed;
-use crate::correct::kinematics::{Kinematics, rotated, turn};
+use crate::correct::kinematics::Kinematics;
+use crate::correct::rotation::{rotated, turn};
 
 /// Enough for the longest default delay at 240 snapshots a second.
 const CAPACITY: usize = 256;

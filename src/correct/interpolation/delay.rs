@@ -1,4 +1,4 @@
-use super::InterpolationSettings;
+use super::settings::InterpolationSettings;
 
 /// The weight of each new measurement.
 const GAIN: f64 = 0.08;
@@ -19,7 +19,7 @@ impl Delay {
 
     pub fn observe_lateness(&mut self, lateness: f64, settings: &InterpolationSettings) {
         // An outage would leave the delay long for seconds, so one measurement counts for only so much.
-        let lateness = lateness.min(settings.max_delay.as_secs_f64());
+        let lateness = lateness.min(settings.max_delay().as_secs_f64());
         self.lateness = Some(self.lateness.map_or((lateness, 0.02), |(mean, deviation)| {
             let error = (lateness - mean).min(0.05 + 4.0 * deviation);
             (mean + error * GAIN, deviation + (error.abs() - deviation) * GAIN)
@@ -27,9 +27,9 @@ impl Delay {
     }
 
     pub fn seconds(&self, settings: &InterpolationSettings, interval: f32) -> f64 {
-        let margin = f64::from(settings.jitter_margin);
+        let margin = f64::from(settings.jitter_margin());
         let guess = self.first_age + 1.5 * f64::from(interval);
         let delay = self.lateness.map_or(guess, |(mean, deviation)| mean + margin * deviation);
-        delay.max(settings.min_delay.as_secs_f64()).min(settings.max_delay.as_secs_f64())
+        delay.max(settings.min_delay().as_secs_f64()).min(settings.max_delay().as_secs_f64())
     }
 }

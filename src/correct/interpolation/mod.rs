@@ -1,40 +1,25 @@
 mod buffer;
 mod delay;
+mod settings;
 
 use std::marker::PhantomData;
 use std::time::Duration;
 
 use buffer::Buffer;
 use delay::Delay;
+pub use settings::InterpolationSettings;
 
 use super::access::Access;
 use super::feed::{Feed, Snapshot};
 use super::kinematics::{Kinematics, is_stalled};
 use super::offset::Offset;
-use super::settings::settings;
 use super::{Body, BodyKind, CorrectionOutcome, Pose};
-use crate::{Dim, NetworkApplyContext, RigidBodyNetState, SettingError};
+use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState};
 
 /// Playback runs at most this much faster or slower than real time while the delay adapts.
 const MAX_SLEW: f64 = 0.15;
 /// The share of the delay's error that is removed per second.
 const SLEW_GAIN: f64 = 2.0;
-
-settings! {
-    /// The settings of [`Interpolation`].
-    InterpolationSettings {
-        /// The least that playback runs behind the owner, the link's delay included. The default is 0.
-        min_delay, with_min_delay: Duration = Duration::ZERO;
-        /// The most that playback runs behind the owner. It wins over `min_delay`. The default is 1 s.
-        max_delay, with_max_delay: Duration = Duration::from_secs(1);
-        /// How many mean deviations of the snapshots' lateness the delay allows for. The default is 2.5.
-        jitter_margin, with_jitter_margin: f32 = 2.5, SettingError::non_negative;
-        /// How far playback runs on past the last snapshot before it stops. The default is 100 ms.
-        max_extrapolation, with_max_extrapolation: Duration = Duration::from_millis(100);
-        /// The time in which the error of such a guess shrinks by a factor of e. The default is 60 ms.
-        smoothing, with_smoothing: Duration = Duration::from_millis(60);
-    }
-}
 
 /// Plays the owner's path back on a kinematic replica, just late enough that the next snapshot has
 /// usually come. The delay adapts to the send rate and the jitter.
@@ -165,7 +150,7 @@ impl<D: Dim> Interpolation<D> {
         if jumped {
             self.offset = Offset::default();
         }
-        self.offset.decay(ctx.dt.as_secs_f32(), self.settings.smoothing);
+        self.offset.decay(ctx.dt.as_secs_f32(), self.settings.smoothing());
         self.buffer.discard_before(self.cursor);
         self.behind = Duration::try_from_secs_f64(age - self.cursor).unwrap_or_default();
 
@@ -204,7 +189,7 @@ impl<D: Dim> Interpolation<D> {
         if waiting {
             self.cursor = wanted.clamp(-f64::from(gap), -f64::from(interval.min(gap)));
         }
-        if (self.cursor - wanted).abs() > self.settings.max_delay.as_secs_f64() * 0.25 {
+        if (self.cursor - wanted).abs() > self.settings.max_delay().as_secs_f64() * 0.25 {
             self.cursor = wanted;
         }
         true
@@ -220,6 +205,6 @@ impl<D: Dim> Interpolation<D> {
     }
 
     fn at_cursor(&self) -> Option<Kinematics> {
-        self.buffer.at(self.cursor, self.settings.max_extrapolation.as_secs_f32(), &self.feed)
+        self.buffer.at(self.cursor, self.settings.max_extrapolation().as_secs_f32(), &self.feed)
     }
 }

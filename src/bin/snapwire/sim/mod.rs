@@ -4,6 +4,7 @@ mod corrector;
 mod layout;
 mod metrics;
 mod motion;
+mod names;
 mod numbers;
 mod observe;
 mod pair;
@@ -20,9 +21,6 @@ mod world;
 
 pub use record::record_scene;
 
-/// The name of the peer that simulates a scene.
-const OWNER: &str = "host";
-
 #[derive(clap::Subcommand)]
 pub enum Command {
     Record(record::Record),
@@ -36,9 +34,4 @@ impl Command {
             Self::Simulate(simulate) => simulate.run(),
         }
     }
-}
-
-/// A choice as it is spelt on the command line.
-fn name_of(choice: &impl clap::ValueEnum) -> String {
-    choice.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
 }

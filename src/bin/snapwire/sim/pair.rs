@@ -9,6 +9,7 @@ use snapwire::{EntityId, Event, Payload, PeerId, Receiver, Sender, Timestamp};
 use super::corrector::Corrector;
 use super::layout::{Layout, Shape};
 use super::metrics::{Meter, Settled, Traffic, kbits_per_second, settle};
+use super::names::{OWNER, name_of};
 use super::observe::{Seen, Truth};
 use super::queue::QueueMeter;
 use super::report::Report;
@@ -17,7 +18,6 @@ use super::setup::Setup;
 use super::summary::Summary;
 use super::time::{Clock, TICK, time_of};
 use super::world::{self, Input, World};
-use super::{OWNER, name_of};
 
 pub fn run(
     setup: &Setup,

@@ -7,10 +7,11 @@ use clap::ValueEnum;
 use snapwire::json::Item;
 use snapwire::{Attributes, NetState, Payload};
 
+use super::names::{OWNER, name_of};
 use super::numbers::{self, LONGEST_RUN};
 use super::scene::{Scene, SceneName};
 use super::time::{TICK_RATE, ticks_in, time_of};
-use super::{OWNER, world};
+use super::world;
 use crate::trace::TraceWriter;
 
 /// Runs a scene and writes its motion as a trace
@@ -50,7 +51,7 @@ pub fn record_scene(
     each_tick: &mut dyn FnMut(&[Item]) -> Result<()>,
 ) -> Result<()> {
     let scene = SceneName::from_str(name, false).map_err(|_| {
-        let names: Vec<String> = SceneName::value_variants().iter().map(super::name_of).collect();
+        let names: Vec<String> = SceneName::value_variants().iter().map(name_of).collect();
         anyhow!("there is no scene {name:?}; the scenes are {}", names.join(", "))
     })?;
     ensure!(seconds > 0.0 && seconds <= LONGEST_RUN, "seconds must be above 0 and at most {LONGEST_RUN}");

@@ -8,6 +8,7 @@ use snapwire::link::{Conditions, Link};
 use snapwire::{Config, CorrectionTuning, Timestamp};
 
 use super::layout::Layout;
+use super::names::name_of;
 use super::numbers::{self, LONGEST_RUN, within};
 use super::report::Report;
 use super::time::ticks_in;
@@ -147,7 +148,7 @@ impl Setup {
             Some(format!("{}% loss", self.loss)),
             self.outage.map(|length| format!("{} ms outage at {} s", ms(length), self.outage_start())),
             self.bottleneck.map(|rate| format!("bottleneck {rate} bytes/s, queue {} bytes", self.queue)),
-            Some(format!("{} at {} Hz", super::name_of(&self.format), self.rate)),
+            Some(format!("{} at {} Hz", name_of(&self.format), self.rate)),
             profile.map(|name| format!("profile {name}")),
             self.budget.map(|kbits| format!("budget {kbits} kbit/s")),
             self.tolerance.map(|metres| format!("tolerance {metres} m")),

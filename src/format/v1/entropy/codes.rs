@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use super::residual::{SHAPES, TOP_LEVEL, classes};
+use super::shape::{SHAPES, TOP_LEVEL, classes};
 use super::{BitReader, BitWriter};
 
 pub(crate) const MAX_CODE_BITS: u32 = 12;

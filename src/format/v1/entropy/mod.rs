@@ -2,6 +2,7 @@
 
 mod codes;
 mod residual;
+mod shape;
 
 pub(crate) use crate::format::bits::{BitReader, BitWriter};
 pub(crate) use codes::{Codes, Context, Lookahead, MAX_CODE_BITS, SymbolLog};

@@ -7,14 +7,13 @@
 //! A *mark* is what a coded vector tells about later ones: its level, which is its size up to 11, above
 //! three bits for the axes that were small.
 
+use super::shape::{SHAPES, TOP_LEVEL, classes};
 use super::{BitReader, BitWriter, Codes, Context, SymbolLog};
 use crate::format::packet_error::PacketError;
 use crate::format::v1::model::Triple;
 
 /// The size of a vector whose low bits follow separately. Its high part has the size just below.
 pub(crate) const WIDE: i32 = 15;
-pub(super) const SHAPES: usize = 91;
-pub(super) const TOP_LEVEL: i32 = 11;
 /// Stands in where no vector came before.
 pub(crate) const NO_MARK: u8 = (TOP_LEVEL as u8) << 3 | 7;
 
@@ -70,15 +69,6 @@ impl Split {
     #[inline(always)]
     pub fn mark(&self) -> i32 {
         self.size.min(TOP_LEVEL) << 3 | self.small_axes
-    }
-}
-
-/// The classes of a shape's axes. One of them is always 0.
-pub(super) const fn classes(shape: usize) -> [usize; 3] {
-    match shape {
-        ..36 => [0, shape % 6, shape / 6],
-        36..66 => [(shape - 36) % 5 + 1, 0, (shape - 36) / 5],
-        _ => [(shape - 66) % 5 + 1, (shape - 66) / 5 + 1, 0],
     }
 }
 

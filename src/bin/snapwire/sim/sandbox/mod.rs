@@ -17,7 +17,7 @@ use snapwire::room::{Following, RoomConfig};
 use super::corrector::Corrector;
 use super::layout::Layout;
 use super::metrics::{Meter, Ownership, Settled, Traffic, kbits_per_second, settle};
-use super::name_of;
+use super::names::name_of;
 use super::observe::{Seen, Truth};
 use super::queue::QueueMeter;
 use super::report::Report;

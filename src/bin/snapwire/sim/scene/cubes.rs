@@ -3,7 +3,8 @@
 use fastrand::Rng;
 use glam::Vec3;
 
-use super::{Scene, Script, grid, scatter};
+use super::placement::{grid, scatter};
+use super::script::{Scene, Script};
 use crate::sim::layout::{Layout, Material, Shape};
 use crate::sim::time::{DT, TICK_RATE};
 use crate::sim::world::World;

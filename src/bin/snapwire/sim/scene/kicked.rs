@@ -3,7 +3,8 @@
 use fastrand::Rng;
 use glam::{Quat, Vec3};
 
-use super::{Scene, Script, grid, scatter, uniform};
+use super::placement::{grid, scatter, uniform};
+use super::script::{Scene, Script};
 use crate::sim::layout::{Layout, Material, Shape};
 use crate::sim::world::World;
 

@@ -2,14 +2,14 @@
 
 mod cubes;
 mod kicked;
+mod placement;
+mod script;
 mod stack;
 mod walkers;
 
 use fastrand::Rng;
-use glam::Vec3;
-
-use super::layout::Layout;
-use super::world::World;
+pub use placement::{grid, uniform};
+pub use script::{Scene, Script};
 
 /// A scene with one owner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -28,22 +28,6 @@ pub enum SceneName {
     Pit2d,
 }
 
-pub struct Scene {
-    pub layout: Layout,
-    pub script: Box<dyn Script>,
-    /// Rapier has no rolling resistance, so a scene with balls needs drag in order to come to rest.
-    pub needs_drag: bool,
-}
-
-/// The kicks, forces and inputs of a scene.
-pub trait Script {
-    /// Gives the bodies their first velocities.
-    fn start(&mut self, _world: &mut dyn World) {}
-
-    /// Acts on the world before step number `tick`.
-    fn act(&mut self, tick: u32, world: &mut dyn World);
-}
-
 impl SceneName {
     pub fn build(self, seed: u64) -> Scene {
         let random = Rng::with_seed(seed);
@@ -56,19 +40,4 @@ impl SceneName {
             Self::Pit2d => kicked::pit(random),
         }
     }
-}
-
-pub fn uniform(random: &mut Rng, low: f32, high: f32) -> f32 {
-    low + (high - low) * random.f32()
-}
-
-/// Uniform in ±`reach` on each axis.
-pub fn scatter(random: &mut Rng, reach: f32) -> Vec3 {
-    Vec3::from([(); 3].map(|()| uniform(random, -reach, reach)))
-}
-
-/// Place number `index` of a grid of this many columns and rows, centred on the origin.
-pub fn grid(index: usize, [columns, rows]: [usize; 2], spacing: f32, height: f32) -> Vec3 {
-    let centred = |place: usize, count: usize| (place as f32 - (count - 1) as f32 / 2.0) * spacing;
-    Vec3::new(centred(index % columns, columns), centred(index / columns, rows), height)
 }

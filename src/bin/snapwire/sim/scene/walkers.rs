@@ -5,7 +5,8 @@ use std::f32::consts::TAU;
 use fastrand::Rng;
 use glam::{Vec2, Vec3};
 
-use super::{Scene, Script, grid, uniform};
+use super::placement::{grid, uniform};
+use super::script::{Scene, Script};
 use crate::sim::layout::{Layout, Material, Shape};
 use crate::sim::time::TICK_RATE;
 use crate::sim::world::{Input, World};

@@ -1,65 +1,15 @@
 //! Reads the updates that are nearly all there are: of the body that is proposed, with no operation but a mode.
 
-use super::{Baselines, Body, Decoded, Found, Update};
+use super::baselines::Baselines;
+use super::body::Body;
+use super::decoded::{Decoded, Update};
+use super::expected::Expected;
 use crate::format::packet_error::PacketError;
 use crate::format::v1::entropy::{BitReader, Context, Lookahead};
-use crate::format::v1::model::{Flags, LANES, Physics};
+use crate::format::v1::model::{LANES, Physics};
 use crate::format::v1::packet::Meter;
 use crate::format::v1::packet::ops::{self, Listed, Walk};
 use crate::format::v1::packet::scheme::Scheme;
-
-/// The most baselines that are looked up at once.
-const MAX_AHEAD: usize = 4 * LANES;
-
-/// An entity that the walk will propose, with its baseline and what reading its symbols needs of that.
-#[derive(Clone, Copy, Debug)]
-struct Expected {
-    listed: Listed,
-    found: Found,
-    /// Those of an empty entity if there is no baseline.
-    flags: Flags,
-    marks: u32,
-}
-
-/// Baselines that were looked up ahead of their updates. In a short loop of their own, their cache misses overlap.
-#[derive(Debug, Default)]
-pub(super) struct Expectations {
-    entities: Vec<Expected>,
-    next: usize,
-}
-
-impl Expectations {
-    pub fn clear(&mut self) {
-        self.entities.clear();
-        self.entities.reserve(MAX_AHEAD);
-        self.next = 0;
-    }
-
-    /// Makes the walk's candidate the next.
-    #[inline(always)]
-    fn catch_up(&mut self, mut walk: Walk, horizon: u64, baselines: &mut impl Baselines) {
-        // Past the list, any entity may come next, so the guess grows only as long as it is borne out.
-        let guesses = if self.next == self.entities.len() { 2 * self.next } else { 0 };
-        while let Some(expected) = self.entities.get(self.next) {
-            if expected.listed.index() == walk.candidate {
-                return;
-            }
-            self.next += 1;
-        }
-        self.clear();
-        let count = if walk.rest().is_empty() { guesses } else { walk.rest().len() };
-        for _ in 0..count.clamp(1, MAX_AHEAD) {
-            let listed = Listed::new(walk.candidate, walk.hint);
-            let mut expected = Expected { listed, found: Found::default(), flags: Flags::EMPTY, marks: 0 };
-            if let Some(found) = baselines.find(walk.candidate, horizon) {
-                let from = baselines.at(found.place);
-                expected = Expected { listed, found, flags: from.state.flags, marks: from.memo.marks() };
-            }
-            self.entities.push(expected);
-            walk.advance();
-        }
-    }
-}
 
 impl<M: Meter> Body<'_, M> {
     /// Stops when the lanes are full or the expected entities run out, or else returns the first operation of

@@ -1,0 +1,44 @@
+//! What scenes and simulations can do with a world, whatever its dimension.
+
+use glam::Vec3;
+use snapwire::{NetState, NetworkApplyContext};
+
+use super::input::Input;
+use crate::sim::corrector::Corrector;
+use crate::sim::motion::Motion;
+use crate::sim::observe::Seen;
+
+pub trait World {
+    fn body_count(&self) -> usize;
+
+    /// Advances by one fixed step.
+    fn step(&mut self);
+
+    fn capture(&self, body: usize) -> NetState;
+
+    fn motion(&self, body: usize) -> Motion {
+        Motion::of(&self.capture(body))
+    }
+
+    /// Adds to a rigid body's velocities, and wakes it.
+    fn add_velocities(&mut self, body: usize, linear: Vec3, angular: Vec3);
+
+    /// Gives a rigid body an angular impulse of this much times its mass.
+    fn twist(&mut self, body: usize, impulse_per_mass: Vec3);
+
+    /// Damps every rigid body enough to stop a rolling ball in a few seconds.
+    fn add_drag(&mut self);
+
+    /// What drives a character; `None` for a rigid body.
+    fn input(&self, body: usize) -> Option<Input>;
+
+    fn set_input(&mut self, body: usize, input: Input);
+
+    /// Chooses how rigid bodies [`follow`](Self::follow). The default is to blend.
+    fn set_corrector(&mut self, corrector: Corrector);
+
+    /// Corrects a replica toward its owner's state, ahead of the next step.
+    fn follow(&mut self, body: usize, state: &NetState, context: &NetworkApplyContext);
+
+    fn seen(&self, body: usize) -> Seen;
+}
