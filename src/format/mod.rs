@@ -8,6 +8,7 @@ mod interface;
 pub mod json;
 mod packet_error;
 mod packet_log;
+mod quantise;
 mod receive_error;
 mod recipient;
 mod v1;

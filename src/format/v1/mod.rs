@@ -1,6 +1,6 @@
 //! Version 1 of the binary format, as `schema/packet.md` specifies it.
 //!
-//! `model` turns states into integers and predicts them, `entropy` codes what the prediction missed, and
+//! `model` predicts quantised states, `entropy` codes what the prediction missed, and
 //! `packet` lays both out. `encoder` and `decoder` remember the states that later packets build on.
 
 mod decoder;

@@ -1,6 +1,6 @@
 //! Each entity's recent quantised states, shared by all peers.
 
-use crate::format::v1::model::{Flags, Quantised, Tick};
+use crate::format::quantise::{Flags, Quantised, Tick};
 use crate::format::v1::packet::RETENTION;
 use crate::format::v1::pool::Pool;
 

@@ -2,7 +2,8 @@
 
 use super::rings::{Ring, Rings, Version};
 use crate::format::interface::{Capture, RoundEnd, Store};
-use crate::format::v1::model::{Estimator, Flags, Model, Quantised, Tick};
+use crate::format::quantise::{Flags, Quantised, Tick};
+use crate::format::v1::model::{Estimator, Model};
 use crate::format::v1::packet::largest_packet;
 use crate::state::{D3, Field, NetState, Problem, Profile, RigidBodyNetState, Timestamp};
 use crate::world::{Description, World};

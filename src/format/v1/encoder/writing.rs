@@ -7,8 +7,9 @@ use super::store::V1Store;
 use crate::delivery::Pong;
 use crate::format::cpu::accelerated;
 use crate::format::interface::{Encoder, PacketPlan, PacketSize, Ping, Request, Withdrawn};
+use crate::format::quantise::{Flags, Tick};
 use crate::format::receive_error::ReceiveError;
-use crate::format::v1::model::{Flags, LANES, Tick};
+use crate::format::v1::model::LANES;
 use crate::format::v1::packet::{
     Anchor, ChangeRef, Control, Header, Lead, Listed, Outgoing, PacketStart, RETENTION, SHORT_REACH,
     UpdateWriter, WriterBuffers, read_control, write_pong,

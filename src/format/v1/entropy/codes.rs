@@ -6,7 +6,7 @@
 use std::sync::LazyLock;
 
 use super::shape::{SHAPES, TOP_LEVEL, classes};
-use super::{BitReader, BitWriter};
+use crate::format::bits::{BitReader, BitWriter};
 
 pub(crate) const MAX_CODE_BITS: u32 = 12;
 

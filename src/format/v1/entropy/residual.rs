@@ -8,9 +8,10 @@
 //! three bits for the axes that were small.
 
 use super::shape::{SHAPES, TOP_LEVEL, classes};
-use super::{BitReader, BitWriter, Codes, Context, SymbolLog};
+use super::{Codes, Context, SymbolLog};
+use crate::format::bits::{BitReader, BitWriter};
 use crate::format::packet_error::PacketError;
-use crate::format::v1::model::Triple;
+use crate::format::quantise::Triple;
 
 /// The size of a vector whose low bits follow separately. Its high part has the size just below.
 pub(crate) const WIDE: i32 = 15;

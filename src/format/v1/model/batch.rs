@@ -1,7 +1,7 @@
 //! Several entities side by side, each in its own lane, so that prediction runs on vector instructions.
 
-use super::fixed::{Row, Rows, Triple};
-use super::{Flags, Quantised};
+use super::fixed::{Row, Rows};
+use crate::format::quantise::{Flags, Quantised, Triple};
 
 /// The four vectors of an update, in the order in which they are coded.
 pub(crate) const LINEAR: usize = 0;

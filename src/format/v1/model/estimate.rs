@@ -1,7 +1,8 @@
 //! Learns a world's gravity and stepping from a trickle of its motion. Only the sender runs this.
 
-use super::quantise::{UNITS_PER_SECOND, round};
-use super::{Kind, Model, Physics, Quantised, Tick};
+use super::constants::{UNITS_PER_SECOND, in_steps, velocity_step};
+use super::{Model, Physics};
+use crate::format::quantise::{Kind, Quantised, Tick, round};
 
 const PROBES: usize = 16;
 const SAMPLES: usize = 160;
@@ -202,9 +203,9 @@ impl Sample {
 impl Model {
     /// The displacement, the mean velocity and the change of velocity, in position steps and seconds.
     fn motion_between(&self, from: &Quantised, to: &Quantised) -> (Vector, Vector, Vector) {
-        let gain = self.linear.step / self.position.step;
+        let gain = velocity_step(&self.linear) / self.position.step;
         let [start, end] =
-            [from, to].map(|state| self.linear.in_steps(state.linear).0.map(|axis| f64::from(axis) * gain));
+            [from, to].map(|state| in_steps(&self.linear, state.linear).0.map(|axis| f64::from(axis) * gain));
         let moved = minus(to.position.0.map(f64::from), from.position.0.map(f64::from));
         (moved, [0, 1, 2].map(|axis| 0.5 * (start[axis] + end[axis])), minus(end, start))
     }

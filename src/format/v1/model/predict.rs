@@ -4,10 +4,11 @@
 //! vector instructions. Encoding and decoding share every prediction, and differ in what is known.
 
 use super::batch::{ANGULAR, Batch, LINEAR, POSITION, ROTATION};
-use super::fixed::{LANES, ROUNDER, Triple, floor, mul, nearest, product};
-use super::quantise::{Scale, half_to_steps};
+use super::constants::half_to_steps;
+use super::fixed::{LANES, floor, mul, nearest, product};
 use super::rotation::ANGLE_BITS;
 use super::{Model, Physics};
+use crate::format::quantise::{ROUNDER, Scale, Triple};
 
 /// A linear residual with an axis this large is taken for an impact, whose moment is then sent.
 pub(crate) const IMPACT_SIZE: i32 = 4;
@@ -273,11 +274,13 @@ impl Batch {
         }
         for lane in self.lanes() {
             let chart = self.from.flags(lane).chart() as i32;
-            let turned =
-                model.lattice.lift(self.from.vectors[ROTATION].get(lane)).turn(self.half_angle.get(lane));
+            let turned = model
+                .fixed_lattice
+                .lift(self.from.vectors[ROTATION].get(lane))
+                .turn(self.half_angle.get(lane));
             let likely = turned.likely_change();
             let change = if self.chart[lane] < 0 { likely } else { chart ^ self.chart[lane] };
-            self.point.set(lane, model.lattice.project(turned.recharted(change)));
+            self.point.set(lane, model.fixed_lattice.project(turned.recharted(change)));
             self.likely_chart[lane] = chart ^ likely;
         }
         if self.kinds.is_planar() {
@@ -309,7 +312,11 @@ impl Batch {
         for lane in self.lanes() {
             let (from, to) = (self.from.vectors[ROTATION].get(lane), self.to.vectors[ROTATION].get(lane));
             let change = (self.from.flags(lane).chart() ^ self.to.flags(lane).chart()) as i32;
-            let spatial = model.lattice.lift(to).recharted(change).half_angle_from(model.lattice.lift(from));
+            let spatial = model
+                .fixed_lattice
+                .lift(to)
+                .recharted(change)
+                .half_angle_from(model.fixed_lattice.lift(from));
             let spatial = spatial.map(|axis| floor(i64::from(axis) + (1 << (TREND_SHIFT - 1)), TREND_SHIFT));
             let planar = Triple([0, 0, unwound((to - from).0[2], model)]);
             self.point.set(lane, spatial.or_if(self.to.flags(lane).is_planar(), planar));

@@ -1,7 +1,7 @@
 //! Names and attributes: the parts of an entity that are sent only until they are acknowledged.
 
+use crate::format::bits::{BitReader, BitWriter};
 use crate::format::packet_error::PacketError;
-use crate::format::v1::entropy::{BitReader, BitWriter};
 use crate::state::limits::{MAX_EPOCH, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES};
 use crate::state::{Attributes, InputTrail, Payload, PayloadError};
 use crate::world::{AttributeSet, attribute_bytes};

@@ -2,8 +2,8 @@
 
 use super::Lead;
 use crate::delivery::{Ack, Feedback, Reset};
+use crate::format::bits::{BitReader, BitWriter};
 use crate::format::packet_error::PacketError;
-use crate::format::v1::entropy::{BitReader, BitWriter};
 use crate::state::Timestamp;
 
 /// Space for any of these packets, short of an ack's bitmap.

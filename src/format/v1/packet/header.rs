@@ -2,9 +2,10 @@
 
 use super::attributes::read_name;
 use super::{Lead, VERSION};
+use crate::format::bits::{BitReader, BitWriter};
 use crate::format::packet_error::PacketError;
-use crate::format::v1::entropy::{BitReader, BitWriter};
-use crate::format::v1::model::{Physics, Tick};
+use crate::format::quantise::Tick;
+use crate::format::v1::model::Physics;
 use crate::state::{Profile, VelocityPrecision};
 
 /// A short header is relative to a packet fewer than this many before it.

@@ -1,9 +1,11 @@
 //! What is coded one entity at a time: full states, and how a mover's velocity divides into its parts.
 
 use super::Meter;
+use crate::format::bits::{BitReader, BitWriter};
 use crate::format::packet_error::PacketError;
-use crate::format::v1::entropy::{BitReader, BitWriter, Codes, Context, NO_MARK, read_lone, write_lone};
-use crate::format::v1::model::{Flags, Kind, Model, Quantised, Triple};
+use crate::format::quantise::{Flags, Kind, Quantised, Triple};
+use crate::format::v1::entropy::{Codes, Context, NO_MARK, read_lone, write_lone};
+use crate::format::v1::model::Model;
 
 /// The role of a mover's part among lone vectors, after those of a full state.
 const PART: u32 = 5;

@@ -1,6 +1,7 @@
 //! The operations that make up a packet's body, and the walk over entity numbers that they steer.
 
-use crate::format::v1::model::{Flags, Kind, Model};
+use crate::format::quantise::{Flags, Kind};
+use crate::format::v1::model::Model;
 
 /// Symbols below this are modes: they choose the predictors and end an update.
 pub(super) const MODES: u8 = 16;

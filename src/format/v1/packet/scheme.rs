@@ -1,8 +1,9 @@
 //! Which code each symbol of an update is written in. Both directions go by this alone.
 
 use super::ops::Situation;
+use crate::format::quantise::Flags;
 use crate::format::v1::entropy::Context;
-use crate::format::v1::model::{ANGULAR, Flags, IMPACT_SIZE, LINEAR, Model, POSITION};
+use crate::format::v1::model::{ANGULAR, IMPACT_SIZE, LINEAR, Model, POSITION};
 
 /// The most that the elapsed time is corrected by, in fixed steps.
 pub(super) const MAX_CORRECTION: i32 = 7;

@@ -1,9 +1,11 @@
 //! Turns a batch of states into symbols and raw bits, lane by lane.
 
 use super::scheme::{MAX_CORRECTION, Scheme};
+use crate::format::bits::BitWriter;
 use crate::format::cpu::accelerated;
-use crate::format::v1::entropy::{BitWriter, Codes, MAX_CODE_BITS, Overflow, Split, WIDE, bit_length};
-use crate::format::v1::model::{Batch, Flags, LANES, Memo, Model, Physics, Quantised, Row};
+use crate::format::quantise::{Flags, Quantised};
+use crate::format::v1::entropy::{Codes, MAX_CODE_BITS, Overflow, Split, WIDE, bit_length};
+use crate::format::v1::model::{Batch, LANES, Memo, Model, Physics, Row};
 
 #[derive(Debug, Default)]
 pub(crate) struct MotionWriter {

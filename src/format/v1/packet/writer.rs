@@ -6,8 +6,10 @@ use super::ops::{self, Listed, Situation, Walk};
 use super::scheme::{MAX_CORRECTION, NO_CORRECTION};
 use super::write_motion::MotionWriter;
 use super::{Anchor, ChangeRef, Header, MAX_UPDATES};
-use crate::format::v1::entropy::{BitWriter, Codes, Context, MAX_CODE_BITS};
-use crate::format::v1::model::{ANGULAR, Flags, Kind, LANES, Memo, Model, Physics, Quantised, Tick};
+use crate::format::bits::BitWriter;
+use crate::format::quantise::{Flags, Kind, Quantised, Tick};
+use crate::format::v1::entropy::{Codes, Context, MAX_CODE_BITS};
+use crate::format::v1::model::{ANGULAR, LANES, Memo, Model, Physics};
 
 const NOT_PLAIN: Tick = Tick(i64::MIN);
 

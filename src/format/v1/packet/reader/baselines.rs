@@ -1,6 +1,7 @@
 //! What reading a packet needs of the states that came before it.
 
-use crate::format::v1::model::{Memo, Quantised};
+use crate::format::quantise::Quantised;
+use crate::format::v1::model::Memo;
 
 /// A sender never goes back to an older baseline, so only late packets need those. This many are kept.
 const SPARE_STATES: u16 = 4;

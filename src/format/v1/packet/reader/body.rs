@@ -2,9 +2,11 @@
 
 use super::baselines::{Baseline, Baselines, Found};
 use super::decoded::{Decoded, Update};
+use crate::format::bits::BitReader;
 use crate::format::packet_error::PacketError;
-use crate::format::v1::entropy::{BitReader, Codes, Context, Lookahead};
-use crate::format::v1::model::{ANGULAR, Flags, Kind, LANES, Model, Physics, Quantised, Tick};
+use crate::format::quantise::{Flags, Kind, Quantised, Tick};
+use crate::format::v1::entropy::{Codes, Context, Lookahead};
+use crate::format::v1::model::{ANGULAR, LANES, Model, Physics};
 use crate::format::v1::packet::attributes::{read_fields, read_introduction};
 use crate::format::v1::packet::header::read_time;
 use crate::format::v1::packet::lone::{FullStates, Parts};

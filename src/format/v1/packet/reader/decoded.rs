@@ -2,7 +2,7 @@
 
 use super::baselines::Baseline;
 use super::expected::Expectations;
-use crate::format::v1::model::Tick;
+use crate::format::quantise::Tick;
 use crate::format::v1::packet::Change;
 use crate::format::v1::packet::ops::Listed;
 use crate::format::v1::packet::read_motion::MotionReader;

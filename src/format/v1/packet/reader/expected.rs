@@ -1,7 +1,8 @@
 //! Looks baselines up ahead of the updates that need them.
 
 use super::baselines::{Baselines, Found};
-use crate::format::v1::model::{Flags, LANES};
+use crate::format::quantise::Flags;
+use crate::format::v1::model::LANES;
 use crate::format::v1::packet::ops::{Listed, Walk};
 
 /// The most baselines that are looked up at once.

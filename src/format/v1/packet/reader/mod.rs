@@ -13,9 +13,10 @@ use super::lone::FullStates;
 use super::ops::{Listed, Walk};
 use super::scheme::NO_CORRECTION;
 use super::{Header, Meter};
+use crate::format::bits::BitReader;
 use crate::format::cpu::accelerated;
 use crate::format::packet_error::PacketError;
-use crate::format::v1::entropy::{BitReader, Codes};
+use crate::format::v1::entropy::Codes;
 use crate::format::v1::model::{LANES, Model};
 
 /// What is known of a packet before its body is read.

@@ -1,7 +1,6 @@
 use wide::i32x4;
 
 use super::Triple;
-use crate::state::Timestamp;
 
 /// A state in whole steps of its profile. A 2D state leaves z at zero and turns about it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -121,29 +120,5 @@ impl Flags {
     #[inline(always)]
     pub fn with_chart(self, chart: u32) -> Self {
         Self(self.switches() | chart << Self::SWITCH_BITS)
-    }
-}
-
-/// A time on the wire, in quarters of a millisecond.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Tick(pub i64);
-
-impl Tick {
-    const MICROS: i64 = 250;
-    const LIMIT: i64 = Timestamp::WIRE_LIMIT / Self::MICROS + 1;
-
-    #[inline]
-    pub fn nearest(time: Timestamp) -> Self {
-        Self((time.as_micros() + Self::MICROS / 2).div_euclid(Self::MICROS))
-    }
-
-    /// This many ticks later, unless that is off the wire's range.
-    pub fn offset(self, ticks: i64) -> Option<Self> {
-        self.0.checked_add(ticks).filter(|ticks| (-Self::LIMIT..=Self::LIMIT).contains(ticks)).map(Self)
-    }
-
-    #[inline]
-    pub fn timestamp(self) -> Timestamp {
-        Timestamp::from_micros(self.0 * Self::MICROS)
     }
 }

@@ -1,123 +1,30 @@
-//! Floats to whole steps and back.
+//! Whole states to integers and back.
 
-use half::f16;
 use wide::bytemuck::cast;
-use wide::{f32x4, i32x4};
+use wide::f32x4;
 
-use super::fixed::ROUNDER;
-use super::rotation::Lattice;
-use super::{Flags, Kind, Quantised, Triple};
+use super::rounding::{is_small, round_lanes, round_small};
+use super::scale::Fault;
+use super::{Flags, Kind, Lattice, Quantised, Scale, Triple};
 use crate::state::{
-    AxisLocks, D2, D3, Dim, Field, MoverNetState, NetState, Problem, Profile, RigidBodyNetState,
-    VelocityPrecision,
+    AxisLocks, D2, D3, Dim, Field, MoverNetState, NetState, Profile, RigidBodyNetState, VelocityPrecision,
 };
 
-/// Elapsed time is counted in 32nds of a millisecond.
-pub(super) const UNITS_PER_SECOND: f64 = 32_000.0;
-/// A 16-bit float takes part in prediction as a multiple of this.
-const HALF_STEP: f64 = 1.0 / 4096.0;
 const LARGEST_HALF: i32 = 0x7bff;
 
-type Fault = (Field, Problem);
-
-/// A profile, with the constants that quantising and prediction derive from it.
+/// A profile, with the constants that quantising derives from it.
 #[derive(Clone, Debug)]
-pub(crate) struct Model {
+pub(crate) struct Quantiser {
     pub profile: Profile,
-    /// Plain flags, as a loop that tests a precision instead is vectorised half as wide.
-    sends: [bool; 2],
-    has_impacts: bool,
-    pub(super) position: Scale,
-    pub(super) angle: Scale,
-    pub(super) linear: Scale,
-    pub(super) angular: Scale,
-    pub(super) lattice: Lattice,
+    pub position: Scale,
+    pub angle: Scale,
+    pub linear: Scale,
+    pub angular: Scale,
+    pub lattice: Lattice,
     /// The step of each axis of a 3D body, in the order of [`Quantised`].
     steps: [[f64; 3]; 4],
     /// Their inverses, or NaN for 16-bit floats, and 1 for the rotation.
     inverses: [f32x4; 3],
-    /// Half the position steps travelled per velocity step and unit of time, with 32 fractional bits.
-    pub(super) travel: i32,
-    /// A quarter of the angle turned per spin step and unit of time, with 46 fractional bits.
-    pub(super) turn: i32,
-    /// Half the 2D angle steps turned per spin step and unit of time, with 32 fractional bits.
-    pub(super) planar_turn: i32,
-    /// Velocity steps gained per unit of gravity and unit of time, with 40 fractional bits.
-    pub(super) fall: i32,
-    /// A whole turn, in 2D angle steps.
-    pub(super) full_turn: i32,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Scale {
-    pub precision: VelocityPrecision,
-    pub step: f64,
-    inverse: f64,
-    limit: f32,
-    quick_inverse: f32,
-}
-
-impl Scale {
-    fn new(precision: VelocityPrecision) -> Self {
-        let (step, limit) = match precision {
-            // Just short of the integers' range, so that no rounding on the way can overflow.
-            VelocityPrecision::Step(step) => (step, (step * 2.147e9) as f32),
-            VelocityPrecision::Half => (HALF_STEP, f16::MAX.to_f32()),
-            VelocityPrecision::Omitted => (0.0, f32::MAX),
-        };
-        let inverse = if step == 0.0 { 0.0 } else { 1.0 / step };
-        let quick_inverse = if precision == VelocityPrecision::Half { f32::NAN } else { inverse as f32 };
-        Self { precision, step, inverse, limit, quick_inverse }
-    }
-
-    #[inline(always)]
-    pub fn is_half(&self) -> bool {
-        matches!(self.precision, VelocityPrecision::Half)
-    }
-
-    #[inline(always)]
-    pub fn is_sent(&self) -> bool {
-        !matches!(self.precision, VelocityPrecision::Omitted)
-    }
-
-    fn quantise(&self, field: Field, vector: [f32; 3]) -> Result<Triple, Fault> {
-        let steps = f32x4::from_array([vector[0], vector[1], vector[2], 0.0]) * self.quick_inverse;
-        if is_small(steps).all() {
-            return Ok(round_lanes(steps));
-        }
-        if !vector.iter().all(|axis| axis.abs() <= self.limit) {
-            return Err(self.fault(field, vector));
-        }
-        Ok(Triple(if self.is_half() {
-            vector.map(half_code)
-        } else {
-            vector.map(|axis| round(f64::from(axis) * self.inverse))
-        }))
-    }
-
-    #[cold]
-    fn fault(&self, field: Field, vector: [f32; 3]) -> Fault {
-        let finite = vector.iter().all(|axis| axis.is_finite());
-        (field, if finite { Problem::OutOfRange { limit: self.limit.into() } } else { Problem::NotFinite })
-    }
-
-    fn restore(&self, Triple([x, y, z]): Triple) -> [f32; 3] {
-        if self.is_half() {
-            return [x, y, z].map(half_value);
-        }
-        [x, y, z].map(|axis| (f64::from(axis) * self.step) as f32)
-    }
-
-    /// A velocity as a multiple of `step`, whichever way it is sent.
-    pub fn in_steps(&self, codes: Triple) -> Triple {
-        if self.is_half() { codes.map(half_to_steps) } else { codes }
-    }
-}
-
-#[inline(always)]
-pub(super) fn half_to_steps(code: i32) -> i32 {
-    let (exponent, fraction) = (code.unsigned_abs() >> 10 & 31, code.unsigned_abs() & 1023);
-    (((1024 + fraction) << 18) >> (31 - exponent)) as i32 * code.signum()
 }
 
 #[inline(always)]
@@ -135,63 +42,20 @@ fn body_with_flags<D: Dim>(flags: Flags, body: RigidBodyNetState<D>) -> RigidBod
     }
 }
 
-fn half_value(code: i32) -> f32 {
-    f16::from_bits(code.unsigned_abs() as u16).to_f32().copysign(code as f32)
-}
-
-/// A mask of the lanes for which single precision will do, as it does for nearly all numbers of steps.
-#[inline(always)]
-fn is_small(steps: f32x4) -> f32x4 {
-    steps.abs().simd_le(4e6)
-}
-
-/// Rounds small lanes as [`round`] does.
-#[inline(always)]
-fn round_small(steps: f32x4) -> i32x4 {
-    cast::<_, i32x4>(steps + ROUNDER) - i32x4::splat(ROUNDER.to_bits() as i32)
-}
-
-fn round_lanes(steps: f32x4) -> Triple {
-    let [x, y, z, _] = round_small(steps).to_array();
-    Triple([x, y, z])
-}
-
-/// The bits of the magnitude, negated for a negative number, so that near values have near codes.
-fn half_code(value: f32) -> i32 {
-    let code = i32::from(f16::from_f32(value.abs()).to_bits());
-    if value < 0.0 { -code } else { code }
-}
-
-/// Rounds to the nearest, ties to even, by pushing the fraction out of the mantissa. Unlike a cast this
-/// vectorises on every target.
-#[inline(always)]
-pub(super) fn round(value: f64) -> i32 {
-    (value + 6_755_399_441_055_744.0).to_bits() as i32
-}
-
-impl Model {
+impl Quantiser {
     pub fn new(profile: Profile) -> Self {
         let position = Scale::new(VelocityPrecision::Step(profile.position()));
         let angle = Scale::new(VelocityPrecision::Step(profile.rotation()));
-        let (linear, angular) =
-            (Scale::new(profile.linear_velocity()), Scale::new(profile.angular_velocity()));
-        let per_unit = |rate: f64, bits: u32| (rate * (1u64 << bits) as f64 / UNITS_PER_SECOND) as i32;
-        let falls = matches!(linear.precision, VelocityPrecision::Step(_));
+        let linear = Scale::new(profile.linear_velocity());
+        let angular = Scale::new(profile.angular_velocity());
         Self {
             profile,
-            sends: [linear.is_sent(), angular.is_sent()],
-            has_impacts: falls,
             lattice: Lattice::new(angle.step),
             steps: [position.step, linear.step, angular.step, 1.0].map(|step| [step; 3]),
             inverses: cast(
                 [position.quick_inverse, linear.quick_inverse, angular.quick_inverse, 1.0]
                     .map(|inverse| [inverse; 3]),
             ),
-            travel: per_unit(linear.step / position.step, 31),
-            turn: per_unit(angular.step, 44),
-            planar_turn: per_unit(angular.step / angle.step, 31),
-            fall: if falls { per_unit(position.step / linear.step, 40) } else { 0 },
-            full_turn: (std::f64::consts::TAU / angle.step + 0.5) as i32,
             position,
             angle,
             linear,
@@ -199,21 +63,8 @@ impl Model {
         }
     }
 
-    pub fn sends_linear(&self) -> bool {
-        self.sends[0]
-    }
-
-    /// Whether linear residuals are in proportion to velocities, as the moment of an impact needs.
-    pub fn has_impacts(&self) -> bool {
-        self.has_impacts
-    }
-
     pub fn has_halves(&self) -> bool {
         self.linear.is_half() || self.angular.is_half()
-    }
-
-    pub fn sends_angular(&self) -> bool {
-        self.sends[1]
     }
 
     /// Does what [`Self::quantise`] does for the usual body, in few enough instructions to inline: one whose
