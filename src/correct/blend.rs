@@ -3,7 +3,7 @@ use std::time::Duration;
 use glam::Vec3;
 
 use super::access::Access;
-use super::kinematics::{Kinematics, extrapolation_time, factor, is_stalled};
+use super::kinematics::{Kinematics, extrapolation_time, factor, should_coast};
 use super::offset::Offset;
 use super::rotation::{rotated, rotation_between};
 use super::settling::Settling;
@@ -52,7 +52,7 @@ impl RigidBodyCorrection {
         if ctx.snap || !body.local.is_finite() {
             return body.snap(&target, state.asleep);
         }
-        if body.is_dynamic() && !state.asleep && is_stalled(ctx) {
+        if body.is_dynamic() && !state.asleep && should_coast(ctx) {
             return CorrectionOutcome::Coast;
         }
         if body.local.position.distance(target.position) > ctx.tuning.snap_distance() {

@@ -79,7 +79,8 @@ pub(super) fn extrapolation_time(age: Duration, tuning: &CorrectionTuning) -> f3
     age.min(tuning.extrapolate_max()).as_secs_f32()
 }
 
-pub(super) fn is_stalled(ctx: &NetworkApplyContext) -> bool {
+/// Whether the stream has been silent for too long to extrapolate, but not yet for longer than a body coasts.
+pub(super) fn should_coast(ctx: &NetworkApplyContext) -> bool {
     ctx.since_received
         .is_some_and(|silence| ctx.tuning.extrapolate_max() < silence && silence <= ctx.tuning.coast_max())
 }

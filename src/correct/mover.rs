@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use glam::{Quat, Vec3};
 
-use super::kinematics::{extrapolation_time, factor, is_stalled};
+use super::kinematics::{extrapolation_time, factor, should_coast};
 use super::rotation::{rotated, rotation_between, unit_rotation};
 use super::{CorrectionOutcome, Rotation, Vector};
 use crate::state::math::{lift_vector, lower_rotation, lower_vector};
@@ -92,7 +92,7 @@ impl MoverCorrection {
         }
         if ctx.snap || !local.is_finite() {
             snap(mover, &target)
-        } else if is_stalled(ctx) {
+        } else if should_coast(ctx) {
             CorrectionOutcome::Coast
         } else if local.position.distance(target.position) > ctx.tuning.snap_distance() {
             snap(mover, &target)

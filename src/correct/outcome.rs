@@ -13,7 +13,7 @@ pub enum CorrectionOutcome {
     Snap,
     /// It was put to sleep, like its owner.
     Sleep,
-    /// The stream has stalled, so it runs free.
+    /// The stream has gone silent, so the body runs free.
     Coast,
 }
 

@@ -10,7 +10,7 @@ from snapwire_v1.arithmetic import Vector
 from snapwire_v1.entities import Applied, Outcome
 from snapwire_v1.profile import Precision, Profile
 from snapwire_v1.rotation import hamilton
-from snapwire_v1.state import OPTION, TOGGLE, State
+from snapwire_v1.state import ASLEEP, CROUCHING, HAS_VELOCITY, KINEMATIC, State
 
 GOLDEN = Path(__file__).resolve().parents[1] / "golden"
 #: Of a lattice cell, as a distance between quaternions.
@@ -45,7 +45,7 @@ def _check_update(update: Applied, expected: Any, profile: Profile) -> None:
     linear, axes = profile.linear_velocity, 2 if state.is_flat else 3
     vectors: list[tuple[str, Vector, Precision, list[float]]] = [
         ("p", state.p[:axes], profile.position, floats[0]),
-        ("v", state.v[:axes] if state.is_body or state.switches & OPTION else (), linear, floats[2]),
+        ("v", state.v[:axes] if state.is_body or state.switches & HAS_VELOCITY else (), linear, floats[2]),
     ]
     if state.is_body:
         vectors.append(("w", state.w[2:] if state.is_flat else state.w, profile.angular_velocity, floats[3]))
@@ -61,11 +61,10 @@ def _check_update(update: Applied, expected: Any, profile: Profile) -> None:
 
 
 def _switches(state: State) -> dict[str, object]:
-    toggle, option = bool(state.switches & TOGGLE), bool(state.switches & OPTION)
-    body = {"asleep": toggle, "kinematic": option, "locks": state.switches >> 5}
-    return {
-        name: value for name, value in (body if state.is_body else {"crouching": toggle}).items() if value
-    }
+    asleep, kinematic = bool(state.switches & ASLEEP), bool(state.switches & KINEMATIC)
+    body = {"asleep": asleep, "kinematic": kinematic, "locks": state.switches >> 5}
+    mover = {"crouching": bool(state.switches & CROUCHING)}
+    return {name: value for name, value in (body if state.is_body else mover).items() if value}
 
 
 def _integer(value: float, precision: Precision) -> int:

@@ -38,7 +38,7 @@ impl ImpactWindow {
         let head_on = closing >= (settings.impact_alignment() - 1e-4) * relative.length();
         // Speed that the target doesn't share came from correction, which must not switch itself off.
         let speed = closing.min((other_velocity - self.target_velocity).dot(normal).max(0.0));
-        // Nor does a contact prolong the window, or a body in a tumbling heap would never be corrected.
+        // A contact does not prolong the window either, or a body in a tumbling heap would never be corrected.
         if head_on && speed >= settings.impact_speed() && self.since_impact.is_none() {
             // On average, it happened in the middle of the step.
             self.since_impact = Some(self.last_dt / 2);
@@ -65,7 +65,7 @@ impl ImpactWindow {
         self.since_impact = Some(since.saturating_add(dt));
         // A snapshot from before the contact would pull the body back into it, however slow the link.
         // The owner may meet the obstacle up to a step later than the replica did.
-        // Of a predicted move it first has to hear, which takes as long again.
+        // The owner first has to hear of a predicted move, which takes as long again.
         let answered_after = age.saturating_mul(1 + u32::from(self.is_by_hand)).saturating_add(dt);
         if since < answered_after.min(settings.impact_wait()) {
             self.waited = since.saturating_add(dt);

@@ -14,7 +14,7 @@ use stall::Stall;
 
 use super::access::Access;
 use super::feed::Feed;
-use super::kinematics::{Kinematics, factor, is_stalled};
+use super::kinematics::{Kinematics, factor, should_coast};
 use super::offset::Offset;
 use super::settling::Settling;
 use super::{Body, BodyKind, CorrectionOutcome, Interpolation, Pose};
@@ -25,7 +25,7 @@ use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState};
 /// body toward the target by its velocity. It follows the behaviour that Photon documents for Fusion 2's
 /// Forecast Physics, with equations of its own.
 ///
-/// Of the context's tuning, it uses only the times that tell a stalled stream.
+/// Of the context's tuning, it uses only the times that decide when to coast.
 ///
 /// ```
 /// use snapwire::D3;
@@ -206,7 +206,7 @@ impl<D: Dim> Forecast<D> {
         if step.ctx.snap || !local.is_finite() {
             return self.snap(step);
         }
-        if step.body.is_dynamic() && !asleep && is_stalled(step.ctx) {
+        if step.body.is_dynamic() && !asleep && should_coast(step.ctx) {
             self.stall = Stall::default();
             return CorrectionOutcome::Coast;
         }
@@ -258,7 +258,7 @@ impl<D: Dim> Forecast<D> {
         self.stall = Stall::default();
         self.impact = ImpactWindow::default();
         self.placed = true;
-        // An engine may wake a body that was moved. It needs no new grace to sleep again.
+        // An engine may wake a body that was moved. That body may sleep again without a new grace period.
         self.settling = if step.state.asleep { Settling::OVERDUE } else { Settling::default() };
         step.body.jump(&step.target, step.state.asleep)
     }

@@ -11,7 +11,7 @@ use trail::{Sample, Trail};
 
 use super::access::Access;
 use super::feed::{Feed, Snapshot};
-use super::kinematics::{Kinematics, is_stalled};
+use super::kinematics::{Kinematics, should_coast};
 use super::offset::Offset;
 use super::rotation::{rotated, unit_rotation};
 use super::settings::settings;
@@ -62,7 +62,7 @@ impl HistorySettings {
 /// at [`pose`](Self::pose). At most 64 past states are kept, and none for a sleeping body.
 ///
 /// Of the context's tuning it uses the deadzones for a resting body, the snap distance as the largest
-/// offset, and the times that tell a stalled stream.
+/// offset, and the times that decide when to coast.
 ///
 /// ```
 /// use snapwire::D2;
@@ -188,8 +188,8 @@ impl<D: Dim> History<D> {
             self.settling = Settling::default();
             let next = self.reconcile(snapshot, gravity, ctx);
             self.apply(body, &next, snapshot.motion.is_still(), ctx)
-        } else if is_stalled(ctx) && !(snapshot.asleep && (body.asleep || self.settling.is_forced)) {
-            // A replica that only force keeps at rest would drop whenever one keep-alive is lost.
+        } else if should_coast(ctx) && !(snapshot.asleep && (body.asleep || self.settling.is_forced)) {
+            // A replica that is only held asleep by force would otherwise fall whenever one keep-alive is lost.
             CorrectionOutcome::Coast
         } else if snapshot.motion.is_still() {
             self.hold(body, snapshot, ctx)

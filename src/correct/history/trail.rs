@@ -82,7 +82,7 @@ impl Trail {
         mut rewrite: impl FnMut(Sample) -> Kinematics,
     ) -> Kinematics {
         let later = self.samples.partition_point(|sample| sample.time <= first.time);
-        // One always goes from a full trail, to make room for `first`.
+        // A full trail always drops an entry, so that `first` fits.
         self.samples.drain(..later.max(self.samples.len() / CAPACITY));
         self.samples.iter_mut().for_each(|sample| sample.state = rewrite(*sample));
         self.samples.push_front(first);

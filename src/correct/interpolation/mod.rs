@@ -11,7 +11,7 @@ pub use settings::InterpolationSettings;
 
 use super::access::Access;
 use super::feed::{Feed, Snapshot};
-use super::kinematics::{Kinematics, is_stalled};
+use super::kinematics::{Kinematics, should_coast};
 use super::offset::Offset;
 use super::{Body, BodyKind, CorrectionOutcome, Pose};
 use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState};
@@ -102,7 +102,7 @@ impl<D: Dim> Interpolation<D> {
         }
         match body.drive(&frame.motion, frame.asleep, ctx) {
             CorrectionOutcome::Sleep => CorrectionOutcome::Sleep,
-            _ if !state.asleep && is_stalled(ctx) => CorrectionOutcome::Coast,
+            _ if !state.asleep && should_coast(ctx) => CorrectionOutcome::Coast,
             outcome => outcome,
         }
     }

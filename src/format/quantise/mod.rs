@@ -15,5 +15,5 @@ pub(crate) use quantised::{Flags, Kind, Quantised};
 pub(crate) use quantiser::Quantiser;
 pub(crate) use rounding::{ROUNDER, round};
 pub(crate) use scale::Scale;
-pub(crate) use time::Tick;
+pub(crate) use time::WireTime;
 pub(crate) use triple::Triple;

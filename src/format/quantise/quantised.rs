@@ -24,7 +24,7 @@ impl Quantised {
         wide::bytemuck::cast([self.position.0, self.linear.0, self.angular.0, self.rotation.0])
     }
 
-    /// Is `==` for a body. That compares bytes in memory, while this leaves a new state in registers.
+    /// Equality for bodies. Unlike `==`, which compares bytes in memory, this leaves a new state in registers.
     #[inline(always)]
     pub fn is_same_body(&self, other: &Self) -> bool {
         let ([a, b, c], [x, y, z]) = (self.axes(), other.axes());
@@ -35,7 +35,7 @@ impl Quantised {
     #[inline]
     pub fn is_at_rest(&self) -> bool {
         let zero = |vector: Triple| vector == Triple::ZERO;
-        zero(self.linear) && zero(self.angular) || !self.flags.is_mover() && self.flags.toggle()
+        zero(self.linear) && zero(self.angular) || !self.flags.is_mover() && self.flags.is_asleep()
     }
 }
 
@@ -49,7 +49,7 @@ pub(crate) enum Kind {
     Empty = 4,
 }
 
-/// The kind (3 bits), the toggle, the option, the axis locks (6 bits), and above those the chart.
+/// The kind (3 bits), the asleep bit, the kinematic bit, the axis locks (6 bits), and above those the chart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Flags(pub u32);
 
@@ -57,12 +57,15 @@ impl Flags {
     /// The bits below the chart.
     pub const SWITCH_BITS: u32 = 11;
     /// Set while a body sleeps or a mover crouches.
-    pub const TOGGLE: u32 = 1 << 3;
+    pub const ASLEEP: u32 = 1 << 3;
+    /// Set if a body is kinematic, or a mover has a real velocity.
+    const KINEMATIC: u32 = 1 << 4;
     pub const EMPTY: Self = Self(Kind::Empty as u32);
 
+    /// A mover passes whether it crouches as `asleep`, and whether it has a real velocity as `kinematic`.
     #[inline(always)]
-    pub fn new(kind: Kind, toggle: bool, option: bool, locks: u8) -> Self {
-        Self(kind as u32 | u32::from(toggle) << 3 | u32::from(option) << 4 | u32::from(locks) << 5)
+    pub fn new(kind: Kind, asleep: bool, kinematic: bool, locks: u8) -> Self {
+        Self(kind as u32 | u32::from(asleep) << 3 | u32::from(kinematic) << 4 | u32::from(locks) << 5)
     }
 
     #[inline(always)]
@@ -91,15 +94,28 @@ impl Flags {
         self.0 & 2 != 0
     }
 
+    /// Only meaningful for a body.
     #[inline(always)]
-    pub fn toggle(self) -> bool {
-        self.0 & Self::TOGGLE != 0
+    pub fn is_asleep(self) -> bool {
+        self.0 & Self::ASLEEP != 0
     }
 
-    /// Whether a body is kinematic, or a mover has a real velocity.
+    /// Only meaningful for a body.
     #[inline(always)]
-    pub fn option(self) -> bool {
-        self.0 & 1 << 4 != 0
+    pub fn is_kinematic(self) -> bool {
+        self.0 & Self::KINEMATIC != 0
+    }
+
+    /// Only meaningful for a mover.
+    #[inline(always)]
+    pub fn is_crouching(self) -> bool {
+        self.0 & Self::ASLEEP != 0
+    }
+
+    /// Only meaningful for a mover.
+    #[inline(always)]
+    pub fn has_velocity(self) -> bool {
+        self.0 & Self::KINEMATIC != 0
     }
 
     #[inline(always)]

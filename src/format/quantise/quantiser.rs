@@ -35,8 +35,8 @@ fn body_flags<D: Dim>(body: &RigidBodyNetState<D>, kind: Kind) -> Flags {
 #[inline(always)]
 fn body_with_flags<D: Dim>(flags: Flags, body: RigidBodyNetState<D>) -> RigidBodyNetState<D> {
     RigidBodyNetState {
-        asleep: flags.toggle(),
-        kinematic: flags.option(),
+        asleep: flags.is_asleep(),
+        kinematic: flags.is_kinematic(),
         locks: AxisLocks::from_bits(flags.locks()),
         ..body
     }
@@ -162,7 +162,7 @@ impl Quantiser {
             !scale.is_half() || codes.iter().all(|code| (-LARGEST_HALF..=LARGEST_HALF).contains(code))
         };
         if state.flags.is_mover() {
-            let real = !state.flags.option() || fits(&self.linear, state.linear);
+            let real = !state.flags.has_velocity() || fits(&self.linear, state.linear);
             return real && fits(&self.linear, state.angular) && fits(&self.linear, state.air);
         }
         fits(&self.linear, state.linear) && fits(&self.angular, state.angular)
@@ -219,8 +219,8 @@ impl Quantiser {
             rotation,
             fall_velocity: velocity(state.angular),
             air_velocity: velocity(state.air),
-            crouching: state.flags.toggle(),
-            velocity: state.flags.option().then(|| velocity(state.linear)),
+            crouching: state.flags.is_crouching(),
+            velocity: state.flags.has_velocity().then(|| velocity(state.linear)),
         }
     }
 }

@@ -2,9 +2,9 @@ use crate::state::Timestamp;
 
 /// A time on the wire, in quarters of a millisecond.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Tick(pub i64);
+pub(crate) struct WireTime(pub i64);
 
-impl Tick {
+impl WireTime {
     const MICROS: i64 = 250;
     const LIMIT: i64 = Timestamp::WIRE_LIMIT / Self::MICROS + 1;
 
@@ -13,9 +13,12 @@ impl Tick {
         Self((time.as_micros() + Self::MICROS / 2).div_euclid(Self::MICROS))
     }
 
-    /// This many ticks later, unless that is off the wire's range.
-    pub fn offset(self, ticks: i64) -> Option<Self> {
-        self.0.checked_add(ticks).filter(|ticks| (-Self::LIMIT..=Self::LIMIT).contains(ticks)).map(Self)
+    /// This many quarter milliseconds later, unless that is off the wire's range.
+    pub fn offset(self, quarters: i64) -> Option<Self> {
+        self.0
+            .checked_add(quarters)
+            .filter(|quarters| (-Self::LIMIT..=Self::LIMIT).contains(quarters))
+            .map(Self)
     }
 
     #[inline]

@@ -6,18 +6,18 @@ from enum import IntEnum
 
 from .attributes import Introduction, read_attributes, read_introduction
 from .bits import Bits, Malformed, require
-from .header import MAX_TICKS, Header
+from .header import MAX_WIRE_TIME, Header
 from .motion import MotionReader
 from .profile import Profile
-from .state import KINDS, OPTION, TOGGLE, State
+from .state import ASLEEP, HAS_VELOCITY, KINDS, State
 
 Op = IntEnum(
     "Op",
-    "END SKIP INSERT JUMP REMOVE INTRODUCE FULL BASELINE TIME ATTRIBUTES SWITCHES TOGGLE CHART",
+    "END SKIP INSERT JUMP REMOVE INTRODUCE FULL BASELINE TIME ATTRIBUTES SWITCHES FLIP_SLEEP CHART",
     start=16,
 )
 Hint = IntEnum(
-    "Hint", "NO_LIST PAST_LIST UNLISTED AFTER_PREFIX AFTER_FULL RESTING WAS_FULL AFTER_TOGGLE", start=0
+    "Hint", "NO_LIST PAST_LIST UNLISTED AFTER_PREFIX AFTER_FULL RESTING WAS_FULL AFTER_FLIP_SLEEP", start=0
 )
 #: For each entity number, its states by the sequence of their packets.
 History = Mapping[int, Mapping[int, State]]
@@ -44,7 +44,7 @@ class Prefixes:
     full: bool = False
     baseline: int | None = None
     switches: int | None = None
-    toggle: int = 0
+    flipped: int = 0
     chart: int | None = None
 
 
@@ -102,7 +102,7 @@ class Walk:
         """Fills in the change, and returns the hint that it leaves."""
         prefixes, mode = self._prefixes(change, op)
         base = self.motion.last_full if prefixes.full else self._baseline(change, prefixes.baseline)
-        switches = (base.switches if prefixes.switches is None else prefixes.switches) ^ prefixes.toggle
+        switches = (base.switches if prefixes.switches is None else prefixes.switches) ^ prefixes.flipped
         require(switches & 7 < len(KINDS), "the kind is unknown")
         state, hint = State(self.time, switches), self.special + Hint.WAS_FULL
         self.bits.meet(f"{'full' if prefixes.full else 'relative'} {state.kind}")
@@ -129,16 +129,16 @@ class Walk:
                     prefixes.baseline = bits.number("baseline", 2)
                 case Op.TIME:
                     self.time += bits.signed("time", 8)
-                    require(abs(self.time) <= MAX_TICKS, "a time is out of range")
+                    require(abs(self.time) <= MAX_WIRE_TIME, "a time is out of range")
                 case Op.ATTRIBUTES:
                     change.attributes = read_attributes(bits)
                 case Op.SWITCHES:
                     prefixes.switches = bits.u("switches", 11)
-                case Op.TOGGLE:
-                    prefixes.toggle = TOGGLE
+                case Op.FLIP_SLEEP:
+                    prefixes.flipped = ASLEEP
                 case Op.CHART:
                     prefixes.chart = bits.u("chart", 2)
-            after = Hint.AFTER_TOGGLE if op == Op.TOGGLE else Hint.AFTER_PREFIX
+            after = Hint.AFTER_FLIP_SLEEP if op == Op.FLIP_SLEEP else Hint.AFTER_PREFIX
             op = self._operation(self.special + (Hint.AFTER_FULL if prefixes.full else after))
         return prefixes, op
 
@@ -157,7 +157,7 @@ class Walk:
     def _check_halves(self, state: State) -> None:
         halves = []
         if self.profile.linear_velocity == "f16":
-            halves += [state.v] if state.is_body or state.switches & OPTION else []
+            halves += [state.v] if state.is_body or state.switches & HAS_VELOCITY else []
             halves += [state.w, state.a] if state.is_mover else []
         if self.profile.angular_velocity == "f16" and state.is_body:
             halves.append(state.w)

@@ -8,7 +8,7 @@ from .arithmetic import Vector, limit, wrap
 from .bits import Bits, require
 from .profile import Precision, Profile
 
-MAX_TICKS = 2**52 // 250 + 1
+MAX_WIRE_TIME = 2**52 // 250 + 1
 
 
 class Physics(NamedTuple):
@@ -31,7 +31,7 @@ class Header:
     entities: dict[int, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        require(self.sequence <= 2**53 and abs(self.time) <= MAX_TICKS, "the header is out of range")
+        require(self.sequence <= 2**53 and abs(self.time) <= MAX_WIRE_TIME, "the header is out of range")
 
 
 class Opening(NamedTuple):

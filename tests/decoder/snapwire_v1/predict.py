@@ -30,8 +30,8 @@ def linearised(code: int) -> int:
     return magnitude * ((code > 0) - (code < 0))
 
 
-def elapsed(ticks: int, step: int, correction: int) -> int:
-    e = limit(8 * wrap(ticks), 0, 65535)
+def elapsed(quarters: int, step: int, correction: int) -> int:
+    e = limit(8 * wrap(quarters), 0, 65535)
     if step == 0:
         return e
     n = (256 * e + step // 2) // step + correction

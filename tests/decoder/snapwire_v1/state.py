@@ -6,8 +6,8 @@ from typing import NamedTuple
 from .arithmetic import ZERO, Vector
 
 KINDS = ("body3", "body2", "mover3", "mover2", "empty")
-TOGGLE = 1 << 3
-OPTION = 1 << 4
+ASLEEP = CROUCHING = 1 << 3
+KINEMATIC = HAS_VELOCITY = 1 << 4
 BLANK_MARK = 95
 
 
@@ -58,4 +58,4 @@ class State:
 
     @property
     def is_resting(self) -> bool:
-        return self.kind == "empty" or (self.is_body and bool(self.switches & TOGGLE))
+        return self.kind == "empty" or (self.is_body and bool(self.switches & ASLEEP))

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead};
 
-/// The longest message, after decompression: room for the most entities that a stream takes by default.
+/// The longest message, after decompression: enough for the most entities that a stream takes by default.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
 /// Splits text into top-level objects. They may also be the elements of one array.

@@ -1,6 +1,6 @@
 //! Each entity's recent quantised states, shared by all peers.
 
-use crate::format::quantise::{Flags, Quantised, Tick};
+use crate::format::quantise::{Flags, Quantised, WireTime};
 use crate::format::v1::packet::RETENTION;
 use crate::format::v1::pool::Pool;
 
@@ -10,7 +10,7 @@ pub(super) type Place = u32;
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Version {
     pub state: Quantised,
-    pub time: Tick,
+    pub time: WireTime,
     /// The round in which it was written. A later one than expected means that the place was reused.
     pub round: u64,
     /// The next place in the entity's ring, which after the newest is the oldest.
@@ -62,7 +62,7 @@ impl Rings {
 
     /// Adds a state, in place of the newest if that was never sent.
     #[inline(always)]
-    pub fn write(&mut self, ring: &mut Ring, state: Quantised, time: Tick, round: u64) {
+    pub fn write(&mut self, ring: &mut Ring, state: Quantised, time: WireTime, round: u64) {
         let newest = self.get(ring.newest);
         if newest.round != round && newest.round != 0 {
             if u16::from(ring.length) > RETENTION - self.spare_depth {

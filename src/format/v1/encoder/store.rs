@@ -2,7 +2,7 @@
 
 use super::rings::{Ring, Rings, Version};
 use crate::format::interface::{Capture, RoundEnd, Store};
-use crate::format::quantise::{Flags, Quantised, Tick};
+use crate::format::quantise::{Flags, Quantised, WireTime};
 use crate::format::v1::model::{Estimator, Model};
 use crate::format::v1::packet::largest_packet;
 use crate::state::{D3, Field, NetState, Problem, Profile, RigidBodyNetState, Timestamp};
@@ -16,7 +16,7 @@ pub(crate) struct V1Store {
     /// Each entity's ring.
     pub(super) entities: Vec<Ring>,
     /// The last capture time that was checked and quantised, as all states of a tick share one.
-    last_capture: Option<(Timestamp, Tick)>,
+    last_capture: Option<(Timestamp, WireTime)>,
 }
 
 impl V1Store {
@@ -42,11 +42,11 @@ impl Store for V1Store {
             self.entities.push(self.rings.new_ring());
         }
         let empty = Quantised { flags: Flags::EMPTY, ..Quantised::default() };
-        self.rings.write(&mut self.entities[index as usize], empty, Tick::default(), round);
+        self.rings.write(&mut self.entities[index as usize], empty, WireTime::default(), round);
     }
 
     fn set(&mut self, capture: Capture, state: &NetState) -> Result<bool, (Field, Problem)> {
-        let tick = Tick::nearest(capture.at);
+        let tick = WireTime::nearest(capture.at);
         self.last_capture = Some((capture.at, tick));
         let ring = &mut self.entities[capture.index as usize];
         let before = self.rings.get(ring.newest);
@@ -90,7 +90,7 @@ impl Store for V1Store {
 
     fn end_round(&mut self, world: &World, end: RoundEnd) {
         let (entities, rings) = (&self.entities, &self.rings);
-        self.estimator.observe(&self.model, Tick::nearest(end.time), &world.changed, |index| {
+        self.estimator.observe(&self.model, WireTime::nearest(end.time), &world.changed, |index| {
             let newest = world.ids.is_used(index).then(|| rings.get(entities[index as usize].newest))?;
             Some((&newest.state, newest.time))
         });

@@ -7,7 +7,7 @@ use super::store::V1Store;
 use crate::delivery::Pong;
 use crate::format::cpu::accelerated;
 use crate::format::interface::{Encoder, PacketPlan, PacketSize, Ping, Request, Withdrawn};
-use crate::format::quantise::{Flags, Tick};
+use crate::format::quantise::{Flags, WireTime};
 use crate::format::receive_error::ReceiveError;
 use crate::format::v1::model::LANES;
 use crate::format::v1::packet::{
@@ -108,7 +108,7 @@ fn packet_start<'a>(store: &'a V1Store, plan: &PacketPlan<'a>, baselines: &Basel
     let header = Header {
         sequence: plan.sequence,
         horizon: horizon.map(|anchor| anchor.sequence),
-        time: Tick::nearest(plan.time),
+        time: WireTime::nearest(plan.time),
         physics: store.estimator.physics,
         ..Header::default()
     };
@@ -132,7 +132,7 @@ struct Source<'a> {
     store: &'a V1Store,
     world: &'a World,
     /// The packet's time.
-    time: Tick,
+    time: WireTime,
 }
 
 impl<'a> Source<'a> {

@@ -154,7 +154,7 @@ impl Context {
     }
 }
 
-/// Is told of every symbol read.
+/// Observes every symbol that is read.
 pub(crate) trait SymbolLog {
     #[inline(always)]
     fn symbol(&mut self, _context: Context, _symbol: u32) {}
@@ -392,7 +392,8 @@ impl Lookahead {
         &mut self,
         reader: &mut BitReader,
         codes: &Codes,
-        (of_size, size): (impl Fn(u32) -> Context, Entry),
+        of_size: impl Fn(u32) -> Context,
+        size: Entry,
         log: &mut impl SymbolLog,
     ) -> Entry {
         self.pass(reader, codes.lookup_shape(of_size, size, self.bits, log))

@@ -169,7 +169,7 @@ impl Overflow {
     }
 }
 
-/// Writes one vector by itself, outside a batch. `before` is the mark of the one before of the same `role`.
+/// Writes one vector by itself, outside a batch. `before` is the mark of the last vector in this `role`.
 pub(crate) fn write_lone(
     writer: &mut BitWriter,
     codes: &Codes,
@@ -191,7 +191,8 @@ pub(crate) fn write_lone(
 pub(crate) fn read_lone(
     reader: &mut BitReader,
     codes: &Codes,
-    (role, before): (u32, u8),
+    role: u32,
+    before: u8,
     log: &mut impl SymbolLog,
 ) -> Result<(Triple, u8), PacketError> {
     let size = codes.read(reader, Context::size(Context::LONE, role, before.into()), log).symbol();
@@ -220,7 +221,7 @@ mod tests {
                 let mark = write_lone(&mut writer, Codes::get(), 0, NO_MARK, Triple([x, y, z]));
                 let mut padded = Vec::new();
                 let mut reader = BitReader::new(writer.finish(), &mut padded);
-                let read = read_lone(&mut reader, Codes::get(), (0, NO_MARK), &mut ());
+                let read = read_lone(&mut reader, Codes::get(), 0, NO_MARK, &mut ());
                 assert_eq!(read, Ok((Triple([x, y, z]), mark)));
                 assert_eq!(reader.finish(), Ok(()));
             }

@@ -2,11 +2,11 @@
 
 use super::constants::{UNITS_PER_SECOND, in_steps, velocity_step};
 use super::{Model, Physics};
-use crate::format::quantise::{Kind, Quantised, Tick, round};
+use crate::format::quantise::{Kind, Quantised, WireTime, round};
 
 const PROBES: usize = 16;
 const SAMPLES: usize = 160;
-/// A sample spans about as long as a prediction does, in ticks.
+/// A sample spans about as long as a prediction does, in quarter milliseconds.
 const SPAN: std::ops::Range<i64> = 320..800;
 /// The fixed rates of common engines, slowest first. Any other gets whole milliseconds.
 const RATES: [f64; 11] = [30.0, 50.0, 60.0, 64.0, 72.0, 90.0, 100.0, 120.0, 125.0, 128.0, 240.0];
@@ -18,7 +18,7 @@ type Vector = [f64; 3];
 struct Probe {
     index: u32,
     state: Quantised,
-    time: Tick,
+    time: WireTime,
     /// Without velocities: the mean velocity of the span before, and that span's length.
     before: Option<(Vector, f64)>,
 }
@@ -49,9 +49,9 @@ impl Estimator {
     pub fn observe<'a>(
         &mut self,
         model: &Model,
-        now: Tick,
+        now: WireTime,
         changed: &[u32],
-        latest: impl Fn(u32) -> Option<(&'a Quantised, Tick)>,
+        latest: impl Fn(u32) -> Option<(&'a Quantised, WireTime)>,
     ) {
         for slot in 0..PROBES.min(changed.len()) {
             let mut before = None;
@@ -79,7 +79,7 @@ impl Estimator {
             self.probes[slot] = moving.map(|(&state, time)| Probe { index, state, time, before });
         }
         if self.taken >= self.next_fit.max(16) {
-            // Worlds rarely change their laws, so fits grow rarer.
+            // A world's physics rarely change, so the interval between fits grows.
             self.next_fit = self.taken + self.taken.min(8 * SAMPLES);
             self.fit();
         }
@@ -91,7 +91,7 @@ impl Estimator {
         model: &Model,
         probe: &Probe,
         state: &Quantised,
-        time: Tick,
+        time: WireTime,
     ) -> Option<(Vector, f64)> {
         let elapsed = (time.0 - probe.time.0) as f64 / 4000.0;
         let (moved, mean_velocity, mut gained) = model.motion_between(&probe.state, state);
@@ -139,7 +139,7 @@ impl Estimator {
 
     /// The engine's step, if the times that motion implies stray from the capture times.
     fn fit_step(&mut self) -> Option<f64> {
-        // Only fast and smooth motion tells time well.
+        // Only fast, smooth motion gives a good estimate of the elapsed time.
         let smooth = |sample: &&Sample| {
             let speed = length(sample.mean_velocity);
             speed > 2000.0 && length(sample.gained) < 0.15 * speed

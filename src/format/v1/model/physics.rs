@@ -13,7 +13,7 @@ pub(crate) struct Physics {
 }
 
 impl Physics {
-    /// The time between two captures in 32nds of a millisecond, from the low bits of their ticks.
+    /// The time between two captures in 32nds of a millisecond, from the low bits of their wire times.
     #[inline(always)]
     pub fn elapsed(then: u32, now: u32) -> i32 {
         (i64::from(now.wrapping_sub(then) as i32) * 8).clamp(0, MAX_ELAPSED) as i32

@@ -4,13 +4,13 @@ use super::attributes::read_name;
 use super::{Lead, VERSION};
 use crate::format::bits::{BitReader, BitWriter};
 use crate::format::packet_error::PacketError;
-use crate::format::quantise::Tick;
+use crate::format::quantise::WireTime;
 use crate::format::v1::model::Physics;
 use crate::state::{Profile, VelocityPrecision};
 
 /// A short header is relative to a packet fewer than this many before it.
 pub(crate) const SHORT_REACH: u64 = 64;
-/// Enough that a packet would have to be a million packets late to be taken for another.
+/// With this many bits, a packet has to be a million packets late to be mistaken for another.
 const ANCHOR_BITS: u32 = 20;
 const MAX_SEQUENCE: u64 = 1 << 53;
 
@@ -20,7 +20,7 @@ pub(crate) struct Header {
     pub sequence: u64,
     /// The newest packet that the sender knew had arrived. Baselines come from it or from earlier ones.
     pub horizon: Option<u64>,
-    pub time: Tick,
+    pub time: WireTime,
     pub physics: Physics,
     /// The packet whose list of entities this one's is coded against.
     pub list: Option<u64>,
@@ -29,15 +29,15 @@ pub(crate) struct Header {
     pub is_out_of_range: bool,
 }
 
-/// What a later short header takes from a packet.
+/// The fields of a packet that a later short header is written relative to.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Anchor {
     pub sequence: u64,
-    time: Tick,
+    time: WireTime,
     physics: Physics,
-    /// How many packets and ticks the packet was itself ahead of its horizon.
+    /// How far the packet was ahead of its own horizon, in packets and in wire time.
     packets_ahead: i64,
-    ticks_ahead: i64,
+    time_ahead: i64,
 }
 
 /// How a packet names its stream.
@@ -56,7 +56,7 @@ pub(crate) struct Opening {
 impl Anchor {
     /// `from` is the anchor of a short header.
     pub fn new(header: &Header, from: Option<&Anchor>) -> Self {
-        let (packets_ahead, ticks_ahead) = from.map_or((1, 0), |from| {
+        let (packets_ahead, time_ahead) = from.map_or((1, 0), |from| {
             ((header.sequence - from.sequence) as i64, (header.time.0 - from.time.0).clamp(0, 1 << 16))
         });
         Self {
@@ -64,13 +64,13 @@ impl Anchor {
             time: header.time,
             physics: header.physics,
             packets_ahead,
-            ticks_ahead,
+            time_ahead,
         }
     }
 
     /// Assumes that packets keep coming at the same rate.
-    fn expected_ticks(&self, packets_ahead: i64) -> i64 {
-        (2 * self.ticks_ahead * packets_ahead + self.packets_ahead) / (2 * self.packets_ahead)
+    fn expected_elapsed(&self, packets_ahead: i64) -> i64 {
+        (2 * self.time_ahead * packets_ahead + self.packets_ahead) / (2 * self.packets_ahead)
     }
 }
 
@@ -107,7 +107,7 @@ impl Header {
         writer.put((low % 16) | u64::from(tag) << 4 | Lead::Short as u64 | (low / 16) << 8, ANCHOR_BITS + 4);
         let packets_ahead = (self.sequence - anchor.sequence) as i64;
         writer.put_signed(packets_ahead - anchor.packets_ahead, 0);
-        writer.put_signed(self.time.0 - anchor.time.0 - anchor.expected_ticks(packets_ahead), 0);
+        writer.put_signed(self.time.0 - anchor.time.0 - anchor.expected_elapsed(packets_ahead), 0);
         let usual =
             self.physics == anchor.physics && self.list == Some(anchor.sequence) && !self.is_out_of_range;
         writer.put_flag(usual);
@@ -132,7 +132,7 @@ impl Header {
     }
 }
 
-/// A header with what it leaves for later ones, or else the low bits of an anchor that was not found.
+/// A header and its own anchor, or else the low bits of the anchor that it needs, which was not found.
 type Resolved = Result<(Header, Anchor), u64>;
 
 /// Reads a header. `find_anchor` is given a tag, and a sequence number's low bits and their count.
@@ -186,7 +186,7 @@ fn read_opening(reader: &mut BitReader, ours: &Profile) -> Result<Opening, Packe
 
 fn read_absolute(reader: &mut BitReader) -> Result<Header, PacketError> {
     let sequence = reader.take_number(12)?;
-    let time = read_time(reader, Tick(0), 20)?;
+    let time = read_time(reader, WireTime(0), 20)?;
     let mut header = Header { sequence, time, ..Header::default() };
     read_physics(reader, &mut header)?;
     Ok(header)
@@ -197,7 +197,7 @@ fn read_short(reader: &mut BitReader, anchor: &Anchor) -> Result<Header, PacketE
     if !(1..SHORT_REACH as i64).contains(&packets_ahead) {
         return Err(reader.malformed("its sequence number is out of reach"));
     }
-    let time = read_time(reader, Tick(anchor.time.0 + anchor.expected_ticks(packets_ahead)), 0)?;
+    let time = read_time(reader, WireTime(anchor.time.0 + anchor.expected_elapsed(packets_ahead)), 0)?;
     let (sequence, horizon) = (anchor.sequence + packets_ahead as u64, Some(anchor.sequence));
     let mut header =
         Header { sequence, horizon, time, physics: anchor.physics, list: horizon, is_out_of_range: false };
@@ -212,7 +212,7 @@ fn read_short(reader: &mut BitReader, anchor: &Anchor) -> Result<Header, PacketE
     Ok(header)
 }
 
-pub(super) fn read_time(reader: &mut BitReader, from: Tick, order: u32) -> Result<Tick, PacketError> {
+pub(super) fn read_time(reader: &mut BitReader, from: WireTime, order: u32) -> Result<WireTime, PacketError> {
     from.offset(reader.take_signed(order)?).ok_or_else(|| reader.malformed("a time is out of range"))
 }
 

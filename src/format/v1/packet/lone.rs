@@ -54,7 +54,8 @@ impl FullStates {
     pub fn read(
         &mut self,
         reader: &mut BitReader,
-        (codes, model): (&Codes, &Model),
+        codes: &Codes,
+        model: &Model,
         flags: Flags,
         meter: &mut impl Meter,
     ) -> Result<Quantised, PacketError> {
@@ -62,7 +63,7 @@ impl FullStates {
         self.last = Quantised { flags, ..Quantised::default() };
         for (role, vector) in vectors(model, &mut self.last) {
             let change;
-            (change, self.marks[role]) = read_lone(reader, codes, (role as u32, self.marks[role]), meter)?;
+            (change, self.marks[role]) = read_lone(reader, codes, role as u32, self.marks[role], meter)?;
             *vector = before[role] + change;
         }
         meter.spent("full states", reader.position());
@@ -122,7 +123,7 @@ impl Parts {
     ) -> Result<Self, PacketError> {
         let symbol = codes.read(reader, parts_context(before), meter).symbol() as u8;
         let mut part = |is_sent: bool, before: Triple| match is_sent {
-            true => read_lone(reader, codes, (PART, NO_MARK), meter).map(|(change, _)| before + change),
+            true => read_lone(reader, codes, PART, NO_MARK, meter).map(|(change, _)| before + change),
             false => Ok(before),
         };
         let parts = Self {

@@ -1,7 +1,7 @@
 use crate::format::inspection::{InspectedUpdate, Inspection};
 use crate::format::v1::entropy::{Context, SymbolLog};
 
-/// Watches a packet being read. The unit type does so for free.
+/// Observes a packet as it is read. `()` observes nothing and costs nothing.
 pub(crate) trait Meter: SymbolLog {
     /// The bits up to `position` that are not yet accounted for went on `part`.
     #[inline(always)]

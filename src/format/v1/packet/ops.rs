@@ -18,7 +18,7 @@ pub(super) const BASELINE: u8 = 23;
 pub(super) const TIME: u8 = 24;
 pub(super) const ATTRIBUTES: u8 = 25;
 pub(super) const SWITCHES: u8 = 26;
-pub(super) const TOGGLE: u8 = 27;
+pub(super) const FLIP_SLEEP: u8 = 27;
 pub(super) const CHART: u8 = 28;
 
 /// The situations that have their own code for the next operation, beside those of listed entities.
@@ -31,13 +31,13 @@ pub(super) enum Situation {
     AfterFull,
     WasResting,
     WasFull,
-    AfterToggle,
+    AfterFlipSleep,
 }
 
 impl Situation {
-    /// How an entity is listed whose update had no motion relative to a baseline.
+    /// The situation to list an entity under after an update that was not relative to a baseline.
     pub fn after_full(flags: Flags) -> Self {
-        if flags.kind() == Kind::Empty || flags.is_body() && flags.toggle() {
+        if flags.kind() == Kind::Empty || flags.is_body() && flags.is_asleep() {
             Self::WasResting
         } else {
             Self::WasFull
@@ -48,7 +48,7 @@ impl Situation {
     pub fn after(op: u8, full: bool) -> Self {
         match op {
             _ if full => Self::AfterFull,
-            TOGGLE => Self::AfterToggle,
+            FLIP_SLEEP => Self::AfterFlipSleep,
             _ => Self::AfterPrefix,
         }
     }

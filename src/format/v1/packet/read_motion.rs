@@ -29,7 +29,8 @@ impl MotionReader {
     pub fn read(
         &mut self,
         lane: usize,
-        (reader, mut ahead): (&mut BitReader, Lookahead),
+        reader: &mut BitReader,
+        mut ahead: Lookahead,
         codes: &Codes,
         scheme: Scheme,
         meter: &mut impl Meter,
@@ -41,7 +42,7 @@ impl MotionReader {
                 ahead.ensure(reader, 2);
                 let expected = scheme.expect($vector, &marks);
                 let size = ahead.take(reader, codes, expected.size(), meter);
-                let shape = ahead.take_shape(reader, codes, (|size| expected.shape(size), size), meter);
+                let shape = ahead.take_shape(reader, codes, |size| expected.shape(size), size, meter);
                 let size = size.symbol();
                 marks[$vector] = shape.mark(size);
                 self.marks[lane][$vector] = marks[$vector] as u8;

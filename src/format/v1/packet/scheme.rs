@@ -1,4 +1,4 @@
-//! Which code each symbol of an update is written in. Both directions go by this alone.
+//! Chooses the code for each symbol of an update. The writer and the reader share it, so they always agree.
 
 use super::ops::Situation;
 use crate::format::quantise::Flags;
@@ -128,6 +128,10 @@ impl Scheme {
     pub fn hint(&self, model: &Model, flags: Flags, marks: &[u32; 4]) -> u32 {
         let surprise = (either(self.linear, marks[LINEAR], marks[POSITION]) >> 4).min(2);
         let row = either(self.mover, 6, surprise + either(self.linear, 0, 3));
-        either(flags.toggle() & !self.mover, Situation::WasResting.hint(model).into(), row * 16 + self.mode)
+        either(
+            flags.is_asleep() & !self.mover,
+            Situation::WasResting.hint(model).into(),
+            row * 16 + self.mode,
+        )
     }
 }

@@ -57,15 +57,22 @@ trait MakeScheme: Fn(Flags, u32, u32) -> Scheme + Copy {}
 
 impl<F: Fn(Flags, u32, u32) -> Scheme + Copy> MakeScheme for F {}
 
+/// The state that a lane's update is coded against.
+pub(super) struct LaneBaseline<'a> {
+    pub from: &'a Quantised,
+    pub memo: &'a Memo,
+    /// The time from the baseline to the new state.
+    pub elapsed: i32,
+}
+
 impl MotionWriter {
-    /// `elapsed` is the time between the baseline and the state.
     #[inline(always)]
     pub(super) fn load(
         &mut self,
         lane: usize,
-        (model, physics): (&Model, &Physics),
-        (from, memo): (&Quantised, &Memo),
-        mut elapsed: i32,
+        model: &Model,
+        physics: &Physics,
+        LaneBaseline { from, memo, mut elapsed }: LaneBaseline,
         state: &Quantised,
     ) {
         if physics.step != 0 {
@@ -267,7 +274,7 @@ fn bits(bits: i32, count: i32) -> Bits {
     ((bits as u32).into(), count as u32)
 }
 
-/// Of more than 64 bits, only the count is right.
+/// If the result has more than 64 bits, only its count is right.
 #[inline(always)]
 fn join(first: Bits, second: Bits) -> Bits {
     (first.0 | second.0.wrapping_shl(first.1), first.1 + second.1)

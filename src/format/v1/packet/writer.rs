@@ -4,21 +4,21 @@ use super::attributes::{write_fields, write_introduction};
 use super::lone::{FullStates, Parts};
 use super::ops::{self, Listed, Situation, Walk};
 use super::scheme::{MAX_CORRECTION, NO_CORRECTION};
-use super::write_motion::MotionWriter;
+use super::write_motion::{LaneBaseline, MotionWriter};
 use super::{Anchor, ChangeRef, Header, MAX_UPDATES};
 use crate::format::bits::BitWriter;
-use crate::format::quantise::{Flags, Kind, Quantised, Tick};
+use crate::format::quantise::{Flags, Kind, Quantised, WireTime};
 use crate::format::v1::entropy::{Codes, Context, MAX_CODE_BITS};
 use crate::format::v1::model::{ANGULAR, LANES, Memo, Model, Physics};
 
-const NOT_PLAIN: Tick = Tick(i64::MIN);
+const NOT_PLAIN: WireTime = WireTime(i64::MIN);
 
 /// One update to write.
 pub(crate) struct Outgoing<'a, 'b> {
     pub state: &'a Quantised,
-    pub time: Tick,
+    pub time: WireTime,
     /// The acknowledged state to code against, with its memo and time.
-    pub baseline: Option<(&'a Quantised, &'b Memo, Tick)>,
+    pub baseline: Option<(&'a Quantised, &'b Memo, WireTime)>,
     /// The baseline's packet, if the receiver cannot tell it from the horizon.
     pub baseline_sequence: Option<u64>,
     pub change: Option<ChangeRef<'a>>,
@@ -29,10 +29,10 @@ pub(crate) struct PacketStart<'a> {
     pub model: &'a Model,
     pub sender: &'a str,
     pub nonce: u32,
-    /// Without one, the packet opens its stream.
+    /// If this is `None`, the packet opens its stream.
     pub tag: Option<u8>,
     pub header: Header,
-    /// With one, the header is short.
+    /// If there is an anchor, the header is short.
     pub anchor: Option<Anchor>,
     pub list: Option<&'a [Listed]>,
     /// The most bytes of the packet, and of any one update.
@@ -56,12 +56,12 @@ pub(crate) struct UpdateWriter<'a> {
     physics: Physics,
     motion: &'a mut MotionWriter,
     /// The time of each lane's update if that has nothing but motion to send.
-    plain_times: [Tick; LANES],
+    plain_times: [WireTime; LANES],
     correction: u32,
     walk: Walk<'a>,
     sender: &'a str,
     horizon: u64,
-    time: Tick,
+    time: WireTime,
     updates: usize,
     full_states: FullStates,
     last_name: &'a str,
@@ -71,7 +71,7 @@ impl<'a> UpdateWriter<'a> {
     pub fn new(buffers: &'a mut WriterBuffers, start: PacketStart<'a>) -> Self {
         let PacketStart { model, sender, nonce, tag, header, anchor, list, limit, mtu } = start;
         let WriterBuffers { bytes: buffer, motion } = buffers;
-        // An update is written before it is found not to fit.
+        // Twice the MTU, because an update is written first and only then checked against the limit.
         buffer.resize(2 * mtu + 16, 0);
         let mut bits = BitWriter::new(buffer);
         match (tag, anchor) {
@@ -114,7 +114,7 @@ impl<'a> UpdateWriter<'a> {
     pub fn load(&mut self, lane: usize, update: &Outgoing) {
         let Some((from, memo, then)) = update.baseline else { return };
         let (flags, elapsed) = (update.state.flags, Physics::elapsed(then.0 as u32, update.time.0 as u32));
-        self.motion.load(lane, (self.model, &self.physics), (from, memo), elapsed, update.state);
+        self.motion.load(lane, self.model, &self.physics, LaneBaseline { from, memo, elapsed }, update.state);
         let is_plain = update.baseline_sequence.is_none() & update.change.is_none();
         if is_plain & flags.is_body() & (flags.switches() == from.flags.switches()) {
             self.plain_times[lane] = update.time;
@@ -131,14 +131,14 @@ impl<'a> UpdateWriter<'a> {
         loop {
             lane = self.write_listed(entities, lane);
             let Some(&index) = entities.get(lane) else { return lane };
-            let undo = (self.bits.bits(), self.walk.hint);
+            let (start, hint_at_start) = (self.bits.bits(), self.walk.hint);
             let hint = self.reach(index);
             if is_plain(self.motion, &self.plain_times, lane, self.time) {
                 self.write_motion(lane, hint);
             } else {
                 self.write_unusual(lane, update(index).as_ref(), hint);
             }
-            if !self.keep(undo) {
+            if !self.keep_if_it_fits(start, hint_at_start) {
                 return lane;
             }
             lane += 1;
@@ -152,7 +152,7 @@ impl<'a> UpdateWriter<'a> {
         (Listed::new(index, motion.hints[lane] as u8), motion.batch.memo(lane, motion.marks[lane] as u32))
     }
 
-    /// Writes the updates that are nearly all there are: plain, next in the list, and sure to fit. Returns
+    /// The fast path for nearly all updates: those that are plain, next in the list and sure to fit. Returns
     /// the lane of the first other one.
     #[inline(always)]
     fn write_listed(&mut self, entities: &[u32], first: usize) -> usize {
@@ -195,7 +195,7 @@ impl<'a> UpdateWriter<'a> {
         motion.write(lane, &mut self.bits, first);
     }
 
-    /// Puts right the lane's hint and memo, too.
+    /// Writes an update that is not plain, and corrects the lane's hint and memo to match.
     #[inline(never)]
     fn write_unusual(&mut self, lane: usize, update: Option<&Outgoing<'a, '_>>, hint: u8) {
         let Some(update) = update else {
@@ -234,8 +234,9 @@ impl<'a> UpdateWriter<'a> {
         self.bits.finish()
     }
 
+    /// If the update just written does not fit, rewinds to the position and hint from before it.
     #[inline(always)]
-    fn keep(&mut self, (position, hint): (usize, u8)) -> bool {
+    fn keep_if_it_fits(&mut self, position: usize, hint: u8) -> bool {
         self.updates += 1;
         if self.bits.bits() > self.limit || self.updates > MAX_UPDATES {
             self.bits.rewind(position);
@@ -315,7 +316,7 @@ impl<'a> UpdateWriter<'a> {
         }
         match update.state.flags.switches() ^ before.switches() {
             0 => {}
-            Flags::TOGGLE => prefix(self, ops::TOGGLE),
+            Flags::ASLEEP => prefix(self, ops::FLIP_SLEEP),
             _ => {
                 prefix(self, ops::SWITCHES);
                 self.bits.put(update.state.flags.switches().into(), Flags::SWITCH_BITS);
@@ -331,6 +332,6 @@ impl<'a> UpdateWriter<'a> {
 
 /// Whether a lane's update needs no operation but its mode.
 #[inline(always)]
-fn is_plain(motion: &MotionWriter, plain_times: &[Tick; LANES], lane: usize, now: Tick) -> bool {
+fn is_plain(motion: &MotionWriter, plain_times: &[WireTime; LANES], lane: usize, now: WireTime) -> bool {
     plain_times[lane] == now && motion.batch.chart[lane] < 0
 }

@@ -3,7 +3,8 @@
 use crate::format::quantise::Quantised;
 use crate::format::v1::model::Memo;
 
-/// A sender never goes back to an older baseline, so only late packets need those. This many are kept.
+/// How many states older than the baseline are kept. Only late packets need them, as a sender never
+/// goes back to an older baseline.
 const SPARE_STATES: u16 = 4;
 
 /// A state that later ones can be coded against.

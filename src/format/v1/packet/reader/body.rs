@@ -4,7 +4,7 @@ use super::baselines::{Baseline, Baselines, Found};
 use super::decoded::{Decoded, Update};
 use crate::format::bits::BitReader;
 use crate::format::packet_error::PacketError;
-use crate::format::quantise::{Flags, Kind, Quantised, Tick};
+use crate::format::quantise::{Flags, Kind, Quantised, WireTime};
 use crate::format::v1::entropy::{Codes, Context, Lookahead};
 use crate::format::v1::model::{ANGULAR, LANES, Model, Physics};
 use crate::format::v1::packet::attributes::{read_fields, read_introduction};
@@ -21,14 +21,15 @@ struct Prefixes {
     baseline: Option<u64>,
     change: Option<u16>,
     switches: Option<u32>,
-    toggle: u32,
+    /// The flags to flip.
+    flipped: u32,
     chart: Option<u32>,
 }
 
 impl Prefixes {
     #[inline(always)]
     fn flags(&self, before: Flags) -> Flags {
-        Flags(self.switches.unwrap_or(before.switches()) ^ self.toggle)
+        Flags(self.switches.unwrap_or(before.switches()) ^ self.flipped)
     }
 }
 
@@ -41,7 +42,7 @@ pub(super) struct Body<'a, M> {
     pub sender: &'a str,
     pub max_entities: usize,
     pub header: &'a Header,
-    pub time: Tick,
+    pub time: WireTime,
     pub correction: u32,
     pub full_states: FullStates,
     pub last_name: Option<usize>,
@@ -58,11 +59,13 @@ impl<M: Meter> Body<'_, M> {
         self.codes.read(reader, Context::op(hint), self.meter).symbol() as u8
     }
 
-    /// Reads on from an update's first operation. Returns whether there was an update, rather than the end.
+    /// Reads the rest of an update whose first operation, `op`, started at bit `began`. Returns false at the
+    /// end of the packet.
     pub fn read_any_update(
         &mut self,
         reader: &mut BitReader,
-        (op, began): (u8, usize),
+        op: u8,
+        began: usize,
         walk: &mut Walk,
         baselines: &mut impl Baselines,
     ) -> Result<bool, PacketError> {
@@ -74,7 +77,7 @@ impl<M: Meter> Body<'_, M> {
         let (index, at) = (walk.candidate, self.out.updates.len());
         if index as usize >= self.max_entities || at >= self.out.states.len() {
             reader.check()?;
-            self.make_room(index)?;
+            self.reserve_update(index)?;
         }
         walk.advance();
 
@@ -110,7 +113,7 @@ impl<M: Meter> Body<'_, M> {
     }
 
     #[cold]
-    fn make_room(&mut self, index: u32) -> Result<(), PacketError> {
+    fn reserve_update(&mut self, index: u32) -> Result<(), PacketError> {
         let updates = self.out.updates.len();
         if index as usize >= self.max_entities {
             return Err(PacketError::Limit { what: "entities", limit: self.max_entities });
@@ -126,7 +129,7 @@ impl<M: Meter> Body<'_, M> {
     fn read_full(&mut self, reader: &mut BitReader, prefixes: &Prefixes) -> Result<u8, PacketError> {
         let before = self.full_states.last.flags;
         let flags = prefixes.flags(before).with_chart(prefixes.chart.unwrap_or(before.chart()));
-        let state = self.full_states.read(reader, (self.codes, self.model), flags, self.meter)?;
+        let state = self.full_states.read(reader, self.codes, self.model, flags, self.meter)?;
         self.keep_full(state)
     }
 
@@ -163,7 +166,7 @@ impl<M: Meter> Body<'_, M> {
 
         let scheme = Scheme::new(model, flags, mode, from.memo.marks());
         let ahead = Lookahead::new(reader);
-        let marks = motion.read(lane, (reader, ahead), codes, scheme, self.meter)?;
+        let marks = motion.read(lane, reader, ahead, codes, scheme, self.meter)?;
         if scheme.mover && model.sends_linear() {
             let before = from.memo.mark(ANGULAR);
             motion.parts[lane] = Parts::read(reader, codes, before, &from.state, self.meter)?;
@@ -208,7 +211,7 @@ impl<M: Meter> Body<'_, M> {
         op: u8,
         walk: &mut Walk,
     ) -> Result<(u8, Prefixes), PacketError> {
-        let (mut op, mut prefixes) = (self.steer(reader, op, walk)?, Prefixes::default());
+        let (mut op, mut prefixes) = (self.follow_walk(reader, op, walk)?, Prefixes::default());
         if op > ops::REMOVE {
             op = self.read_prefixes(reader, op, &mut prefixes)?;
         }
@@ -216,7 +219,12 @@ impl<M: Meter> Body<'_, M> {
     }
 
     /// Follows the operations that move the walk, and returns the first of another kind.
-    fn steer(&mut self, reader: &mut BitReader, mut op: u8, walk: &mut Walk) -> Result<u8, PacketError> {
+    fn follow_walk(
+        &mut self,
+        reader: &mut BitReader,
+        mut op: u8,
+        walk: &mut Walk,
+    ) -> Result<u8, PacketError> {
         loop {
             match op {
                 ops::SKIP => walk.advance(),
@@ -290,7 +298,7 @@ impl<M: Meter> Body<'_, M> {
                 part = "attributes";
             }
             ops::SWITCHES => prefixes.switches = Some(reader.take(Flags::SWITCH_BITS) as u32),
-            ops::TOGGLE => prefixes.toggle = Flags::TOGGLE,
+            ops::FLIP_SLEEP => prefixes.flipped = Flags::ASLEEP,
             _ => (prefixes.chart, part) = (Some(reader.take(2) as u32), "rotation"),
         }
         if prefixes.switches.is_some_and(|switches| switches & 7 > Kind::Empty as u32) {

@@ -2,7 +2,7 @@
 
 use super::baselines::Baseline;
 use super::expected::Expectations;
-use crate::format::quantise::Tick;
+use crate::format::quantise::WireTime;
 use crate::format::v1::packet::Change;
 use crate::format::v1::packet::ops::Listed;
 use crate::format::v1::packet::read_motion::MotionReader;
@@ -10,7 +10,7 @@ use crate::format::v1::packet::read_motion::MotionReader;
 #[derive(Debug, Default)]
 pub(crate) struct Decoded {
     pub updates: Vec<Update>,
-    /// The state of each update that is no removal, in the same place. There may be more, which are old.
+    /// Each update's state, at the update's index. Entries for removals and past the last update are stale.
     pub states: Vec<Baseline>,
     pub changes: Vec<Change>,
     pub(super) motion: Box<MotionReader>,
@@ -21,9 +21,9 @@ pub(crate) struct Decoded {
 pub(crate) struct Update {
     pub listed: Listed,
     pub is_removal: bool,
-    /// Whether its baseline leaves the entity's oldest state with no use.
+    /// Whether the baseline is so recent that the entity's oldest kept state is no longer needed.
     pub outgrows_oldest: bool,
     /// An index into the changes.
     pub change: Option<u16>,
-    pub time: Tick,
+    pub time: WireTime,
 }

@@ -13,7 +13,7 @@ const MAX_AHEAD: usize = 4 * LANES;
 pub(super) struct Expected {
     pub listed: Listed,
     pub found: Found,
-    /// Those of an empty entity if there is no baseline.
+    /// The baseline's flags, or those of an empty entity if there is no baseline.
     pub flags: Flags,
     pub marks: u32,
 }
@@ -32,10 +32,10 @@ impl Expectations {
         self.next = 0;
     }
 
-    /// Makes the walk's candidate the next.
+    /// Skips to the walk's candidate, and looks more baselines up if it is not among the expected entities.
     #[inline(always)]
     pub fn catch_up(&mut self, mut walk: Walk, horizon: u64, baselines: &mut impl Baselines) {
-        // Past the list, any entity may come next, so the guess grows only as long as it is borne out.
+        // Past the list, any entity may come next, so the guess grows only while it proves right.
         let guesses = if self.next == self.entities.len() { 2 * self.next } else { 0 };
         while let Some(expected) = self.entities.get(self.next) {
             if expected.listed.index() == walk.candidate {

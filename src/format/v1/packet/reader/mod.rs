@@ -57,15 +57,15 @@ pub(crate) fn read_updates(
     };
     let mut walk = Walk::new(list, model);
     loop {
-        let op = accelerated(
+        let unusual = accelerated(
             #[inline(always)]
             || body.read_plain_updates(&mut reader, &mut walk, baselines),
         )?;
         if body.used == LANES {
             body.solve()?;
         }
-        if let Some(op) = op
-            && !body.read_any_update(&mut reader, op, &mut walk, baselines)?
+        if let Some((op, began)) = unusual
+            && !body.read_any_update(&mut reader, op, began, &mut walk, baselines)?
         {
             break;
         }

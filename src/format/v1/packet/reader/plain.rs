@@ -1,4 +1,4 @@
-//! Reads the updates that are nearly all there are: of the body that is proposed, with no operation but a mode.
+//! The fast path for nearly all updates: those for the rigid body that the walk proposes, with only a mode.
 
 use super::baselines::Baselines;
 use super::body::Body;
@@ -59,7 +59,7 @@ impl<M: Meter> Body<'_, M> {
             );
             (motion.batch.mode[lane], motion.batch.chart[lane]) = (op.into(), -1);
             let scheme = Scheme::usual(op.into(), marks);
-            let marks = motion.read(lane, (&mut bits, ahead), codes, scheme, self.meter)?;
+            let marks = motion.read(lane, &mut bits, ahead, codes, scheme, self.meter)?;
             self.meter.update(listed.index(), Some(found.sequence), bits.position() - began);
             let listed = Listed::new(listed.index(), scheme.hint(model, flags, &marks) as u8);
             let outgrows_oldest = found.outgrows_oldest();
