@@ -39,7 +39,7 @@ macro_rules! settings {
     };
     (@setter $name:ident, $setter:ident, $value:ty, $check:path) => {
         #[doc = concat!("Sets [`", stringify!($name), "`](Self::", stringify!($name), "), or refuses the value.")]
-        pub fn $setter(self, $name: $value) -> Result<Self, $crate::SettingError> {
+        pub fn $setter(self, $name: $value) -> Result<Self, $crate::state::SettingError> {
             $check(stringify!($name), $name)?;
             Ok(Self { $name, ..self })
         }
