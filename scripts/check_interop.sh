@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Shows that peers of the first release and today's understand each other. Arguments go to tools/interop.
+# Shows that peers of the first release and today's understand each other.
 source "$(dirname "$0")/env.sh"
 
 first_release=9436460
@@ -24,4 +24,4 @@ path = "first-release"
 END
 cp tools/interop/Cargo.lock "$out"
 
-cargo run --quiet --manifest-path "$out/Cargo.toml" --features first-release -- "$@"
+cargo run --quiet --manifest-path "$out/Cargo.toml" --features first-release

@@ -9,7 +9,6 @@ pub trait Release {
     fn room(&self, name: &str, settings: Settings, relay: Option<&str>) -> Box<dyn Room>;
 }
 
-#[derive(Debug)]
 pub struct Outgoing<Peer> {
     pub to: Peer,
     pub packet: Vec<u8>,
@@ -37,7 +36,6 @@ pub trait Receiver {
     fn replicas(&self) -> Vec<Replica>;
 }
 
-#[derive(Debug)]
 pub struct Received {
     pub events: Vec<Event>,
     pub updated: Vec<Replica>,

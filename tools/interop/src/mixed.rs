@@ -1,4 +1,4 @@
-//! The default mode: peers of the two releases talk to each other.
+//! Peers of the two releases talk to each other.
 
 use crate::ends::Release;
 use crate::stream_run::Ends;
