@@ -4,7 +4,7 @@ use crate::correct::settings::settings;
 use crate::state::SettingError;
 
 settings! {
-    /// The settings of [`Interpolation`].
+    /// The settings of [`Interpolation`](super::Interpolation).
     InterpolationSettings {
         /// The least that playback runs behind the owner, the link's delay included. The default is 0.
         min_delay, with_min_delay: Duration = Duration::ZERO;
