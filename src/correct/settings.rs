@@ -1,4 +1,4 @@
-use crate::SettingError;
+use crate::state::SettingError;
 
 /// Declares a settings type: private fields with defaults, getters, and `with_` setters. A setting
 /// that names a check is refused by its name when the check fails.
@@ -39,7 +39,7 @@ macro_rules! settings {
     };
     (@setter $name:ident, $setter:ident, $value:ty, $check:path) => {
         #[doc = concat!("Sets [`", stringify!($name), "`](Self::", stringify!($name), "), or refuses the value.")]
-        pub fn $setter(self, $name: $value) -> Result<Self, $crate::SettingError> {
+        pub fn $setter(self, $name: $value) -> Result<Self, $crate::state::SettingError> {
             $check(stringify!($name), $name)?;
             Ok(Self { $name, ..self })
         }

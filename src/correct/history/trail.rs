@@ -2,7 +2,8 @@ use std::collections::VecDeque;
 
 use glam::Vec3;
 
-use crate::correct::kinematics::{Kinematics, turn};
+use crate::correct::kinematics::Kinematics;
+use crate::correct::rotation::turn;
 
 /// The most states kept per body. Ticks too short to span the window with these are thinned out.
 const CAPACITY: usize = 64;
@@ -81,7 +82,7 @@ impl Trail {
         mut rewrite: impl FnMut(Sample) -> Kinematics,
     ) -> Kinematics {
         let later = self.samples.partition_point(|sample| sample.time <= first.time);
-        // One always goes from a full trail, to make room for `first`.
+        // A full trail always drops an entry, so that `first` fits.
         self.samples.drain(..later.max(self.samples.len() / CAPACITY));
         self.samples.iter_mut().for_each(|sample| sample.state = rewrite(*sample));
         self.samples.push_front(first);

@@ -1,6 +1,6 @@
 //! Each entity's recent quantised states, shared by all peers.
 
-use crate::format::v1::model::{Flags, Quantised, Tick};
+use crate::format::quantise::{Flags, Quantised, WireTime};
 use crate::format::v1::packet::RETENTION;
 use crate::format::v1::pool::Pool;
 use crate::state::grow_slowly;
@@ -11,7 +11,7 @@ pub(super) type Place = u32;
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Version {
     pub state: Quantised,
-    pub time: Tick,
+    pub time: WireTime,
     /// The round in which it was written. A later one than expected means that the place was reused.
     pub round: u64,
     /// The next place in the entity's ring, which after the newest is the oldest.
@@ -92,7 +92,7 @@ impl Rings {
 
     /// Adds a state, in place of the newest if that was never sent or no peer `is_watching`.
     #[inline(always)]
-    pub fn write(&mut self, index: u32, state: Quantised, time: Tick, round: u64, is_watching: bool) {
+    pub fn write(&mut self, index: u32, state: Quantised, time: WireTime, round: u64, is_watching: bool) {
         let mut ring = self.of(index);
         let newest = self.get(ring.newest);
         if newest.round != round && is_watching {

@@ -2,7 +2,8 @@
 
 use super::rings::Rings;
 use crate::format::interface::{Capture, RoundEnd, Store};
-use crate::format::v1::model::{Estimator, Flags, Model, Quantised, Tick};
+use crate::format::quantise::{Flags, WireTime};
+use crate::format::v1::model::{Estimator, Model};
 use crate::format::v1::packet::largest_packet;
 use crate::state::{D3, Field, NetState, Problem, Profile, RigidBodyNetState, Timestamp};
 use crate::world::{Description, World};
@@ -13,7 +14,7 @@ pub(crate) struct V1Store {
     pub(super) estimator: Estimator,
     pub(super) rings: Rings,
     /// The last capture time that was checked and quantised, as all states of a tick share one.
-    last_capture: Option<(Timestamp, Tick)>,
+    last_capture: Option<(Timestamp, WireTime)>,
 }
 
 impl V1Store {
@@ -33,22 +34,22 @@ impl Store for V1Store {
     }
 
     fn set(&mut self, capture: Capture, state: &NetState) -> Result<bool, (Field, Problem)> {
-        let tick = Tick::nearest(capture.at);
-        self.last_capture = Some((capture.at, tick));
+        let time = WireTime::nearest(capture.at);
+        self.last_capture = Some((capture.at, time));
         let before = self.rings.newest(capture.index);
         let state = self.model.quantise(state, before.state.flags)?;
         // The kept time is rounded, so it is compared with a rounded one.
-        let rounded = Capture { at: tick.timestamp(), ..capture };
+        let rounded = Capture { at: time.timestamp(), ..capture };
         if state == before.state && !rounded.renews(before.time.timestamp(), state.is_at_rest()) {
             return Ok(false);
         }
-        self.rings.write(capture.index, state, tick, capture.round, capture.is_watched);
+        self.rings.write(capture.index, state, time, capture.round, capture.is_watched);
         Ok(true)
     }
 
     #[inline(always)]
     fn set_quickly(&mut self, capture: Capture, body: &RigidBodyNetState<D3>) -> Option<bool> {
-        let (_, tick) = self.last_capture.filter(|&(time, _)| time == capture.at)?;
+        let (_, time) = self.last_capture.filter(|&(at, _)| at == capture.at)?;
         let ring = self.rings.of(capture.index);
         let before = &self.rings.get(ring.newest).state;
         let state = self.model.quantise_quickly(body, ring.chart())?;
@@ -56,7 +57,7 @@ impl Store for V1Store {
             // What has not changed is most often asleep, and costs nothing.
             return (before.is_at_rest() && !capture.is_sent_anyway).then_some(false);
         }
-        self.rings.write(capture.index, state, tick, capture.round, capture.is_watched);
+        self.rings.write(capture.index, state, time, capture.round, capture.is_watched);
         Some(true)
     }
 
@@ -78,7 +79,7 @@ impl Store for V1Store {
 
     fn end_round(&mut self, world: &World, end: RoundEnd) {
         let rings = &self.rings;
-        self.estimator.observe(&self.model, Tick::nearest(end.time), &world.changed, |index| {
+        self.estimator.observe(&self.model, WireTime::nearest(end.time), &world.changed, |index| {
             let newest = world.ids.is_used(index).then(|| rings.newest(index))?;
             Some((&newest.state, newest.time))
         });

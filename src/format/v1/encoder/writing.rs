@@ -7,8 +7,9 @@ use super::store::V1Store;
 use crate::delivery::Pong;
 use crate::format::cpu::accelerated;
 use crate::format::interface::{Encoder, PacketPlan, PacketSize, Ping, Request};
+use crate::format::quantise::{Flags, WireTime};
 use crate::format::receive_error::ReceiveError;
-use crate::format::v1::model::{Flags, LANES, Tick};
+use crate::format::v1::model::LANES;
 use crate::format::v1::packet::{
     Anchor, ChangeRef, Control, Header, Lead, Listed, Outgoing, PacketStart, RETENTION, SHORT_REACH,
     UpdateWriter, WriterBuffers, read_control, write_pong,
@@ -110,7 +111,7 @@ fn packet_start<'a>(store: &'a V1Store, plan: &PacketPlan<'a>, baselines: &Basel
     let header = Header {
         sequence: plan.sequence,
         horizon: horizon.map(|anchor| anchor.sequence),
-        time: Tick::nearest(plan.time),
+        time: WireTime::nearest(plan.time),
         physics: if is_out_of_range {
             Header::unchanged_physics(anchor.as_ref())
         } else {
@@ -138,7 +139,7 @@ struct Source<'a> {
     store: &'a V1Store,
     world: &'a World,
     /// The packet's time.
-    time: Tick,
+    time: WireTime,
 }
 
 impl<'a> Source<'a> {

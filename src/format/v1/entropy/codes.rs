@@ -5,8 +5,8 @@
 
 use std::sync::LazyLock;
 
-use super::residual::{SHAPES, TOP_LEVEL, classes};
-use super::{BitReader, BitWriter};
+use super::shape::{SHAPES, TOP_LEVEL, classes};
+use crate::format::bits::{BitReader, BitWriter};
 
 pub(crate) const MAX_CODE_BITS: u32 = 12;
 
@@ -154,7 +154,7 @@ impl Context {
     }
 }
 
-/// Is told of every symbol read.
+/// Observes every symbol that is read.
 pub(crate) trait SymbolLog {
     #[inline(always)]
     fn symbol(&mut self, _context: Context, _symbol: u32) {}
@@ -392,7 +392,8 @@ impl Lookahead {
         &mut self,
         reader: &mut BitReader,
         codes: &Codes,
-        (of_size, size): (impl Fn(u32) -> Context, Entry),
+        of_size: impl Fn(u32) -> Context,
+        size: Entry,
         log: &mut impl SymbolLog,
     ) -> Entry {
         self.pass(reader, codes.lookup_shape(of_size, size, self.bits, log))

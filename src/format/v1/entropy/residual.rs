@@ -7,14 +7,14 @@
 //! A *mark* is what a coded vector tells about later ones: its level, which is its size up to 11, above
 //! three bits for the axes that were small.
 
-use super::{BitReader, BitWriter, Codes, Context, SymbolLog};
+use super::shape::{SHAPES, TOP_LEVEL, classes};
+use super::{Codes, Context, SymbolLog};
+use crate::format::bits::{BitReader, BitWriter};
 use crate::format::packet_error::PacketError;
-use crate::format::v1::model::Triple;
+use crate::format::quantise::Triple;
 
 /// The size of a vector whose low bits follow separately. Its high part has the size just below.
 pub(crate) const WIDE: i32 = 15;
-pub(super) const SHAPES: usize = 91;
-pub(super) const TOP_LEVEL: i32 = 11;
 /// Stands in where no vector came before.
 pub(crate) const NO_MARK: u8 = (TOP_LEVEL as u8) << 3 | 7;
 
@@ -70,15 +70,6 @@ impl Split {
     #[inline(always)]
     pub fn mark(&self) -> i32 {
         self.size.min(TOP_LEVEL) << 3 | self.small_axes
-    }
-}
-
-/// The classes of a shape's axes. One of them is always 0.
-pub(super) const fn classes(shape: usize) -> [usize; 3] {
-    match shape {
-        ..36 => [0, shape % 6, shape / 6],
-        36..66 => [(shape - 36) % 5 + 1, 0, (shape - 36) / 5],
-        _ => [(shape - 66) % 5 + 1, (shape - 66) / 5 + 1, 0],
     }
 }
 
@@ -178,7 +169,7 @@ impl Overflow {
     }
 }
 
-/// Writes one vector by itself, outside a batch. `before` is the mark of the one before of the same `role`.
+/// Writes one vector by itself, outside a batch. `before` is the mark of the last vector in this `role`.
 pub(crate) fn write_lone(
     writer: &mut BitWriter,
     codes: &Codes,
@@ -200,7 +191,8 @@ pub(crate) fn write_lone(
 pub(crate) fn read_lone(
     reader: &mut BitReader,
     codes: &Codes,
-    (role, before): (u32, u8),
+    role: u32,
+    before: u8,
     log: &mut impl SymbolLog,
 ) -> Result<(Triple, u8), PacketError> {
     let size = codes.read(reader, Context::size(Context::LONE, role, before.into()), log).symbol();
@@ -229,7 +221,7 @@ mod tests {
                 let mark = write_lone(&mut writer, Codes::get(), 0, NO_MARK, Triple([x, y, z]));
                 let mut padded = Vec::new();
                 let mut reader = BitReader::new(writer.finish(), &mut padded);
-                let read = read_lone(&mut reader, Codes::get(), (0, NO_MARK), &mut ());
+                let read = read_lone(&mut reader, Codes::get(), 0, NO_MARK, &mut ());
                 assert_eq!(read, Ok((Triple([x, y, z]), mark)));
                 assert_eq!(reader.finish(), Ok(()));
             }

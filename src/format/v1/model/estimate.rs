@@ -1,11 +1,12 @@
 //! Learns a world's gravity and stepping from a trickle of its motion. Only the sender runs this.
 
-use super::quantise::{UNITS_PER_SECOND, round};
-use super::{Kind, Model, Physics, Quantised, Tick};
+use super::constants::{UNITS_PER_SECOND, in_steps, velocity_step};
+use super::{Model, Physics};
+use crate::format::quantise::{Kind, Quantised, WireTime, round};
 
 const PROBES: usize = 16;
 const SAMPLES: usize = 160;
-/// A sample spans about as long as a prediction does, in ticks.
+/// A sample spans about as long as a prediction does, in quarter milliseconds.
 const SPAN: std::ops::Range<i64> = 320..800;
 /// The fixed rates of common engines, slowest first. Any other gets whole milliseconds.
 const RATES: [f64; 11] = [30.0, 50.0, 60.0, 64.0, 72.0, 90.0, 100.0, 120.0, 125.0, 128.0, 240.0];
@@ -17,7 +18,7 @@ type Vector = [f64; 3];
 struct Probe {
     index: u32,
     state: Quantised,
-    time: Tick,
+    time: WireTime,
     /// Without velocities: the mean velocity of the span before, and that span's length.
     before: Option<(Vector, f64)>,
 }
@@ -48,9 +49,9 @@ impl Estimator {
     pub fn observe<'a>(
         &mut self,
         model: &Model,
-        now: Tick,
+        now: WireTime,
         changed: &[u32],
-        latest: impl Fn(u32) -> Option<(&'a Quantised, Tick)>,
+        latest: impl Fn(u32) -> Option<(&'a Quantised, WireTime)>,
     ) {
         for slot in 0..PROBES.min(changed.len()) {
             let mut before = None;
@@ -78,7 +79,7 @@ impl Estimator {
             self.probes[slot] = moving.map(|(&state, time)| Probe { index, state, time, before });
         }
         if self.taken >= self.next_fit.max(16) {
-            // Worlds rarely change their laws, so fits grow rarer.
+            // A world's physics rarely change, so the interval between fits grows.
             self.next_fit = self.taken + self.taken.min(8 * SAMPLES);
             self.fit();
         }
@@ -90,7 +91,7 @@ impl Estimator {
         model: &Model,
         probe: &Probe,
         state: &Quantised,
-        time: Tick,
+        time: WireTime,
     ) -> Option<(Vector, f64)> {
         let elapsed = (time.0 - probe.time.0) as f64 / 4000.0;
         let (moved, mean_velocity, mut gained) = model.motion_between(&probe.state, state);
@@ -138,7 +139,7 @@ impl Estimator {
 
     /// The engine's step, if the times that motion implies stray from the capture times.
     fn fit_step(&mut self) -> Option<f64> {
-        // Only fast and smooth motion tells time well.
+        // Only fast, smooth motion gives a good estimate of the elapsed time.
         let smooth = |sample: &&Sample| {
             let speed = length(sample.mean_velocity);
             speed > 2000.0 && length(sample.gained) < 0.15 * speed
@@ -202,9 +203,9 @@ impl Sample {
 impl Model {
     /// The displacement, the mean velocity and the change of velocity, in position steps and seconds.
     fn motion_between(&self, from: &Quantised, to: &Quantised) -> (Vector, Vector, Vector) {
-        let gain = self.linear.step / self.position.step;
+        let gain = velocity_step(&self.linear) / self.position.step;
         let [start, end] =
-            [from, to].map(|state| self.linear.in_steps(state.linear).0.map(|axis| f64::from(axis) * gain));
+            [from, to].map(|state| in_steps(&self.linear, state.linear).0.map(|axis| f64::from(axis) * gain));
         let moved = minus(to.position.0.map(f64::from), from.position.0.map(f64::from));
         (moved, [0, 1, 2].map(|axis| 0.5 * (start[axis] + end[axis])), minus(end, start))
     }

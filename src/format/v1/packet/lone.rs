@@ -1,9 +1,11 @@
 //! What is coded one entity at a time: full states, and how a mover's velocity divides into its parts.
 
 use super::Meter;
+use crate::format::bits::{BitReader, BitWriter};
 use crate::format::packet_error::PacketError;
-use crate::format::v1::entropy::{BitReader, BitWriter, Codes, Context, NO_MARK, read_lone, write_lone};
-use crate::format::v1::model::{Flags, Kind, Model, Quantised, Triple};
+use crate::format::quantise::{Flags, Kind, Quantised, Triple};
+use crate::format::v1::entropy::{Codes, Context, NO_MARK, read_lone, write_lone};
+use crate::format::v1::model::Model;
 
 /// The role of a mover's part among lone vectors, after those of a full state.
 const PART: u32 = 5;
@@ -52,7 +54,8 @@ impl FullStates {
     pub fn read(
         &mut self,
         reader: &mut BitReader,
-        (codes, model): (&Codes, &Model),
+        codes: &Codes,
+        model: &Model,
         flags: Flags,
         meter: &mut impl Meter,
     ) -> Result<Quantised, PacketError> {
@@ -60,7 +63,7 @@ impl FullStates {
         self.last = Quantised { flags, ..Quantised::default() };
         for (role, vector) in vectors(model, &mut self.last) {
             let change;
-            (change, self.marks[role]) = read_lone(reader, codes, (role as u32, self.marks[role]), meter)?;
+            (change, self.marks[role]) = read_lone(reader, codes, role as u32, self.marks[role], meter)?;
             *vector = before[role] + change;
         }
         meter.spent("full states", reader.position());
@@ -120,7 +123,7 @@ impl Parts {
     ) -> Result<Self, PacketError> {
         let symbol = codes.read(reader, parts_context(before), meter).symbol() as u8;
         let mut part = |is_sent: bool, before: Triple| match is_sent {
-            true => read_lone(reader, codes, (PART, NO_MARK), meter).map(|(change, _)| before + change),
+            true => read_lone(reader, codes, PART, NO_MARK, meter).map(|(change, _)| before + change),
             false => Ok(before),
         };
         let parts = Self {

@@ -3,9 +3,10 @@
 use super::Meter;
 use super::lone::Parts;
 use super::scheme::Scheme;
+use crate::format::bits::BitReader;
 use crate::format::cpu::accelerated;
 use crate::format::packet_error::PacketError;
-use crate::format::v1::entropy::{BitReader, Codes, Layout, Lookahead, Overflow};
+use crate::format::v1::entropy::{Codes, Layout, Lookahead, Overflow};
 use crate::format::v1::model::{Batch, LANES, Model, Physics, Row};
 
 const LABELS: [&str; 4] = ["linear velocity", "angular velocity", "position", "rotation"];
@@ -28,7 +29,8 @@ impl MotionReader {
     pub fn read(
         &mut self,
         lane: usize,
-        (reader, mut ahead): (&mut BitReader, Lookahead),
+        reader: &mut BitReader,
+        mut ahead: Lookahead,
         codes: &Codes,
         scheme: Scheme,
         meter: &mut impl Meter,
@@ -40,7 +42,7 @@ impl MotionReader {
                 ahead.ensure(reader, 2);
                 let expected = scheme.expect($vector, &marks);
                 let size = ahead.take(reader, codes, expected.size(), meter);
-                let shape = ahead.take_shape(reader, codes, (|size| expected.shape(size), size), meter);
+                let shape = ahead.take_shape(reader, codes, |size| expected.shape(size), size, meter);
                 let size = size.symbol();
                 marks[$vector] = shape.mark(size);
                 self.marks[lane][$vector] = marks[$vector] as u8;
