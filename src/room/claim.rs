@@ -3,15 +3,15 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use crate::Attributes;
+use crate::state::Attributes;
 
 /// The epoch of a claim by timer, to a body that is still as the scene placed it.
 pub(super) const UNTOUCHED: i64 = 0;
 /// The epoch once such a body has moved at a peer that claimed it without hearing from everyone.
-pub(super) const DOUBTFUL: i64 = 1;
+pub(super) const TENTATIVE: i64 = 1;
 /// The lowest epoch of every other claim.
 pub(super) const SETTLED: i64 = 2;
-/// From here on an epoch is not raised, but begins again in a new lap.
+/// The highest epoch of a claim. One that would be higher starts again from `SETTLED`, in a new lap.
 pub(super) const LAST: i64 = 1 << 52;
 
 /// A peer's bid to become the owner of an entity, as [`Room::set_veto`](super::Room::set_veto) sees it.
@@ -30,11 +30,15 @@ pub struct Claim<'a> {
 
 /// The application's veto, if it has one.
 #[derive(Default)]
-pub(super) struct VetoRule(pub Option<Box<Refuses>>);
+pub(super) struct VetoRule(Option<Box<Refuses>>);
 
 type Refuses = dyn Fn(&Claim<'_>) -> bool + Send + Sync;
 
 impl VetoRule {
+    pub fn new(refuses: Box<Refuses>) -> Self {
+        Self(Some(refuses))
+    }
+
     pub fn refuses(&self, claim: &Claim<'_>) -> bool {
         claim.owner != Some(claim.claimant) && self.0.as_ref().is_some_and(|refuses| refuses(claim))
     }

@@ -1,7 +1,8 @@
 use std::time::Duration;
 
 use super::wire;
-use crate::{Config, SettingError};
+use crate::state::SettingError;
+use crate::stream::Config;
 
 /// The most peers in a mesh, where each sends to every other.
 const MAX_MESH_PEERS: usize = 16;
@@ -17,6 +18,14 @@ pub enum Following {
     Dynamic,
     /// It is driven along the snapshots, so local bodies bounce off it.
     Kinematic,
+}
+
+/// A peer's place in the network.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Mesh,
+    Relay,
+    Spoke,
 }
 
 /// The settings of a [`Room`](super::Room). Give every peer of a room the same.
@@ -137,6 +146,19 @@ impl RoomConfig {
             SettingError::require((1..=MAX_COUNT).contains(&count), setting, "from 1 to 262,144", count)?;
         }
         Ok(())
+    }
+
+    pub(super) fn role_of(&self, peer: &str) -> Role {
+        match &self.relay {
+            None => Role::Mesh,
+            Some(relay) if relay == peer => Role::Relay,
+            Some(_) => Role::Spoke,
+        }
+    }
+
+    /// Whether this peer may own, spawn and remove entities.
+    pub(super) fn entitles(&self, peer: &str) -> bool {
+        self.authority.as_deref().is_none_or(|authority| authority == peer)
     }
 
     /// The stream's settings, with space for the room's own notices.

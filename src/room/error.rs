@@ -1,4 +1,4 @@
-use crate::{ReceiveError, SendError};
+use crate::stream::{ReceiveError, SendError};
 
 /// Why a [`Room`](super::Room) refused a call or a packet.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

@@ -2,11 +2,13 @@
 //! other peers cannot pile them up, however seldom they are polled.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::mem;
 
-use super::Room;
-use crate::{EntityId, NetState, Timestamp};
+use super::entities::Table;
+use super::membership::Membership;
+use crate::state::EntityId;
 
-/// Something that the application has to apply to its world. See [`Room::poll_event`].
+/// Something that the application has to apply to its world. See [`Room::poll_event`](super::Room::poll_event).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Event {
@@ -33,70 +35,51 @@ pub enum Event {
     Show(EntityId),
 }
 
-/// What the application was told of one entity.
 #[derive(Debug, Default)]
-pub(super) struct Announced {
-    pub exists: bool,
-    pub shown: bool,
-    pub kinematic: Option<bool>,
-    pub owes_handover: bool,
+pub(super) struct EventQueue {
+    queue: VecDeque<Event>,
+    /// The peers that the application believes to be in the room.
+    announced_members: BTreeSet<String>,
 }
 
-/// What the application was told of the peers, and what it is about to be told.
-#[derive(Debug, Default)]
-pub(super) struct Bulletin {
-    pub queue: VecDeque<Event>,
-    pub members: BTreeSet<String>,
-    pub members_changed: bool,
-}
-
-impl Room {
-    /// Runs the room's timers and gives the next event. Call it until `None` on every tick, after
-    /// receiving and before [`tick`](Self::tick).
-    ///
-    /// Bodies are claimed and taken over here alone, so that the new owner can set their states before any are sent.
-    /// The ownership timers start at the first call that passes the time, so add the known peers before it.
-    pub fn poll_event(&mut self, now: Timestamp) -> Option<Event> {
-        self.run_timers(now);
-        self.run_claim_timers(now);
-        if self.bulletin.queue.is_empty() && std::mem::take(&mut self.bulletin.members_changed) {
-            self.announce_members();
+impl EventQueue {
+    pub fn poll(&mut self, table: &mut Table, membership: &mut Membership) -> Option<Event> {
+        self.queue.extend(table.drain_removed().map(|(id, name)| Event::Removed { id, name }));
+        if self.queue.is_empty() && membership.take_changed() {
+            self.announce_members(membership);
         }
-        while self.bulletin.queue.is_empty() {
-            let id = self.table.changed.pop_first()?;
-            self.announce(id);
+        while self.queue.is_empty() {
+            let id = table.pop_changed()?;
+            self.announce(table, id);
         }
-        self.bulletin.queue.pop_front()
+        self.queue.pop_front()
     }
 
-    fn announce_members(&mut self) {
-        let members: BTreeSet<String> = self.members().map(str::to_owned).collect();
-        let told = &self.bulletin.members;
-        self.bulletin.queue.extend(told.difference(&members).cloned().map(Event::PeerLeft));
-        self.bulletin.queue.extend(members.difference(told).cloned().map(Event::PeerJoined));
-        self.bulletin.members = members;
+    fn announce_members(&mut self, membership: &Membership) {
+        let members: BTreeSet<String> = membership.names().map(str::to_owned).collect();
+        self.queue.extend(self.announced_members.difference(&members).cloned().map(Event::PeerLeft));
+        self.queue.extend(members.difference(&self.announced_members).cloned().map(Event::PeerJoined));
+        self.announced_members = members;
     }
 
-    fn announce(&mut self, id: EntityId) {
-        let is_placed = self.table.in_world(id).is_some();
-        let (entry, queue) = (&mut self.table[id], &mut self.bulletin.queue);
-        if !std::mem::replace(&mut entry.announced.exists, true) {
-            queue.push_back(Event::Spawned(id));
+    fn announce(&mut self, table: &mut Table, id: EntityId) {
+        let is_placed = table.world_state(id).is_some();
+        let entry = &mut table[id];
+        if !mem::replace(&mut entry.announced.exists, true) {
+            self.queue.push_back(Event::Spawned(id));
         }
-        if std::mem::take(&mut entry.announced.owes_handover) {
-            queue.push_back(Event::OwnerChanged(id));
+        if mem::take(&mut entry.announced.owner_is_outdated) {
+            self.queue.push_back(Event::OwnerChanged(id));
         }
         if !is_placed && !entry.announced.shown {
             return;
         }
         let kinematic = entry.is_kinematic();
-        if matches!(entry.state, NetState::Body2(_) | NetState::Body3(_))
-            && entry.announced.kinematic.replace(kinematic) != Some(kinematic)
-        {
-            queue.push_back(if kinematic { Event::MakeKinematic(id) } else { Event::MakeDynamic(id) });
+        if entry.is_body() && entry.announced.kinematic.replace(kinematic) != Some(kinematic) {
+            self.queue.push_back(if kinematic { Event::MakeKinematic(id) } else { Event::MakeDynamic(id) });
         }
-        if !std::mem::replace(&mut entry.announced.shown, true) {
-            queue.push_back(Event::Show(id));
+        if !mem::replace(&mut entry.announced.shown, true) {
+            self.queue.push_back(Event::Show(id));
         }
     }
 }

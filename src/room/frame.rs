@@ -2,9 +2,8 @@
 
 use glam::Quat;
 
-use crate::state::Motion;
 use crate::state::math::{lower_angular, lower_rotation, lower_vector};
-use crate::{Dim, MoverNetState, NetState, RigidBodyNetState};
+use crate::state::{Dim, Motion, MoverNetState, NetState, RigidBodyNetState};
 
 /// A state in the world, as seen from a parent that moves and turns.
 ///

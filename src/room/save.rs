@@ -2,128 +2,72 @@
 
 use std::collections::BTreeMap;
 
-use super::table::{Custody, Entry};
+use super::entities::{Entry, Table, set_kinematic};
+use super::error::RestoreError;
+use super::notices::Removals;
 use super::wire::{self, Name, Record};
-use super::{RestoreError, Room, RoomError};
-use crate::json::{Item, Message, Reader, write_state};
-use crate::{Attributes, EntityId, NetState, Timestamp};
+use crate::format::json::{Item, Message, Reader, write_state};
+use crate::state::{Attributes, EntityId, NetState, Timestamp};
 
 const MAGIC: &[u8; 4] = b"SWRM";
 const VERSION: u32 = 1;
 /// The magic, the version, the whole length and the checksum.
 const HEADER_BYTES: usize = 20;
 
-impl Room {
-    /// The persistent entities as this peer knows them, and the removals that it remembers.
-    ///
-    /// Who owns, holds or has locked what is not saved. The bytes are the same for both formats.
-    pub fn save(&self) -> Vec<u8> {
-        let mut items: Vec<Item> = self.table.iter().filter_map(|(id, _)| self.saved_item(id)).collect();
-        let gone = self.removals.names().filter(|name| matches!(Name::parse(name), Some(Name::Gone { .. })));
-        items.extend(
-            gone.map(|name| Item::new(name, 0, Timestamp::ZERO, NetState::Empty, Attributes::default())),
-        );
-        items.sort_by(|first, second| first.name.cmp(&second.name));
+/// One line of a saved room: an entity or a removal.
+pub struct SavedItem {
+    pub item: Item,
+    pub record: Record,
+}
 
-        let mut body = Vec::new();
-        for item in items {
-            write_state(&mut body, &[item], None, None).expect("every value was checked on its way in");
-            body.push(b'\n');
-        }
-        let length = (HEADER_BYTES + body.len()) as u64;
-        let header = [&MAGIC[..], &VERSION.to_le_bytes(), &length.to_le_bytes()].concat();
-        [&header[..], &checksum(&header, &body).to_le_bytes(), &body].concat()
-    }
+pub fn write(table: &Table, removals: &Removals) -> Vec<u8> {
+    let mut items: Vec<Item> = table.ids().filter_map(|id| entity_item(table, id)).collect();
+    let gone = removals.names().filter(|name| matches!(Name::parse(name), Some(Name::Gone { .. })));
+    items
+        .extend(gone.map(|name| Item::new(name, 0, Timestamp::ZERO, NetState::Empty, Attributes::default())));
+    items.sort_by(|first, second| first.name.cmp(&second.name));
 
-    /// Brings back what [`save`](Self::save) gave, in a room that is new.
-    ///
-    /// The entities are hidden and then claimed, as scene bodies are, so those that some peer already
-    /// owns keep their live state. The saved removals apply to every peer, whoever owns the entity. The
-    /// scene can be spawned before or after.
-    pub fn restore(&mut self, now: Timestamp, saved: &[u8]) -> Result<(), RestoreError> {
-        let items = read_items(read_body(saved)?)?;
-        self.check_entitled()?;
-        self.check_fit(&items)?;
-        self.clock.advance(now);
-        // The removals sort apart from the entities, and have to go first.
-        for notice in items.keys().filter(|name| name.starts_with('$')).filter_map(|name| Name::parse(name)) {
-            self.learn_removal(notice, None)?;
-        }
-        for (name, (item, record)) in items.into_iter().filter(|(name, _)| !name.starts_with('$')) {
-            self.restore_entity(&name, item, record);
-        }
-        Ok(())
+    let mut body = Vec::new();
+    for item in items {
+        write_state(&mut body, &[item], None, None).expect("every value was checked on its way in");
+        body.push(b'\n');
     }
+    let length = (HEADER_BYTES + body.len()) as u64;
+    let header = [&MAGIC[..], &VERSION.to_le_bytes(), &length.to_le_bytes()].concat();
+    [&header[..], &checksum(&header, &body).to_le_bytes(), &body].concat()
+}
 
-    fn saved_item(&self, id: EntityId) -> Option<Item> {
-        let is_saved = |id| {
-            let entry: &Entry = &self.table[id];
-            !entry.record.transient && (entry.has_had_owner() || entry.was_restored)
-        };
-        let entry = is_saved(id).then(|| &self.table[id])?;
-        let mut attributes = Attributes {
-            data: entry.attributes.data.clone(),
-            description: entry.attributes.description.clone(),
-            room: wire::write(&Record {
-                birth: entry.record.birth,
-                kinematic: entry.record.kinematic,
-                ..Record::default()
-            }),
-            ..Attributes::default()
-        };
-        let in_world = self.table.in_world(id).map(|(state, _)| state).or(entry.last_in_world);
-        let mut state = match in_world {
-            Some(state) if !self.table.parent(id).is_some_and(is_saved) => state,
-            _ => {
-                attributes.parent.clone_from(&entry.attributes.parent);
-                entry.state
-            }
-        };
-        super::table::set_kinematic(&mut state, entry.record.kinematic);
-        Some(Item::new(&entry.name, 0, Timestamp::ZERO, state, attributes))
-    }
+/// The saved items by name.
+pub fn read(saved: &[u8]) -> Result<BTreeMap<String, SavedItem>, RestoreError> {
+    read_items(read_body(saved)?)
+}
 
-    fn check_fit(&mut self, items: &BTreeMap<String, (Item, Record)>) -> Result<(), RoomError> {
-        let (mut entities, mut removals) = (0, self.removals.len());
-        for (name, (item, _)) in items {
-            self.outbox.check_sendable(name, item.state, &item.attributes)?;
-            match Name::parse(name) {
-                Some(Name::Entity(_)) => entities += usize::from(self.table.find(name).is_none()),
-                notice => {
-                    removals += usize::from(notice.is_some_and(|notice| !self.removals.contains(notice)))
-                }
-            }
+fn entity_item(table: &Table, id: EntityId) -> Option<Item> {
+    let is_saved = |id| {
+        let entry: &Entry = &table[id];
+        !entry.record.transient && (entry.has_had_owner() || entry.was_restored)
+    };
+    let entry = is_saved(id).then(|| &table[id])?;
+    let mut attributes = Attributes {
+        data: entry.attributes.data.clone(),
+        description: entry.attributes.description.clone(),
+        room: wire::write(&Record {
+            birth: entry.record.birth,
+            kinematic: entry.record.kinematic,
+            ..Record::default()
+        }),
+        ..Attributes::default()
+    };
+    let in_world = table.last_world_state(id);
+    let mut state = match in_world {
+        Some(state) if !table.parent(id).is_some_and(is_saved) => state,
+        _ => {
+            attributes.parent.clone_from(&entry.attributes.parent);
+            entry.state
         }
-        if removals > self.config.max_removals {
-            return Err(RoomError::TooManyRemovals(self.config.max_removals));
-        }
-        self.check_space(entities)
-    }
-
-    fn restore_entity(&mut self, name: &str, item: Item, record: Record) {
-        let known = self.table.find(name);
-        let is_gone = self.removals.contains(Name::Gone { birth: record.birth, entity: name });
-        if is_gone || known.is_some_and(|id| self.table[id].has_had_owner()) {
-            return;
-        }
-        let mut due = self.clock.awake.saturating_add(self.config.ownership_timer);
-        let id = match known {
-            Some(id) if self.table[id].record.birth == record.birth => id,
-            namesake => {
-                namesake.into_iter().for_each(|id| self.discard(id));
-                self.table.insert(Entry::new(name, self.clock.now, item.state, record, self.config.following))
-            }
-        };
-        let entry = &mut self.table[id];
-        if let Custody::Unclaimed { due: own, .. } = entry.custody {
-            due = due.min(own);
-        }
-        let Attributes { data, description, parent, .. } = item.attributes;
-        entry.attributes = Attributes { epoch: -1, data, description, parent, ..Attributes::default() };
-        entry.set_record(record);
-        (entry.state, entry.was_restored) = (item.state, true);
-        self.table.set_custody(id, Custody::Unclaimed { due, restoring: true });
-    }
+    };
+    set_kinematic(&mut state, entry.record.kinematic);
+    Some(Item::new(&entry.name, 0, Timestamp::ZERO, state, attributes))
 }
 
 fn checksum(header: &[u8], body: &[u8]) -> u32 {
@@ -151,19 +95,20 @@ fn read_body(saved: &[u8]) -> Result<&[u8], RestoreError> {
     if is_intact { Ok(body) } else { Err(RestoreError::Checksum) }
 }
 
-fn read_items(body: &[u8]) -> Result<BTreeMap<String, (Item, Record)>, RestoreError> {
-    let (mut reader, mut items) = (Reader::new(), BTreeMap::new());
+fn read_items(body: &[u8]) -> Result<BTreeMap<String, SavedItem>, RestoreError> {
+    let mut reader = Reader::new();
+    let mut items = BTreeMap::new();
     for (line, text) in (1..).zip(body.split_inclusive(|&byte| byte == b'\n')) {
         let invalid = |reason| RestoreError::Invalid { line, reason };
-        let (item, record) = read_item(&mut reader, text).map_err(invalid)?;
-        if let Some((earlier, _)) = items.insert(item.name.clone(), (item, record)) {
-            return Err(invalid(format!("{:?} was on an earlier line too", earlier.name)));
+        let saved = read_item(&mut reader, text).map_err(invalid)?;
+        if let Some(earlier) = items.insert(saved.item.name.clone(), saved) {
+            return Err(invalid(format!("{:?} was on an earlier line too", earlier.item.name)));
         }
     }
     Ok(items)
 }
 
-fn read_item(reader: &mut Reader, line: &[u8]) -> Result<(Item, Record), String> {
+fn read_item(reader: &mut Reader, line: &[u8]) -> Result<SavedItem, String> {
     let Message::State(message) = reader.read(line).map_err(|error| error.to_string())? else {
         return Err("it is not a state message".to_owned());
     };
@@ -177,7 +122,7 @@ fn read_item(reader: &mut Reader, line: &[u8]) -> Result<(Item, Record), String>
     }
     match wire::read(&item.attributes) {
         Some(Record { birth, kinematic, transient: false, .. }) => {
-            Ok((item.clone(), Record { birth, kinematic, ..Record::default() }))
+            Ok(SavedItem { item: item.clone(), record: Record { birth, kinematic, ..Record::default() } })
         }
         _ => Err(format!("the \"room\" of {:?} is not the record of a persistent entity", item.name)),
     }

@@ -3,14 +3,14 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Attributes, Payload};
+use crate::state::{Attributes, Payload};
 
 pub const MAX_PEER_NAME_BYTES: usize = 64;
 pub const PEER_NAME_RULE: &str = "1 to 64 bytes without quotes, backslashes or control characters";
 /// Leaves space for the longest prefix of a removal.
 const MAX_ENTITY_NAME_BYTES: usize = 200;
 pub const ENTITY_NAME_RULE: &str = "1 to 200 bytes and not begin with '$'";
-/// Further claims are ignored all the same, and told so when there is space.
+/// Further vetoed claims are still ignored, and their claimant is told once there is space.
 pub const MAX_VETOES_PER_PEER: usize = 64;
 
 /// Peer names need no escapes in JSON, so the space that the longest takes is known.
@@ -88,7 +88,7 @@ impl<'a> Name<'a> {
 }
 
 /// What a name adds to a greeting's sum: entities and removals count, the other notices do not.
-pub fn weight(name: &str) -> u32 {
+pub fn checksum(name: &str) -> u32 {
     let counts = !name.starts_with('$') || name.starts_with("$gone:") || name.starts_with("$void:");
     if counts { crc32fast::hash(name.as_bytes()) } else { 0 }
 }
@@ -121,10 +121,11 @@ impl Record {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Greeting {
-    /// The wrapping sum of the [`weight`]s in the stream. Who has as much has heard it all.
+    /// The wrapping sum of the [`checksum`]s of the names in the stream. A receiver that gets the same sum
+    /// has received them all.
     #[serde(skip_serializing_if = "is_default")]
     pub sum: Option<u32>,
-    /// The other's sum has matched, so it need not be kept up.
+    /// The other peer's sum has matched here, so that peer can stop sending it.
     #[serde(skip_serializing_if = "is_default")]
     pub heard: bool,
     /// This peer is about to claim the entities of a saved room.
@@ -170,7 +171,7 @@ mod tests {
         let gone = Name::Gone { birth: 0, entity: "1:2" };
         for name in [Name::Entity("a$"), Name::To("a:b"), Name::Member("$"), Name::Veto(7), gone, void] {
             assert_eq!(Name::parse(&name.text()), Some(name));
-            assert!(name.text().len() <= crate::limits::MAX_NAME_BYTES);
+            assert!(name.text().len() <= crate::state::limits::MAX_NAME_BYTES);
         }
     }
 

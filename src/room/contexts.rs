@@ -1,0 +1,60 @@
+//! Which entities a corrector should move on a tick, and with what context.
+
+use std::time::Duration;
+
+use super::entities::{Entry, Status, Table};
+use super::session::Session;
+use crate::state::{NetworkApplyContext, Timestamp};
+
+/// Sets the `context` of every entry for this tick.
+pub fn update(table: &mut Table, session: &mut Session, now: Timestamp, dt: Duration) {
+    table.entries_mut().for_each(|entry| entry.context = None);
+    for peer in session.membership.peers_mut() {
+        for (offer, context) in peer.receiver.tick(now, dt) {
+            let Some(id) = table.find(offer.name()) else { continue };
+            if table[id].status == (Status::Followed { peer: peer.id, offer: offer.id() }) {
+                table[id].context = Some(context);
+            }
+        }
+    }
+    for entry in table.entries_mut() {
+        let snap = entry.announced.shown && entry.snap;
+        if snap && entry.context.is_none() {
+            entry.context = Some(NetworkApplyContext::new(Duration::ZERO, dt));
+        }
+        if let Some(context) = &mut entry.context {
+            context.snap = snap;
+            context.tuning = entry.tuning.unwrap_or(session.config.stream.tuning);
+            entry.snap &= !snap;
+        }
+        if !entry.announced.shown || entry.context.is_some_and(|context| runs_free(entry, &context)) {
+            entry.context = None;
+        }
+    }
+    date_children(table, now);
+}
+
+/// A child's state in the world is as fresh as the freshest of its own and its ancestors'.
+fn date_children(table: &mut Table, now: Timestamp) {
+    for id in table.attached() {
+        let captured_at = table.placement(id).map(|placement| placement.captured_at);
+        let entry = &mut table[id];
+        match (captured_at, &mut entry.context) {
+            (Some(at), Some(context)) => {
+                context.age = now.since(at);
+                context.captured_at = Some(at);
+            }
+            (None, context) => entry.snap |= context.take().is_some_and(|context| context.snap),
+            (Some(_), None) => {}
+        }
+    }
+}
+
+/// Whether a body has coasted for as long as it may. Correcting it further would pull it back to where its
+/// silent owner last saw it, and it would be taken over hanging in the air.
+fn runs_free(entry: &Entry, context: &NetworkApplyContext) -> bool {
+    let coast_max = context.tuning.coast_max();
+    let has_coasted =
+        !coast_max.is_zero() && context.since_received.is_some_and(|silence| silence > coast_max);
+    has_coasted && entry.is_body() && !context.snap && !entry.is_kinematic() && !entry.state.is_at_rest()
+}

@@ -1,0 +1,217 @@
+//! All peers, and what follows from which of them are heard.
+
+use std::collections::HashMap;
+use std::mem;
+use std::ops::{Index, IndexMut};
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use super::peer::{Peer, Presence};
+use crate::room::config::{Role, RoomConfig};
+use crate::room::error::RoomError;
+use crate::room::wire;
+use crate::state::{PeerId, Timestamp};
+
+#[derive(Debug)]
+pub struct Membership {
+    pub local_name: String,
+    pub role: Role,
+    timeout: Duration,
+    max_peers: usize,
+    /// Indexed by the sender's own handles.
+    slots: Vec<Option<Peer>>,
+    by_name: HashMap<String, PeerId>,
+    /// The slot whose receiver gave the last packet.
+    cursor: usize,
+    /// When this peer last found itself cut off, until it has heard others for a while.
+    isolated_at: Option<Duration>,
+    /// The list of members may differ from what the application was told.
+    has_changed: bool,
+    pub is_leaving: bool,
+}
+
+impl Membership {
+    pub fn new(name: &str, config: &RoomConfig) -> Self {
+        Self {
+            local_name: name.to_owned(),
+            role: config.role_of(name),
+            timeout: config.timeout,
+            max_peers: config.max_peers,
+            slots: Vec::new(),
+            by_name: HashMap::new(),
+            cursor: 0,
+            isolated_at: None,
+            has_changed: false,
+            is_leaving: false,
+        }
+    }
+
+    pub fn check_addable(&self, name: &str, relay: Option<&str>) -> Result<(), RoomError> {
+        if !wire::is_peer_name(name) {
+            return Err(RoomError::BadName { name: name.to_owned(), expected: wire::PEER_NAME_RULE });
+        }
+        if name == self.local_name || self.find(name).is_some() {
+            return Err(RoomError::NameTaken(name.to_owned()));
+        }
+        if let Some(relay) = relay.filter(|&relay| self.role == Role::Spoke && relay != name) {
+            return Err(RoomError::NotTheRelay(relay.to_owned()));
+        }
+        if self.by_name.len() + 1 >= self.max_peers {
+            return Err(RoomError::TooManyPeers(self.max_peers));
+        }
+        Ok(())
+    }
+
+    pub fn insert(&mut self, peer: Peer) {
+        let index = peer.id.index();
+        if self.slots.len() <= index {
+            self.slots.resize_with(index + 1, || None);
+        }
+        debug_assert!(self.slots[index].is_none(), "the sender gave out a handle that is in use");
+        self.by_name.insert(peer.name.clone(), peer.id);
+        self.slots[index] = Some(peer);
+    }
+
+    pub fn remove(&mut self, id: PeerId) {
+        if let Some(peer) = self.slots[id.index()].take() {
+            self.by_name.remove(&peer.name);
+        }
+    }
+
+    pub fn get(&self, id: PeerId) -> Option<&Peer> {
+        self.slots.get(id.index())?.as_ref().filter(|peer| peer.id == id)
+    }
+
+    pub fn find(&self, name: &str) -> Option<PeerId> {
+        self.by_name.get(name).copied()
+    }
+
+    pub fn peers(&self) -> impl Iterator<Item = &Peer> {
+        self.slots.iter().flatten()
+    }
+
+    pub fn peers_mut(&mut self) -> impl Iterator<Item = &mut Peer> {
+        self.slots.iter_mut().flatten()
+    }
+
+    /// The peers that pass the test, as a list for a loop that changes the room.
+    pub fn select(&self, test: impl Fn(&Peer) -> bool) -> Vec<PeerId> {
+        self.peers().filter(|peer| test(peer)).map(|peer| peer.id).collect()
+    }
+
+    /// The next acknowledgement or ping. The search goes on from the last, so draining them all is linear.
+    pub fn poll_transmit(&mut self, now: Timestamp) -> Option<(PeerId, Bytes)> {
+        let start = mem::take(&mut self.cursor);
+        (start..self.slots.len()).chain(0..start).find_map(|index| {
+            let peer = self.slots[index].as_mut()?;
+            let packet = peer.receiver.poll_transmit(now)?;
+            self.cursor = index;
+            Some((peer.id, packet))
+        })
+    }
+
+    /// The names of the other peers that are in the room now, those behind a relay included.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let present = self.peers().filter(|peer| peer.is_present());
+        present.flat_map(|peer| [&peer.name].into_iter().chain(&peer.spokes)).map(String::as_str)
+    }
+
+    /// Whether [`names`](Self::names) may have changed since the last call.
+    pub fn take_changed(&mut self) -> bool {
+        mem::take(&mut self.has_changed)
+    }
+
+    /// Returns whether that is a change.
+    pub fn set_presence(&mut self, id: PeerId, presence: Presence) -> bool {
+        let is_change = mem::replace(&mut self[id].presence, presence) != presence;
+        self.has_changed |= is_change;
+        is_change
+    }
+
+    /// Takes a relay's word that a spoke is in the room. Returns false if the notice does not count.
+    pub fn add_spoke(&mut self, relay: PeerId, name: &str) -> bool {
+        if self.role != Role::Spoke || self[relay].spokes.len() >= self.max_peers {
+            return false;
+        }
+        if name != self.local_name && name != self[relay].name {
+            self.has_changed |= self[relay].spokes.insert(name.to_owned());
+        }
+        true
+    }
+
+    pub fn remove_spoke(&mut self, relay: PeerId, name: &str) {
+        self.has_changed |= self[relay].spokes.remove(name);
+    }
+
+    /// The peers that have just been silent for the whole timeout.
+    pub fn timed_out(&self, uptime: Duration) -> Vec<PeerId> {
+        self.select(|peer| !peer.is_gone() && peer.silence(uptime) >= self.timeout)
+    }
+
+    /// When several peers or the relay fall silent together, the fault is most likely this peer's own link.
+    pub fn update_isolation(&mut self, uptime: Duration) {
+        let heard_within = |span| {
+            let heard = self.peers().filter(|peer| !peer.has_left() && peer.heard_at.is_some());
+            heard.filter(|peer| peer.silence(uptime) < span).count()
+        };
+        if heard_within(self.timeout / 2) > 0 {
+            self.isolated_at.take_if(|at| uptime.saturating_sub(*at) >= self.timeout / 2);
+            return;
+        }
+        let is_own_fault = match self.role {
+            Role::Mesh => heard_within(self.timeout) >= 2,
+            Role::Spoke => heard_within(self.timeout) >= 1,
+            Role::Relay => false,
+        };
+        if is_own_fault || self.isolated_at.is_some() {
+            self.isolated_at = Some(uptime);
+        }
+    }
+
+    /// Whether a silent peer is probably still in the room, and only this peer cannot hear it.
+    pub fn is_probably_alive(&self, silent: PeerId) -> bool {
+        self.isolated_at.is_some() && self.get(silent).is_some_and(|peer| !peer.has_left())
+    }
+
+    /// False for a spoke that has not added its relay. It has nobody to wait for, yet it is not alone.
+    pub fn has_joined(&self) -> bool {
+        self.role != Role::Spoke || !self.by_name.is_empty()
+    }
+
+    /// Whether every peer has said what it owns, or has left.
+    pub fn is_fully_synced(&self) -> bool {
+        self.peers().all(|peer| peer.is_synced || peer.has_left())
+    }
+
+    /// Whether some peer that has not timed out is still to say what it owns.
+    pub fn awaits_sync(&self) -> bool {
+        !self.has_joined() || self.peers().any(|peer| !peer.is_synced && !peer.is_gone())
+    }
+
+    /// Whether this peer is the one to take over at once from `former`.
+    pub fn is_successor_of(&self, former: &str) -> bool {
+        let mut rivals = self.names().filter(|&name| name != former);
+        former != self.local_name
+            && match self.role {
+                Role::Relay => true,
+                Role::Spoke => rivals.next().is_none(),
+                Role::Mesh => rivals.all(|rival| self.local_name.encode_utf16().lt(rival.encode_utf16())),
+            }
+    }
+}
+
+/// For ids that the room itself has just looked up. A caller's id goes through [`Membership::get`] first.
+impl Index<PeerId> for Membership {
+    type Output = Peer;
+
+    fn index(&self, id: PeerId) -> &Peer {
+        self.slots[id.index()].as_ref().expect("the id is of a known peer")
+    }
+}
+
+impl IndexMut<PeerId> for Membership {
+    fn index_mut(&mut self, id: PeerId) -> &mut Peer {
+        self.slots[id.index()].as_mut().expect("the id is of a known peer")
+    }
+}

@@ -1,0 +1,9 @@
+//! What this peer tells the others besides its entities. Each kind of notice keeps its own state.
+
+mod greetings;
+mod removals;
+mod vetoes;
+
+pub use greetings::Greetings;
+pub use removals::Removals;
+pub use vetoes::Vetoes;

@@ -1,0 +1,9 @@
+//! Who owns each entity. `claims` has the state, and the other files are the rules that change it.
+
+mod claims;
+pub mod edits;
+pub mod lifecycle;
+pub mod offers;
+pub mod takeover;
+
+pub use claims::Ownership;

@@ -1,0 +1,183 @@
+//! The outgoing streams: the entities that this peer offers, and its notices.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::Wrapping;
+
+use bytes::Bytes;
+
+use super::entities::{Entry, Published};
+use super::wire::{self, Name};
+use crate::state::{Attributes, EntityId, NetState, Payload, PeerId, SettingError, Timestamp};
+use crate::stream::{Config, ReceiveError, SendError, Sender, Stats};
+
+/// Notices to one peer are small and settle who may send what, so a tight budget serves them first.
+const PRIVATE_NOTICE_PRIORITY: f32 = 16.0;
+
+/// A notice's place in the outgoing streams.
+#[derive(Clone, Copy, Debug)]
+pub struct Notice {
+    id: EntityId,
+    checksum: u32,
+}
+
+#[derive(Debug)]
+pub struct Publisher {
+    sender: Sender,
+    name: String,
+    /// The notices that are for one peer alone.
+    private: BTreeSet<EntityId>,
+    /// The sum of the checksums of all that is published.
+    sum: Wrapping<u32>,
+    /// For each peer, the part of `sum` that is hidden from it.
+    hidden_sums: BTreeMap<PeerId, Wrapping<u32>>,
+}
+
+impl Publisher {
+    pub fn new(name: &str, config: &Config) -> Result<Self, SettingError> {
+        Ok(Self {
+            sender: Sender::new(name, config)?,
+            name: name.to_owned(),
+            private: BTreeSet::new(),
+            sum: Wrapping(0),
+            hidden_sums: BTreeMap::new(),
+        })
+    }
+
+    pub fn add_peer(&mut self) -> Result<PeerId, SendError> {
+        let peer = self.sender.add_peer()?;
+        self.hidden_sums.insert(peer, Wrapping(0));
+        self.private.iter().try_for_each(|&id| self.sender.set_relevant(peer, id, false))?;
+        Ok(peer)
+    }
+
+    pub fn remove_peer(&mut self, peer: PeerId) -> Result<(), SendError> {
+        self.hidden_sums.remove(&peer);
+        self.sender.remove_peer(peer)
+    }
+
+    pub fn receive(&mut self, peer: PeerId, now: Timestamp, packet: &[u8]) -> Result<(), ReceiveError> {
+        self.sender.receive(peer, now, packet)
+    }
+
+    pub fn poll_transmit(&mut self, now: Timestamp) -> Option<(PeerId, Bytes)> {
+        self.sender.poll_transmit(now)
+    }
+
+    pub fn stats(&self, peer: PeerId) -> Option<Stats> {
+        self.sender.stats(peer)
+    }
+
+    /// Whether a peer has acknowledged everything as it now is.
+    pub fn is_acknowledged(&self, peer: PeerId) -> bool {
+        self.sender.is_acknowledged(peer)
+    }
+
+    pub fn is_delivered(&self, peer: PeerId, notice: Notice) -> bool {
+        self.sender.is_delivered(peer, notice.id)
+    }
+
+    /// The sum of the checksums of the names in the stream to a peer.
+    pub fn sum_for(&self, peer: PeerId) -> u32 {
+        (self.sum - self.hidden_sums.get(&peer).copied().unwrap_or_default()).0
+    }
+
+    /// Sends the entity as it now is. If that is refused, it is no longer sent at all.
+    pub fn publish(&mut self, entry: &mut Entry, hidden_from: Option<PeerId>) -> Result<(), SendError> {
+        self.try_publish(entry, hidden_from).inspect_err(|_| self.withdraw(entry))
+    }
+
+    fn try_publish(&mut self, entry: &mut Entry, hidden_from: Option<PeerId>) -> Result<(), SendError> {
+        let published = match &mut entry.published {
+            Some(published) => published,
+            unpublished => {
+                let Notice { id, checksum } = self.spawn(&entry.name)?;
+                let published = unpublished.insert(Published { id, checksum, hidden_from: None });
+                entry.priority.map_or(Ok(()), |priority| self.sender.set_priority(id, priority))?;
+                published
+            }
+        };
+        if published.hidden_from != hidden_from {
+            if let Some(peer) = self.unhide(published) {
+                self.sender.set_relevant(peer, published.id, true)?;
+            }
+            if let Some(peer) = hidden_from {
+                self.sender.set_relevant(peer, published.id, false)?;
+                self.hidden_sums.entry(peer).and_modify(|sum| *sum += published.checksum);
+                published.hidden_from = hidden_from;
+            }
+        }
+        self.sender.set_attributes(published.id, &entry.attributes)?;
+        self.sender.set_state(published.id, entry.captured_at, entry.state)
+    }
+
+    /// Counts the entity in every peer's sum again. Gives the peer that it was hidden from, unless removed.
+    fn unhide(&mut self, published: &mut Published) -> Option<PeerId> {
+        let peer = published.hidden_from.take()?;
+        *self.hidden_sums.get_mut(&peer)? -= published.checksum;
+        Some(peer)
+    }
+
+    pub fn set_state(
+        &mut self,
+        published: Published,
+        now: Timestamp,
+        state: NetState,
+    ) -> Result<(), SendError> {
+        self.sender.set_state(published.id, now, state)
+    }
+
+    pub fn set_attributes(&mut self, published: Published, attributes: &Attributes) -> Result<(), SendError> {
+        self.sender.set_attributes(published.id, attributes)
+    }
+
+    pub fn set_priority(&mut self, entry: &mut Entry, priority: f32) -> Result<(), SendError> {
+        SettingError::positive("priority", priority)?;
+        entry.priority = Some(priority);
+        entry.published.map_or(Ok(()), |published| self.sender.set_priority(published.id, priority))
+    }
+
+    pub fn withdraw(&mut self, entry: &mut Entry) {
+        if let Some(mut published) = entry.published.take() {
+            self.unhide(&mut published);
+            self.despawn(published.id, published.checksum);
+        }
+    }
+
+    /// Posts a notice for every peer.
+    pub fn post(&mut self, name: Name<'_>) -> Result<Notice, SendError> {
+        self.spawn(&name.text())
+    }
+
+    /// Posts a notice for one peer alone.
+    pub fn post_to(&mut self, recipient: PeerId, name: Name<'_>) -> Result<Notice, SendError> {
+        let notice = self.spawn(&name.text())?;
+        debug_assert_eq!(notice.checksum, 0, "a private notice is in no peer's sum");
+        self.private.insert(notice.id);
+        self.sender.set_priority(notice.id, PRIVATE_NOTICE_PRIORITY)?;
+        for &peer in self.hidden_sums.keys().filter(|&&peer| peer != recipient) {
+            self.sender.set_relevant(peer, notice.id, false)?;
+        }
+        Ok(notice)
+    }
+
+    pub fn write(&mut self, notice: Notice, room: Option<Payload>) -> Result<(), SendError> {
+        self.sender.set_attributes(notice.id, &Attributes { room, ..Attributes::new(&self.name) })
+    }
+
+    pub fn take_down(&mut self, notice: Notice) {
+        self.private.remove(&notice.id);
+        self.despawn(notice.id, notice.checksum);
+    }
+
+    fn spawn(&mut self, name: &str) -> Result<Notice, SendError> {
+        let notice = Notice { id: self.sender.spawn(name)?, checksum: wire::checksum(name) };
+        self.sum += notice.checksum;
+        Ok(notice)
+    }
+
+    fn despawn(&mut self, id: EntityId, checksum: u32) {
+        let despawned = self.sender.despawn(id);
+        debug_assert!(despawned.is_ok(), "it was withdrawn twice");
+        self.sum -= checksum;
+    }
+}

@@ -1,0 +1,107 @@
+//! This peer's connection to the room: its peers, the streams to and from them, and its notices.
+//! It knows nothing of who owns what.
+
+use super::clock::Clock;
+use super::config::{Role, RoomConfig};
+use super::error::RoomError;
+use super::membership::{Membership, Peer, Presence};
+use super::notices::{Greetings, Removals, Vetoes};
+use super::publisher::Publisher;
+use super::size_check::SizeCheck;
+use super::wire::Name;
+use crate::state::{PeerId, SettingError};
+use crate::stream::Receiver;
+
+#[derive(Debug)]
+pub struct Session {
+    pub config: RoomConfig,
+    pub clock: Clock,
+    pub membership: Membership,
+    pub publisher: Publisher,
+    pub size_check: SizeCheck,
+    pub greetings: Greetings,
+    pub removals: Removals,
+    pub vetoes: Vetoes,
+    /// For nonces and births.
+    pub random: fastrand::Rng,
+}
+
+impl Session {
+    pub fn new(name: &str, config: &RoomConfig) -> Result<Self, SettingError> {
+        config.check(name)?;
+        let streams = config.for_streams();
+        let seed = u64::from(config.stream.pick_nonce()) << 32 | u64::from(crc32fast::hash(name.as_bytes()));
+        Ok(Self {
+            config: config.clone(),
+            clock: Clock::new(config.timeout),
+            membership: Membership::new(name, config),
+            size_check: SizeCheck::new(&streams)?,
+            publisher: Publisher::new(name, &streams)?,
+            greetings: Greetings::default(),
+            removals: Removals::new(config),
+            vetoes: Vetoes::default(),
+            random: fastrand::Rng::with_seed(seed),
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.membership.local_name
+    }
+
+    pub fn role(&self) -> Role {
+        self.membership.role
+    }
+
+    /// Refuses if this peer may not own, spawn or remove anything.
+    pub fn check_entitled(&self) -> Result<(), RoomError> {
+        match &self.config.authority {
+            _ if self.membership.is_leaving => Err(RoomError::Left),
+            Some(authority) if authority != self.name() => Err(RoomError::NotAuthority(authority.clone())),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn is_entitled(&self) -> bool {
+        !self.membership.is_leaving && self.config.entitles(self.name())
+    }
+
+    pub fn add_peer(&mut self, name: &str) -> Result<PeerId, RoomError> {
+        self.membership.check_addable(name, self.config.relay.as_deref())?;
+        // A peer that is added again has to see a new receiver, even where the nonce is fixed.
+        let config = self.config.for_streams().with_nonce(self.random.u32(..));
+        let receiver = Receiver::new(&config).expect("the sender accepted the same settings");
+        let id = self.publisher.add_peer()?;
+        self.greetings.add_peer(id, name, &mut self.publisher)?;
+        self.membership.insert(Peer::new(id, name, receiver, self.clock.uptime()));
+        Ok(id)
+    }
+
+    pub fn remove_peer(&mut self, id: PeerId) -> Result<(), RoomError> {
+        debug_assert!(self.membership[id].has_left(), "its entities have to be abandoned first");
+        self.membership.remove(id);
+        self.vetoes.remove_peer(id, &mut self.publisher);
+        self.greetings.remove_peer(id, &mut self.publisher);
+        Ok(self.publisher.remove_peer(id)?)
+    }
+
+    /// Returns whether that is a change.
+    pub fn set_presence(&mut self, id: PeerId, presence: Presence) -> bool {
+        let is_change = self.membership.set_presence(id, presence);
+        let peer = &self.membership[id];
+        if self.role() == Role::Relay {
+            self.greetings.list_member(peer, peer.is_present(), &mut self.publisher);
+        }
+        is_change
+    }
+
+    /// Whether every peer that is still heard has acknowledged this peer's goodbye, and all before it.
+    pub fn has_left(&self) -> bool {
+        let has_heard = |peer: &Peer| peer.is_gone() || self.publisher.is_acknowledged(peer.id);
+        self.membership.is_leaving && self.membership.peers().all(has_heard)
+    }
+
+    /// Remembers a removal or a void lap, and tells every peer.
+    pub fn remember(&mut self, removal: Name<'_>) -> Result<(), RoomError> {
+        self.removals.remember(removal, self.clock.uptime(), &mut self.publisher)
+    }
+}
