@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use crate::state::Timestamp;
 
+/// A time further behind the latest than this is no state stamped ahead: the caller's clock was set back.
+const MAX_LEAD: Duration = Duration::from_secs(1);
+
 /// The caller's time, and how much of it this peer was running for.
 #[derive(Debug)]
 pub struct Clock {
@@ -42,12 +45,15 @@ impl Clock {
         self.counted_to = Some(counted_to.max(now));
     }
 
-    /// Takes the present time. The timers go on even if the caller's clock was set back.
-    pub fn set_present(&mut self, now: Timestamp) {
+    /// Takes the present time, and returns whether the caller's clock was set back. The timers go on if so.
+    pub fn set_present(&mut self, now: Timestamp) -> bool {
         self.advance(now);
         self.now = now;
-        if self.counted_to.is_some_and(|counted_to| counted_to.since(now) > self.longest_step) {
+        let lead = self.counted_to.map_or(Duration::ZERO, |counted_to| counted_to.since(now));
+        let was_set_back = lead > self.longest_step.min(MAX_LEAD);
+        if was_set_back {
             self.counted_to = Some(now);
         }
+        was_set_back
     }
 }

@@ -75,7 +75,9 @@ impl EventQueue {
             return;
         }
         let kinematic = entry.is_kinematic();
-        if entry.is_body() && entry.announced.kinematic.replace(kinematic) != Some(kinematic) {
+        if !entry.is_body() {
+            entry.announced.kinematic = None;
+        } else if entry.announced.kinematic.replace(kinematic) != Some(kinematic) {
             self.queue.push_back(if kinematic { Event::MakeKinematic(id) } else { Event::MakeDynamic(id) });
         }
         if !mem::replace(&mut entry.announced.shown, true) {

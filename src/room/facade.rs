@@ -15,7 +15,7 @@ use super::ownership::{Ownership, edits, lifecycle, takeover};
 use super::session::Session;
 use super::spawn::Spawn;
 use super::stats::RoomStats;
-use super::timers::Timers;
+use super::timers::{Poll, Timers};
 use super::{contexts, save};
 use crate::state::{
     Attributes, CorrectionTuning, EntityId, NetState, NetworkApplyContext, Payload, PeerId, SettingError,
@@ -68,6 +68,8 @@ pub struct Room {
     intake: Intake,
     timers: Timers,
     events: EventQueue,
+    /// The last call to `poll_event` gave an event.
+    is_announcing: bool,
     /// The last call to `poll_transmit` gave a packet.
     is_transmitting: bool,
 }
@@ -83,6 +85,7 @@ impl Room {
             intake: Intake::default(),
             timers: Timers::default(),
             events: EventQueue::default(),
+            is_announcing: false,
             is_transmitting: false,
         })
     }
@@ -134,9 +137,12 @@ impl Room {
     /// Bodies are claimed and taken over here alone, so that the new owner can set their states before any are sent.
     /// The ownership timers start at the first call that passes the time, so add the known peers before it.
     pub fn poll_event(&mut self, now: Timestamp) -> Option<Event> {
-        self.timers.run(&mut self.ownership, &mut self.session, &mut self.intake, now);
-        self.timers.run_claims(&mut self.ownership, &mut self.session, now);
-        self.events.poll(&mut self.ownership.table, &mut self.session.membership)
+        let poll = Poll { now, is_draining: self.is_announcing };
+        self.timers.run(&mut self.ownership, &mut self.session, &mut self.intake, poll);
+        self.timers.run_claims(&mut self.ownership, &mut self.session, poll);
+        let event = self.events.poll(&mut self.ownership.table, &mut self.session.membership);
+        self.is_announcing = event.is_some();
+        event
     }
 
     /// The entities that a corrector should move on this tick, each with a ready context.
@@ -156,7 +162,8 @@ impl Room {
 
     /// The next packet to send, and to whom. Call it until `None` on every tick, after setting the states.
     pub fn poll_transmit(&mut self, now: Timestamp) -> Option<(PeerId, Bytes)> {
-        self.timers.run(&mut self.ownership, &mut self.session, &mut self.intake, now);
+        let poll = Poll { now, is_draining: self.is_transmitting };
+        self.timers.run(&mut self.ownership, &mut self.session, &mut self.intake, poll);
         if !self.is_transmitting {
             takeover::update_greetings(&self.ownership, &mut self.session);
         }
@@ -211,7 +218,7 @@ impl Room {
     ///
     /// Keep exchanging packets until [`has_left`](Self::has_left). To come back, make a new room.
     pub fn leave(&mut self) {
-        self.session.membership.is_leaving = true;
+        self.session.leave();
         takeover::update_greetings(&self.ownership, &mut self.session);
     }
 

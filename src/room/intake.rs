@@ -47,7 +47,7 @@ impl Intake {
             return Err(error);
         }
         peer.heard_at = Some(session.clock.uptime());
-        if !peer.is_present() && !peer.has_left() {
+        if !peer.is_heard() && !peer.has_left() {
             // All that its stream holds counts again.
             updated = peer.stream_entities();
             peer.arrived_at = session.clock.uptime();
@@ -82,7 +82,7 @@ fn apply_event(ownership: &mut Ownership, session: &mut Session, id: PeerId, eve
             peer.note_despawn(entity);
             match Name::parse(&name) {
                 Some(Name::Entity(name)) => offers::note_withdrawal(ownership, session, id, entity, name),
-                Some(Name::Member(name)) => session.membership.remove_spoke(id, name),
+                Some(Name::Member(name)) => session.membership.note_no_longer_hears(id, name),
                 Some(Name::Veto(_)) => session.vetoes.forget_received(id, entity),
                 Some(Name::To(name)) if name == session.name() => {
                     session.membership[id].greeting = Greeting::default();
@@ -140,7 +140,7 @@ fn apply_update(ownership: &mut Ownership, session: &mut Session, from: PeerId, 
             let greeting = wire::read(entity.attributes());
             greeting.map(|greeting| session.membership[from].greeting = greeting).is_some()
         }
-        Name::Member(name) => session.membership.add_spoke(from, name),
+        Name::Member(name) => session.membership.note_hears(from, name),
         Name::Veto(_) if is_entitled => session.vetoes.receive(from, id, wire::read(entity.attributes())),
         Name::Gone { .. } | Name::Void { .. } if is_entitled => {
             if !peer.applied_removals.contains(&id) {

@@ -30,6 +30,7 @@ pub struct Publisher {
     sum: Wrapping<u32>,
     /// For each peer, the part of `sum` that is hidden from it.
     hidden_sums: BTreeMap<PeerId, Wrapping<u32>>,
+    is_frozen: bool,
 }
 
 impl Publisher {
@@ -40,6 +41,7 @@ impl Publisher {
             private: BTreeSet::new(),
             sum: Wrapping(0),
             hidden_sums: BTreeMap::new(),
+            is_frozen: false,
         })
     }
 
@@ -53,6 +55,11 @@ impl Publisher {
     pub fn remove_peer(&mut self, peer: PeerId) -> Result<(), SendError> {
         self.hidden_sums.remove(&peer);
         self.sender.remove_peer(peer)
+    }
+
+    /// From now on only private notices change, so that every peer comes to acknowledge all the rest.
+    pub fn freeze(&mut self) {
+        self.is_frozen = true;
     }
 
     pub fn receive(&mut self, peer: PeerId, now: Timestamp, packet: &[u8]) -> Result<(), ReceiveError> {
@@ -83,6 +90,9 @@ impl Publisher {
 
     /// Sends the entity as it now is. If that is refused, it is no longer sent at all.
     pub fn publish(&mut self, entry: &mut Entry, hidden_from: Option<PeerId>) -> Result<(), SendError> {
+        if self.is_frozen {
+            return Ok(());
+        }
         self.try_publish(entry, hidden_from).inspect_err(|_| self.withdraw(entry))
     }
 
@@ -137,15 +147,15 @@ impl Publisher {
     }
 
     pub fn withdraw(&mut self, entry: &mut Entry) {
-        if let Some(mut published) = entry.published.take() {
+        if let Some(mut published) = entry.published.take().filter(|_| !self.is_frozen) {
             self.unhide(&mut published);
             self.despawn(published.id, published.checksum);
         }
     }
 
-    /// Posts a notice for every peer.
-    pub fn post(&mut self, name: Name<'_>) -> Result<Notice, SendError> {
-        self.spawn(&name.text())
+    /// Posts a notice for every peer, unless the streams are frozen.
+    pub fn post(&mut self, name: Name<'_>) -> Result<Option<Notice>, SendError> {
+        (!self.is_frozen).then(|| self.spawn(&name.text())).transpose()
     }
 
     /// Posts a notice for one peer alone.
@@ -165,8 +175,9 @@ impl Publisher {
     }
 
     pub fn take_down(&mut self, notice: Notice) {
-        self.private.remove(&notice.id);
-        self.despawn(notice.id, notice.checksum);
+        if self.private.remove(&notice.id) || !self.is_frozen {
+            self.despawn(notice.id, notice.checksum);
+        }
     }
 
     fn spawn(&mut self, name: &str) -> Result<Notice, SendError> {

@@ -94,10 +94,29 @@ impl Session {
         is_change
     }
 
+    /// Tells the peers of a mesh whom this one hears, so that one with a broken link does not take over.
+    pub fn list_mesh_members(&mut self) {
+        if self.role() != Role::Mesh {
+            return;
+        }
+        let has_audience = self.membership.len() > 1;
+        for peer in self.membership.peers() {
+            let is_listed = has_audience && self.membership.is_heard_lately(peer, self.clock.uptime());
+            self.greetings.list_member(peer, is_listed, &mut self.publisher);
+        }
+    }
+
+    /// Stops changing the outgoing streams. A relay that went on passing on its spokes' states, or a peer
+    /// that went on repeating the others' removals, would never have everything acknowledged.
+    pub fn leave(&mut self) {
+        self.membership.is_leaving = true;
+        self.publisher.freeze();
+    }
+
     /// Whether every peer that is still heard has acknowledged this peer's goodbye, and all before it.
     pub fn has_left(&self) -> bool {
-        let has_heard = |peer: &Peer| peer.is_gone() || self.publisher.is_acknowledged(peer.id);
-        self.membership.is_leaving && self.membership.peers().all(has_heard)
+        let is_done = |peer: &Peer| !peer.is_expected() || self.publisher.is_acknowledged(peer.id);
+        self.membership.is_leaving && self.membership.peers().all(is_done)
     }
 
     /// Remembers a removal or a void lap, and tells every peer.

@@ -29,7 +29,7 @@ pub enum Name<'a> {
     Entity(&'a str),
     /// The [`Greeting`] to this peer.
     To(&'a str),
-    /// A peer that the relay hears.
+    /// A peer that the sender hears.
     Member(&'a str),
     /// A [`Veto`].
     Veto(u64),

@@ -2,7 +2,7 @@
 
 use snapwire::link::Conditions;
 use snapwire::room::{Event, Room, RoomError, Spawn};
-use snapwire::{D3, Dim, Payload, RigidBodyNetState};
+use snapwire::{D3, Dim, MoverNetState, NetState, Payload, RigidBodyNetState};
 
 use crate::net::{Net, Shape, at, in_every_shape, ms};
 
@@ -178,5 +178,25 @@ fn a_name_can_be_used_again_after_its_entity_was_removed() {
         net.run(600);
         net.assert_owner("ball", "b");
         net.assert_at("ball", 3.0);
+    });
+}
+
+#[test]
+fn an_entity_snaps_once_whenever_it_gains_a_body() {
+    in_every_shape(|shape| {
+        let mut net = Net::new(shape).with_box(&["a", "b", "c"]);
+        let id = net.spawn("b", Spawn::persistent("ghost", NetState::Empty));
+        net.run(300);
+        let mover = MoverNetState::<D3>::new([7.0, 0.0, 0.0], D3::IDENTITY);
+        for state in [at(5.0).into(), NetState::Empty, at(6.0).into(), mover.into()] {
+            let now = net.now("b");
+            net["b"].set_state(id, now, state).unwrap();
+            net.take_events("c");
+            let mut snaps = 0;
+            net.watch(300, |net| snaps += u32::from(net.nodes["c"].contexts["ghost"].snap));
+            assert_eq!(snaps, u32::from(state != NetState::Empty), "{state:?}");
+            let is_made_dynamic = net.take_events("c") == [Event::MakeDynamic(net.id("c", "ghost"))];
+            assert_eq!(is_made_dynamic, state.body::<D3>().is_some(), "{state:?}");
+        }
     });
 }

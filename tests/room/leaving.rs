@@ -83,7 +83,7 @@ fn a_peer_that_was_frozen_does_not_declare_the_others_gone() {
 }
 
 #[test]
-fn a_peer_that_was_cut_off_plays_on_and_then_hands_back_what_it_minded() {
+fn a_peer_that_was_cut_off_plays_on_and_then_hands_back_what_it_simulated() {
     in_every_shape(|shape| {
         let mut net = Net::new(shape).with_box(&["a", "b"]);
         net.join_with_box("0");
@@ -135,7 +135,7 @@ fn a_peer_that_restarts_under_its_name_gets_the_room_back() {
 }
 
 #[test]
-fn a_body_whose_heir_never_heard_of_it_is_taken_over_by_another() {
+fn a_body_whose_successor_never_heard_of_it_is_taken_over_by_another() {
     let mut net = Net::new(Shape::MESH).with_box(&["a", "b", "c"]);
     net.cut_off("a");
     net.spawn("c", Spawn::persistent("ball", at(2.0)));
@@ -169,7 +169,7 @@ fn a_removal_outlasts_a_relay_that_restarts_before_every_spoke_has_it() {
 }
 
 #[test]
-fn an_heir_gets_to_set_its_own_state_before_it_sends_any() {
+fn a_successor_gets_to_set_its_own_state_before_it_sends_any() {
     let mut net = Net::new(Shape::MESH).with_box(&["a", "b", "c"]);
     net.call("c", "box", Room::take).unwrap();
     net.set("c", "box", at(5.0));
@@ -196,4 +196,21 @@ fn states_that_are_stamped_a_step_ahead_do_not_hurry_the_timeout() {
     assert_eq!(net.take_events("a"), []);
     net.run(1000);
     assert_eq!(net.take_events("a"), [Event::PeerLeft("b".into())]);
+}
+
+#[test]
+fn a_peer_leaves_while_the_others_move_and_shoot() {
+    in_every_shape(|shape| {
+        let mut net = with_b_playing(shape);
+        net["a"].leave();
+        let mut ticks = 0;
+        net.watch(400, |net| {
+            ticks += 1;
+            net.set("b", "avatar", at(ticks as f32));
+            let shot = net.spawn("c", Spawn::transient(format!("shot{ticks}"), at(0.0)));
+            net["c"].remove(shot).unwrap();
+        });
+        assert!(net["a"].has_left());
+        assert!(net.take_events("c").contains(&Event::PeerLeft("a".into())));
+    });
 }

@@ -1,7 +1,9 @@
 //! Rooms over simulated networks, a module for each situation.
 
 mod attachment;
+mod broken_links;
 mod chaos;
+mod clocks;
 mod grabbing;
 mod joining;
 mod leaving;

@@ -1,12 +1,12 @@
 //! Rooms joined by seeded links, on a virtual clock.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut};
 use std::time::Duration;
 
 use snapwire::link::{Conditions, Link};
 use snapwire::room::{Entity, Event, Room, RoomConfig, RoomError, Spawn};
-use snapwire::{Config, D3, Dim, EntityId, NetworkApplyContext, RigidBodyNetState, Timestamp};
+use snapwire::{Bytes, Config, D3, Dim, EntityId, NetworkApplyContext, RigidBodyNetState, Timestamp};
 
 pub const MTU: usize = 1200;
 /// In a star, the name of the relay.
@@ -46,7 +46,14 @@ pub struct Node {
     pub contexts: BTreeMap<String, NetworkApplyContext>,
     pub is_frozen: bool,
     pub bytes_sent: usize,
-    clock_ahead: Duration,
+    pub clock_ahead: Duration,
+}
+
+#[derive(Clone)]
+pub struct Sent {
+    pub from: String,
+    pub to: String,
+    pub packet: Bytes,
 }
 
 pub struct Net {
@@ -59,6 +66,10 @@ pub struct Net {
     pub hands_out_contexts: bool,
     /// Packets between peers on different sides are lost. The default side is 0.
     pub sides: BTreeMap<String, u8>,
+    /// Packets from the first of a pair to the second are lost.
+    pub broken: BTreeSet<(String, String)>,
+    /// If it is `Some`, every packet that is sent is added, lost or not.
+    pub log: Option<Vec<Sent>>,
     links: BTreeMap<(String, String), Link>,
     conditions: Conditions,
     random: fastrand::Rng,
@@ -87,6 +98,8 @@ impl Net {
             adjust: Box::new(|config| config),
             hands_out_contexts: true,
             sides: BTreeMap::new(),
+            broken: BTreeSet::new(),
+            log: None,
             links: BTreeMap::new(),
             conditions,
             random: fastrand::Rng::with_seed(seed),
@@ -144,7 +157,21 @@ impl Net {
         self.sides.insert(name.to_owned(), 1);
     }
 
+    pub fn break_link(&mut self, from: &str, to: &str) {
+        self.broken.insert((from.to_owned(), to.to_owned()));
+    }
+
+    /// Delivers a packet of the log again, if its recipient still has that peer.
+    pub fn replay(&mut self, sent: &Sent) {
+        let Some(node) = self.nodes.get_mut(&sent.to) else { return };
+        if let Some(peer) = node.room.find_peer(&sent.from) {
+            // An old packet may well be refused.
+            let _ = node.room.receive(peer, self.time + node.clock_ahead, &sent.packet);
+        }
+    }
+
     pub fn heal(&mut self) {
+        self.broken.clear();
         self.sides.clear();
     }
 
@@ -181,8 +208,13 @@ impl Net {
                 node.bytes_sent += packet.len();
                 let to = node.room.peer_name(to).unwrap();
                 let side = |name: &str| self.sides.get(name).copied().unwrap_or(0);
+                if let Some(log) = &mut self.log {
+                    log.push(Sent { from: name.clone(), to: to.to_owned(), packet: packet.clone() });
+                }
+                let ends = (name.clone(), to.to_owned());
                 if side(name) == side(to)
-                    && let Some(link) = self.links.get_mut(&(name.clone(), to.to_owned()))
+                    && !self.broken.contains(&ends)
+                    && let Some(link) = self.links.get_mut(&ends)
                 {
                     link.send(self.time, packet);
                 }

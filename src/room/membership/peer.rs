@@ -12,6 +12,8 @@ pub enum Presence {
     /// Added, and not heard yet.
     Awaited,
     Present,
+    /// Not heard here for the timeout, but another peer of the mesh still hears it. It keeps its entities.
+    Indirect,
     Silent,
     Left,
 }
@@ -37,8 +39,10 @@ pub struct Peer {
     checksums: HashMap<EntityId, u32>,
     /// Its removal notices that were applied, and must not be learnt again once they are forgotten here.
     pub applied_removals: BTreeSet<EntityId>,
-    /// The spokes that it says are in the room, if it is the relay.
-    pub(super) spokes: BTreeSet<String>,
+    /// The other peers that it says it hears.
+    pub(super) hears: BTreeSet<String>,
+    /// It has been `Indirect` since it was last heard, so the others know its entities better.
+    pub(super) was_indirect: bool,
     /// Something in its stream was passed over for lack of space.
     pub has_backlog: bool,
 }
@@ -59,7 +63,8 @@ impl Peer {
             sum: 0,
             checksums: HashMap::new(),
             applied_removals: BTreeSet::new(),
-            spokes: BTreeSet::new(),
+            hears: BTreeSet::new(),
+            was_indirect: false,
             has_backlog: false,
         }
     }
@@ -95,8 +100,19 @@ impl Peer {
         self.greeting.sum == Some(self.sum)
     }
 
+    /// Whether it is in the room, so that its claims count.
     pub fn is_present(&self) -> bool {
+        matches!(self.presence, Presence::Present | Presence::Indirect)
+    }
+
+    /// Whether it is in the room and its packets arrive here.
+    pub fn is_heard(&self) -> bool {
         self.presence == Presence::Present
+    }
+
+    /// Whether an answer from it is worth waiting for.
+    pub fn is_expected(&self) -> bool {
+        matches!(self.presence, Presence::Awaited | Presence::Present)
     }
 
     pub fn has_left(&self) -> bool {

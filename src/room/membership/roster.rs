@@ -57,7 +57,7 @@ impl Membership {
         if let Some(relay) = relay.filter(|&relay| self.role == Role::Spoke && relay != name) {
             return Err(RoomError::NotTheRelay(relay.to_owned()));
         }
-        if self.by_name.len() + 1 >= self.max_peers {
+        if self.len() + 1 >= self.max_peers {
             return Err(RoomError::TooManyPeers(self.max_peers));
         }
         Ok(())
@@ -77,6 +77,10 @@ impl Membership {
         if let Some(peer) = self.slots[id.index()].take() {
             self.by_name.remove(&peer.name);
         }
+    }
+
+    pub fn len(&self) -> usize {
+        self.by_name.len()
     }
 
     pub fn get(&self, id: PeerId) -> Option<&Peer> {
@@ -114,7 +118,8 @@ impl Membership {
     /// The names of the other peers that are in the room now, those behind a relay included.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let present = self.peers().filter(|peer| peer.is_present());
-        present.flat_map(|peer| [&peer.name].into_iter().chain(&peer.spokes)).map(String::as_str)
+        let relayed = self.peers().filter(|peer| self.role == Role::Spoke && peer.is_present());
+        present.map(|peer| &peer.name).chain(relayed.flat_map(|relay| &relay.hears)).map(String::as_str)
     }
 
     /// Whether [`names`](Self::names) may have changed since the last call.
@@ -124,27 +129,53 @@ impl Membership {
 
     /// Returns whether that is a change.
     pub fn set_presence(&mut self, id: PeerId, presence: Presence) -> bool {
-        let is_change = mem::replace(&mut self[id].presence, presence) != presence;
+        let peer = &mut self[id];
+        peer.was_indirect =
+            presence == Presence::Indirect || (peer.was_indirect && presence == Presence::Silent);
+        let is_change = mem::replace(&mut peer.presence, presence) != presence;
         self.has_changed |= is_change;
         is_change
     }
 
-    /// Takes a relay's word that a spoke is in the room. Returns false if the notice does not count.
-    pub fn add_spoke(&mut self, relay: PeerId, name: &str) -> bool {
-        if self.role != Role::Spoke || self[relay].spokes.len() >= self.max_peers {
+    /// Takes a peer's word that it hears another. Returns false if the notice does not count.
+    pub fn note_hears(&mut self, witness: PeerId, name: &str) -> bool {
+        if self.role == Role::Relay || self[witness].hears.len() >= self.max_peers {
             return false;
         }
-        if name != self.local_name && name != self[relay].name {
-            self.has_changed |= self[relay].spokes.insert(name.to_owned());
+        if name != self.local_name && name != self[witness].name {
+            self.has_changed |= self[witness].hears.insert(name.to_owned());
         }
         true
     }
 
-    pub fn remove_spoke(&mut self, relay: PeerId, name: &str) {
-        self.has_changed |= self[relay].spokes.remove(name);
+    pub fn note_no_longer_hears(&mut self, witness: PeerId, name: &str) {
+        self.has_changed |= self[witness].hears.remove(name);
     }
 
-    /// The peers that have just been silent for the whole timeout.
+    /// Whether this peer can vouch for that one, and trust what it says it hears. It stops a quarter of the
+    /// timeout early, so that the others know in time and a crash is noticed no later for it.
+    pub fn is_heard_lately(&self, peer: &Peer, uptime: Duration) -> bool {
+        peer.is_heard() && peer.silence(uptime) < self.timeout * 3 / 4
+    }
+
+    /// Whether another peer of the mesh hears this one.
+    pub fn is_heard_by_another(&self, id: PeerId, uptime: Duration) -> bool {
+        let vouches =
+            |witness: &Peer| self.is_heard_lately(witness, uptime) && witness.hears.contains(&self[id].name);
+        self.role == Role::Mesh && self.peers().any(vouches)
+    }
+
+    /// Whether the link from a peer is broken while it is still in the room for the others.
+    fn is_out_of_reach(&self, peer: &Peer, uptime: Duration) -> bool {
+        !peer.is_expected() && !peer.has_left() && self.is_heard_by_another(peer.id, uptime)
+    }
+
+    /// Whether some peer may have made claims that every peer but this one has heard.
+    pub fn has_peer_out_of_reach(&self, uptime: Duration) -> bool {
+        self.peers().any(|peer| self.is_out_of_reach(peer, uptime))
+    }
+
+    /// The peers that have been silent here for the whole timeout, and do not count as gone yet.
     pub fn timed_out(&self, uptime: Duration) -> Vec<PeerId> {
         self.select(|peer| !peer.is_gone() && peer.silence(uptime) >= self.timeout)
     }
@@ -170,8 +201,9 @@ impl Membership {
     }
 
     /// Whether a silent peer is probably still in the room, and only this peer cannot hear it.
-    pub fn is_probably_alive(&self, silent: PeerId) -> bool {
-        self.isolated_at.is_some() && self.get(silent).is_some_and(|peer| !peer.has_left())
+    pub fn is_probably_alive(&self, silent: PeerId, uptime: Duration) -> bool {
+        let Some(peer) = self.get(silent).filter(|peer| !peer.has_left()) else { return false };
+        self.isolated_at.is_some() || self.is_out_of_reach(peer, uptime)
     }
 
     /// False for a spoke that has not added its relay. It has nobody to wait for, yet it is not alone.
@@ -186,11 +218,24 @@ impl Membership {
 
     /// Whether some peer that has not timed out is still to say what it owns.
     pub fn awaits_sync(&self) -> bool {
-        !self.has_joined() || self.peers().any(|peer| !peer.is_synced && !peer.is_gone())
+        !self.has_joined() || self.peers().any(|peer| !peer.is_synced && peer.is_expected())
     }
 
-    /// Whether this peer is the one to take over at once from `former`.
-    pub fn is_successor_of(&self, former: &str) -> bool {
+    /// How long this peer leaves an entity of `former`'s to the others before it takes it over.
+    ///
+    /// The successor does not wait. The others step in after a while, in case it lacks the entity. A peer
+    /// whose copy is stale, because it could not hear the `silent` owner, comes last.
+    pub fn takeover_delay(&self, former: &str, silent: Option<PeerId>) -> Duration {
+        if silent.and_then(|id| self.get(id)).is_some_and(|peer| peer.was_indirect) {
+            self.timeout
+        } else if self.is_successor_of(former) {
+            Duration::ZERO
+        } else {
+            self.timeout / 2
+        }
+    }
+
+    fn is_successor_of(&self, former: &str) -> bool {
         let mut rivals = self.names().filter(|&name| name != former);
         former != self.local_name
             && match self.role {

@@ -40,7 +40,7 @@ impl Greetings {
     pub fn list_member(&mut self, peer: &Peer, is_heard: bool, publisher: &mut Publisher) {
         let Some(posted) = self.peers.get_mut(&peer.id) else { return };
         if is_heard && posted.member.is_none() {
-            posted.member = publisher.post(Name::Member(&peer.name)).ok();
+            posted.member = publisher.post(Name::Member(&peer.name)).ok().flatten();
         } else if let Some(notice) = posted.member.take_if(|_| !is_heard) {
             publisher.take_down(notice);
         }
@@ -59,8 +59,8 @@ impl Greetings {
         has_orphans: impl FnOnce() -> bool,
     ) {
         let has_orphans = LazyCell::new(has_orphans);
-        let present = membership.peers().filter(|peer| peer.is_present());
-        let all_heard_since = present.filter_map(|peer| peer.heard_at).min();
+        let heard = membership.peers().filter(|peer| peer.is_heard());
+        let all_heard_since = heard.filter_map(|peer| peer.heard_at).min();
         for (&id, posted) in &mut self.peers {
             let peer = &membership[id];
             let sends_sum = peer.is_present()

@@ -21,7 +21,7 @@ pub struct Removals {
 #[derive(Debug)]
 struct Expiring {
     name: String,
-    notice: Notice,
+    notice: Option<Notice>,
     checked_at: Duration,
     was_known: bool,
 }
@@ -85,11 +85,11 @@ impl Removals {
                 && membership.peers().all(|peer| {
                     let is_relayed = membership.role == Role::Spoke
                         && !(peer.is_synced && peer.receiver.find(&removal.name).is_none());
-                    !is_relayed && publisher.is_delivered(peer.id, removal.notice)
+                    !is_relayed && removal.notice.is_none_or(|notice| publisher.is_delivered(peer.id, notice))
                 });
             if is_known && removal.was_known {
                 self.notices.remove(&removal.name);
-                publisher.take_down(removal.notice);
+                removal.notice.into_iter().for_each(|notice| publisher.take_down(notice));
             } else {
                 self.expiring.push_back(Expiring { checked_at: uptime, was_known: is_known, ..removal });
             }

@@ -160,6 +160,8 @@ fn follow(
         ownership.table.note_change(id);
     }
     let entry = &mut ownership.table[id];
+    // An entity that gains a body, or another kind of body, has no pose to blend from.
+    entry.snap |= is_new_kind && *offer.state() != NetState::Empty;
     if entry.offered_at.replace(offer.captured_at()) != Some(offer.captured_at())
         || entry.state != *offer.state()
     {

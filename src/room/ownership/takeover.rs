@@ -68,13 +68,16 @@ pub fn obey_vetoes(ownership: &mut Ownership, session: &mut Session) {
 /// Moves each entity that has no owner a step closer to one.
 pub fn settle(ownership: &mut Ownership, session: &mut Session) {
     let timeout = session.config.timeout;
+    let uptime = session.clock.uptime();
     let awaits_sync = session.membership.awaits_sync();
+    // A withdrawn entity has most likely gone to the peer that cannot be heard here.
+    let may_miss_claims = session.membership.has_peer_out_of_reach(uptime);
     for id in ownership.table.unsettled().collect::<Vec<_>>() {
         let Some(entry) = ownership.table.get(id) else { continue };
         let Session { clock, membership, .. } = &*session;
         // A takeover that is vetoed, or too large to send from here, is tried again on the next tick.
         match entry.status {
-            Status::Withdrawn { peer, since } if clock.since(since) >= timeout => {
+            Status::Withdrawn { peer, since } if clock.since(since) >= timeout && !may_miss_claims => {
                 abandon(ownership, session, id, Some(peer));
             }
             Status::Abandoned { since, .. } if entry.record.transient => {
@@ -83,20 +86,20 @@ pub fn settle(ownership: &mut Ownership, session: &mut Session) {
                 }
             }
             _ if !session.is_entitled() => {}
-            Status::Unclaimed { due, .. } if !awaits_sync && clock.uptime() >= due => {
+            Status::Unclaimed { due, .. } if !awaits_sync && uptime >= due => {
                 claim_or_postpone(ownership, session, id);
             }
-            Status::Abandoned { silent: Some(silent), .. } if membership.is_probably_alive(silent) => {
+            Status::Abandoned { silent: Some(silent), .. }
+                if membership.is_probably_alive(silent, uptime) =>
+            {
                 ownership.begin_simulating(id, Status::Provisional { silent }, clock.now());
             }
-            // The other peers step in after a while, in case the successor lacks the entity.
-            Status::Abandoned { since, .. }
-                if membership.is_successor_of(&entry.attributes.owner)
-                    || clock.since(since) >= timeout / 2 =>
+            Status::Abandoned { silent, since }
+                if clock.since(since) >= membership.takeover_delay(&entry.attributes.owner, silent) =>
             {
                 let _ = ownership.take_over(session, id);
             }
-            Status::Provisional { silent } if !membership.is_probably_alive(silent) => {
+            Status::Provisional { silent } if !membership.is_probably_alive(silent, uptime) => {
                 let _ = ownership.take_over(session, id);
             }
             _ => {}
