@@ -13,7 +13,7 @@ pub enum RoomError {
     /// The room remembers this many removals, which is its limit.
     #[error(
         "the room is at its limit of {0} remembered removals (max_removals); \
-         none is forgotten while a peer that has gone is not removed"
+         each is kept until every added peer has acknowledged it or has left"
     )]
     TooManyRemovals(usize),
     /// A name cannot be used.

@@ -52,6 +52,7 @@ impl Intake {
             updated = peer.stream_entities();
             peer.arrived_at = session.clock.uptime();
             session.set_presence(id, Presence::Present);
+            session.demote_removals();
         }
         let outcome = apply_updates(ownership, session, id, updated, &mut self.stats);
         read_greeting(ownership, session, id);
@@ -76,13 +77,21 @@ impl Intake {
 fn apply_event(ownership: &mut Ownership, session: &mut Session, id: PeerId, event: Event) {
     let peer = &mut session.membership[id];
     match event {
-        Event::Restarted => peer.note_restart(session.clock.uptime()),
+        Event::Restarted => {
+            peer.note_restart(session.clock.uptime());
+            session.demote_removals();
+        }
         Event::Spawned(entity) => peer.note_spawn(entity),
         Event::Removed { id: entity, name, .. } => {
             peer.note_despawn(entity);
             match Name::parse(&name) {
                 Some(Name::Entity(name)) => offers::note_withdrawal(ownership, session, id, entity, name),
                 Some(Name::Member(name)) => session.membership.note_no_longer_hears(id, name),
+                Some(Name::Gone { .. })
+                    if session.role() == Role::Spoke && !session.membership[id].has_restarted =>
+                {
+                    session.removals.note_relayed(&name, session.clock.uptime());
+                }
                 Some(Name::Veto(_)) => session.vetoes.forget_received(id, entity),
                 Some(Name::To(name)) if name == session.name() => {
                     session.membership[id].greeting = Greeting::default();

@@ -19,6 +19,7 @@ mod intake;
 mod membership;
 mod notices;
 mod ownership;
+mod priorities;
 mod publisher;
 mod save;
 mod session;

@@ -6,12 +6,10 @@ use std::num::Wrapping;
 use bytes::Bytes;
 
 use super::entities::{Entry, Published};
+use super::priorities::{Priorities, Urgency};
 use super::wire::{self, Name};
 use crate::state::{Attributes, EntityId, NetState, Payload, PeerId, SettingError, Timestamp};
 use crate::stream::{Config, ReceiveError, SendError, Sender, Stats};
-
-/// Notices to one peer are small and settle who may send what, so a tight budget serves them first.
-const PRIVATE_NOTICE_PRIORITY: f32 = 16.0;
 
 /// A notice's place in the outgoing streams.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +28,7 @@ pub struct Publisher {
     sum: Wrapping<u32>,
     /// For each peer, the part of `sum` that is hidden from it.
     hidden_sums: BTreeMap<PeerId, Wrapping<u32>>,
+    priorities: Priorities,
     is_frozen: bool,
 }
 
@@ -41,6 +40,7 @@ impl Publisher {
             private: BTreeSet::new(),
             sum: Wrapping(0),
             hidden_sums: BTreeMap::new(),
+            priorities: Priorities::default(),
             is_frozen: false,
         })
     }
@@ -101,8 +101,10 @@ impl Publisher {
             Some(published) => published,
             unpublished => {
                 let Notice { id, checksum } = self.spawn(&entry.name)?;
-                let published = unpublished.insert(Published { id, checksum, hidden_from: None });
-                entry.priority.map_or(Ok(()), |priority| self.sender.set_priority(id, priority))?;
+                let priority = entry.priority.unwrap_or(Priorities::DEFAULT);
+                let published = unpublished.insert(Published { id, checksum, priority, hidden_from: None });
+                self.priorities.add(priority);
+                self.sender.set_priority(id, priority)?;
                 published
             }
         };
@@ -143,19 +145,28 @@ impl Publisher {
     pub fn set_priority(&mut self, entry: &mut Entry, priority: f32) -> Result<(), SendError> {
         SettingError::positive("priority", priority)?;
         entry.priority = Some(priority);
-        entry.published.map_or(Ok(()), |published| self.sender.set_priority(published.id, priority))
+        let Some(published) = &mut entry.published else { return Ok(()) };
+        self.priorities.remove(std::mem::replace(&mut published.priority, priority));
+        self.priorities.add(priority);
+        self.sender.set_priority(published.id, priority)
     }
 
     pub fn withdraw(&mut self, entry: &mut Entry) {
         if let Some(mut published) = entry.published.take().filter(|_| !self.is_frozen) {
             self.unhide(&mut published);
+            self.priorities.remove(published.priority);
             self.despawn(published.id, published.checksum);
         }
     }
 
     /// Posts a notice for every peer, unless the streams are frozen.
     pub fn post(&mut self, name: Name<'_>) -> Result<Option<Notice>, SendError> {
-        (!self.is_frozen).then(|| self.spawn(&name.text())).transpose()
+        if self.is_frozen {
+            return Ok(None);
+        }
+        let notice = self.spawn(&name.text())?;
+        self.set_urgency(notice, Urgency::Normal);
+        Ok(Some(notice))
     }
 
     /// Posts a notice for one peer alone.
@@ -163,15 +174,27 @@ impl Publisher {
         let notice = self.spawn(&name.text())?;
         debug_assert_eq!(notice.checksum, 0, "a private notice is in no peer's sum");
         self.private.insert(notice.id);
-        self.sender.set_priority(notice.id, PRIVATE_NOTICE_PRIORITY)?;
+        self.set_urgency(notice, Urgency::High);
         for &peer in self.hidden_sums.keys().filter(|&&peer| peer != recipient) {
             self.sender.set_relevant(peer, notice.id, false)?;
         }
         Ok(notice)
     }
 
+    /// Sets the payload of a private notice.
     pub fn write(&mut self, notice: Notice, room: Option<Payload>) -> Result<(), SendError> {
+        self.set_urgency(notice, Urgency::High);
         self.sender.set_attributes(notice.id, &Attributes { room, ..Attributes::new(&self.name) })
+    }
+
+    /// Sends a notice after the entities, where there is not enough bandwidth for all.
+    pub fn demote(&mut self, notice: Notice) {
+        self.set_urgency(notice, Urgency::Low);
+    }
+
+    fn set_urgency(&mut self, notice: Notice, urgency: Urgency) {
+        let set = self.sender.set_priority(notice.id, self.priorities.for_notice(urgency));
+        debug_assert!(set.is_ok(), "the notice was taken down");
     }
 
     pub fn take_down(&mut self, notice: Notice) {

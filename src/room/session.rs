@@ -73,6 +73,7 @@ impl Session {
         let id = self.publisher.add_peer()?;
         self.greetings.add_peer(id, name, &mut self.publisher)?;
         self.membership.insert(Peer::new(id, name, receiver, self.clock.uptime()));
+        self.demote_removals();
         Ok(id)
     }
 
@@ -117,6 +118,11 @@ impl Session {
     pub fn has_left(&self) -> bool {
         let is_done = |peer: &Peer| !peer.is_expected() || self.publisher.is_acknowledged(peer.id);
         self.membership.is_leaving && self.membership.peers().all(is_done)
+    }
+
+    /// Lets a peer that has to catch up have the live entities first.
+    pub fn demote_removals(&mut self) {
+        self.removals.demote(self.clock.uptime(), &mut self.publisher);
     }
 
     /// Remembers a removal or a void lap, and tells every peer.

@@ -132,3 +132,25 @@ fn a_line_cannot_be_made_too_long_from_its_top() {
     assert_eq!(attach(&mut net, "a", "0", "box", 1.0), Err(RoomError::BadParent("0".into())));
     assert_eq!(attach(&mut net, "a", "1", "box", 1.0), Ok(()));
 }
+
+#[test]
+fn many_parents_are_removed_at_once_and_each_child_stays_where_it_was() {
+    let mut net = Net::new(Shape::MESH).with_box(&["a", "b"]);
+    for pair in 0..200 {
+        let [parent, child] = ["parent", "child"].map(|role| format!("{role}{pair}"));
+        net.spawn("a", Spawn::persistent(&parent, at(pair as f32)));
+        net.spawn("a", Spawn::persistent(&child, at(0.0)));
+        // It is no longer the box's child once it has moved on.
+        attach(&mut net, "a", &child, "box", 0.0).unwrap();
+        attach(&mut net, "a", &child, &parent, 0.5).unwrap();
+    }
+    net.run(300);
+    net.call("b", "box", Room::remove).unwrap();
+    (0..100).for_each(|pair| net.call("b", &format!("parent{pair}"), Room::remove).unwrap());
+    net.run(400);
+    for pair in 0..200 {
+        let child = format!("child{pair}");
+        net.assert_at(&child, pair as f32 + 0.5);
+        assert_eq!(net.entity("b", &child).attachment().is_some(), pair >= 100);
+    }
+}

@@ -3,6 +3,7 @@
 mod attachment;
 mod broken_links;
 mod chaos;
+mod churn;
 mod clocks;
 mod grabbing;
 mod joining;

@@ -47,6 +47,7 @@ pub struct Announced {
 pub struct Published {
     pub id: EntityId,
     pub checksum: u32,
+    pub priority: f32,
     /// The peer that a relay has it from, and does not send it back to.
     pub hidden_from: Option<PeerId>,
 }

@@ -2,6 +2,7 @@
 
 mod greetings;
 mod removals;
+mod tombstones;
 mod vetoes;
 
 pub use greetings::Greetings;

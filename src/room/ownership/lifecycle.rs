@@ -65,10 +65,12 @@ pub fn spawn(
     Ok(id)
 }
 
+/// The time is mixed in for a peer that returns with a fixed nonce. It would draw the births of its earlier
+/// run again, of whose removal the others have only tombstones left and do not tell it.
 fn new_birth(session: &mut Session, entity: &str) -> u32 {
     loop {
-        let birth = session.random.u32(1..);
-        if !session.removals.contains(Name::Gone { birth, entity }) {
+        let birth = session.random.u32(1..) ^ session.clock.now().as_micros() as u32;
+        if birth != 0 && !session.removals.contains(Name::Gone { birth, entity }) {
             return birth;
         }
     }

@@ -8,7 +8,7 @@ use crate::room::entities::{Entry, Status};
 use crate::room::error::RoomError;
 use crate::room::membership::Peer;
 use crate::room::session::Session;
-use crate::room::wire::{self, Record, Veto};
+use crate::room::wire::{self, Name, Record, Veto};
 use crate::state::{Attributes, EntityId, NetState, PeerId};
 
 /// What became of something in a peer's stream.
@@ -46,15 +46,28 @@ pub fn consider(ownership: &mut Ownership, session: &mut Session, peer: PeerId, 
         Err(verdict) => verdict,
     };
     if matches!(verdict, Verdict::Vetoed) {
-        let veto = Veto { entity: offer.name, epoch: offer.attributes.epoch };
+        let veto = Veto { entity: offer.name.clone(), epoch: offer.attributes.epoch };
         session.membership[peer].has_backlog |= !session.vetoes.post(peer, &veto, &mut session.publisher);
     } else {
         session.vetoes.lift(peer, &offer.name, &mut session.publisher);
+    }
+    if matches!(verdict, Verdict::Ignored) {
+        repeat_removal(session, &offer);
     }
     if let Some(id) = followed.filter(|_| !matches!(verdict, Verdict::Applied)) {
         stop_following(ownership, session, id, peer);
     }
     verdict
+}
+
+/// Tells a peer that offers a removed entity of the removal, if its notice was taken down already.
+fn repeat_removal(session: &mut Session, offer: &Offer) {
+    let peer = &mut session.membership[offer.peer];
+    if let Some(Record { birth, .. }) = wire::read(&offer.attributes).filter(|_| peer.is_present()) {
+        let removal = Name::Gone { birth, entity: &offer.name };
+        peer.has_backlog |=
+            session.removals.repeat(removal, session.clock.uptime(), &mut session.publisher).is_err();
+    }
 }
 
 /// Looks at every present peer's claim to this name again, because the best one no longer counts.
