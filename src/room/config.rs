@@ -163,7 +163,8 @@ impl RoomConfig {
 
     /// The stream's settings, with space for the room's own notices.
     pub(super) fn for_streams(&self) -> Config {
-        let notices = self.max_removals + self.max_peers * (2 + wire::MAX_VETOES_PER_PEER);
+        // Each peer has a greeting, a member notice and a probe.
+        let notices = self.max_removals + self.max_peers * (3 + wire::MAX_VETOES_PER_PEER);
         // A receiver can hear of new entities before it hears that old ones went.
         self.stream.clone().with_max_peers(self.max_peers).with_max_entities(2 * self.max_entities + notices)
     }

@@ -122,7 +122,7 @@ impl Room {
         self.session.clock.advance(now);
         let recipient = Recipient::of(packet);
         match recipient {
-            Recipient::Sender => self.session.publisher.receive(peer, now, packet)?,
+            Recipient::Sender => self.session.receive_feedback(peer, now, packet)?,
             Recipient::Receiver => {
                 self.intake.receive(&mut self.ownership, &mut self.session, peer, now, packet)?
             }

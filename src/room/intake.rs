@@ -46,10 +46,20 @@ impl Intake {
             takeover::lose_peer(ownership, session, id, Presence::Silent);
             return Err(error);
         }
+        // A peer that has left is still repeating its last removals for a while, but not after the timeout.
+        let is_long_gone =
+            peer.said_goodbye && peer.silence(session.clock.uptime()) >= session.config.timeout;
+        if is_long_gone || session.probes.is_awaited(id, &session.publisher) {
+            // This may be a replay. If the peer proves to be alive, its whole stream is read then.
+            self.stats.ignored += updated.len() as u64;
+            return Ok(());
+        }
         peer.heard_at = Some(session.clock.uptime());
-        if !peer.is_heard() && !peer.has_left() {
+        if session.probes.finish(id, &mut session.publisher) || peer.can_arrive() {
             // All that its stream holds counts again.
             updated = peer.stream_entities();
+        }
+        if peer.can_arrive() {
             peer.arrived_at = session.clock.uptime();
             session.set_presence(id, Presence::Present);
             session.demote_removals();
@@ -77,10 +87,7 @@ impl Intake {
 fn apply_event(ownership: &mut Ownership, session: &mut Session, id: PeerId, event: Event) {
     let peer = &mut session.membership[id];
     match event {
-        Event::Restarted => {
-            peer.note_restart(session.clock.uptime());
-            session.demote_removals();
-        }
+        Event::Restarted => session.note_restart(id),
         Event::Spawned(entity) => peer.note_spawn(entity),
         Event::Removed { id: entity, name, .. } => {
             peer.note_despawn(entity);
@@ -150,6 +157,7 @@ fn apply_update(ownership: &mut Ownership, session: &mut Session, from: PeerId, 
             greeting.map(|greeting| session.membership[from].greeting = greeting).is_some()
         }
         Name::Member(name) => session.membership.note_hears(from, name),
+        Name::Probe(_) => true,
         Name::Veto(_) if is_entitled => session.vetoes.receive(from, id, wire::read(entity.attributes())),
         Name::Gone { .. } | Name::Void { .. } if is_entitled => {
             if !peer.applied_removals.contains(&id) {
@@ -168,6 +176,7 @@ fn apply_update(ownership: &mut Ownership, session: &mut Session, from: PeerId, 
 fn read_greeting(ownership: &mut Ownership, session: &mut Session, id: PeerId) {
     let peer = &mut session.membership[id];
     if peer.greeting.left {
+        peer.said_goodbye = true;
         takeover::lose_peer(ownership, session, id, Presence::Left);
     } else if !peer.is_synced && peer.matches_greeting() {
         peer.is_synced = true;

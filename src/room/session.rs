@@ -1,16 +1,21 @@
 //! This peer's connection to the room: its peers, the streams to and from them, and its notices.
 //! It knows nothing of who owns what.
 
+use std::time::Duration;
+
 use super::clock::Clock;
 use super::config::{Role, RoomConfig};
 use super::error::RoomError;
 use super::membership::{Membership, Peer, Presence};
-use super::notices::{Greetings, Removals, Vetoes};
+use super::notices::{Greetings, Probes, Removals, Vetoes};
 use super::publisher::Publisher;
 use super::size_check::SizeCheck;
 use super::wire::Name;
-use crate::state::{PeerId, SettingError};
+use crate::state::{PeerId, SettingError, Timestamp};
 use crate::stream::Receiver;
+
+/// It is the receiver that guards a stream that was heard this recently against an old opening packet.
+const RECENTLY_LIVE: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub struct Session {
@@ -20,6 +25,7 @@ pub struct Session {
     pub publisher: Publisher,
     pub size_check: SizeCheck,
     pub greetings: Greetings,
+    pub probes: Probes,
     pub removals: Removals,
     pub vetoes: Vetoes,
     /// For nonces and births.
@@ -38,6 +44,7 @@ impl Session {
             size_check: SizeCheck::new(&streams)?,
             publisher: Publisher::new(name, &streams)?,
             greetings: Greetings::default(),
+            probes: Probes::default(),
             removals: Removals::new(config),
             vetoes: Vetoes::default(),
             random: fastrand::Rng::with_seed(seed),
@@ -72,6 +79,7 @@ impl Session {
         let receiver = Receiver::new(&config).expect("the sender accepted the same settings");
         let id = self.publisher.add_peer()?;
         self.greetings.add_peer(id, name, &mut self.publisher)?;
+        self.probes.add_peer(id, name, &mut self.publisher);
         self.membership.insert(Peer::new(id, name, receiver, self.clock.uptime()));
         self.demote_removals();
         Ok(id)
@@ -79,15 +87,36 @@ impl Session {
 
     pub fn remove_peer(&mut self, id: PeerId) -> Result<(), RoomError> {
         debug_assert!(self.membership[id].has_left(), "its entities have to be abandoned first");
+        self.probes.remove_peer(id, &self.membership[id].name, &mut self.publisher);
         self.membership.remove(id);
         self.vetoes.remove_peer(id, &mut self.publisher);
         self.greetings.remove_peer(id, &mut self.publisher);
         Ok(self.publisher.remove_peer(id)?)
     }
 
+    /// Takes in a peer's acknowledgement or ping.
+    pub fn receive_feedback(&mut self, id: PeerId, now: Timestamp, packet: &[u8]) -> Result<(), RoomError> {
+        self.publisher.receive(id, now, packet)?;
+        self.probes.note_answer(id);
+        Ok(())
+    }
+
+    /// Handles the start of a new stream from a peer.
+    pub fn note_restart(&mut self, id: PeerId) {
+        let peer = &mut self.membership[id];
+        if !peer.is_heard() || peer.silence(self.clock.uptime()) >= RECENTLY_LIVE {
+            self.probes.probe(id, &mut self.publisher);
+        }
+        peer.note_restart(self.clock.uptime());
+        self.demote_removals();
+    }
+
     /// Returns whether that is a change.
     pub fn set_presence(&mut self, id: PeerId, presence: Presence) -> bool {
         let is_change = self.membership.set_presence(id, presence);
+        if is_change && presence == Presence::Silent {
+            self.probes.probe(id, &mut self.publisher);
+        }
         let peer = &self.membership[id];
         if self.role() == Role::Relay {
             self.greetings.list_member(peer, peer.is_present(), &mut self.publisher);

@@ -33,6 +33,8 @@ pub enum Name<'a> {
     Member(&'a str),
     /// A [`Veto`].
     Veto(u64),
+    /// Asks for nothing but its acknowledgement, which shows that the recipient is alive.
+    Probe(u64),
     /// The entity was removed.
     Gone {
         birth: u32,
@@ -60,6 +62,7 @@ impl<'a> Name<'a> {
             ("to", peer) if is_peer_name(peer) => Self::To(peer),
             ("member", peer) if is_peer_name(peer) => Self::Member(peer),
             ("veto", digits) => Self::Veto(digits.parse().ok()?),
+            ("probe", digits) => Self::Probe(digits.parse().ok()?),
             ("gone", rest) => {
                 let (birth, entity) = number(rest)?;
                 is_entity_name(entity).then_some(Self::Gone { birth, entity })?
@@ -81,6 +84,7 @@ impl<'a> Name<'a> {
             Self::To(peer) => format!("$to:{peer}"),
             Self::Member(peer) => format!("$member:{peer}"),
             Self::Veto(number) => format!("$veto:{number}"),
+            Self::Probe(number) => format!("$probe:{number}"),
             Self::Gone { birth, entity } => format!("$gone:{birth}:{entity}"),
             Self::Void { birth, lap, entity } => format!("$void:{birth}:{lap}:{entity}"),
         }
@@ -169,7 +173,15 @@ mod tests {
     fn names_read_back() {
         let void = Name::Void { birth: u32::MAX, lap: u32::MAX, entity: &"é:".repeat(66) };
         let gone = Name::Gone { birth: 0, entity: "1:2" };
-        for name in [Name::Entity("a$"), Name::To("a:b"), Name::Member("$"), Name::Veto(7), gone, void] {
+        for name in [
+            Name::Entity("a$"),
+            Name::To("a:b"),
+            Name::Member("$"),
+            Name::Veto(7),
+            Name::Probe(8),
+            gone,
+            void,
+        ] {
             assert_eq!(Name::parse(&name.text()), Some(name));
             assert!(name.text().len() <= crate::state::limits::MAX_NAME_BYTES);
         }

@@ -18,8 +18,8 @@ const SCENE: [&str; 4] = ["s0", "s1", "s2", "s3"];
 /// Seeds that once found a fault: a spoke forgot a removal that another spoke still lacked.
 const FOUND: [u64; 3] = [7041, 8941, 9435];
 
-fn seeds() -> Range<u64> {
-    let Ok(text) = std::env::var("SNAPWIRE_ROOM_SEEDS") else { return 0..48 };
+pub fn seeds(by_default: u64) -> Range<u64> {
+    let Ok(text) = std::env::var("SNAPWIRE_ROOM_SEEDS") else { return 0..by_default };
     let (first, end) = text.split_once("..").unwrap_or(("0", &text));
     let number = |text: &str| text.parse().expect("SNAPWIRE_ROOM_SEEDS is a count or a range");
     number(first)..number(end)
@@ -27,15 +27,30 @@ fn seeds() -> Range<u64> {
 
 #[test]
 fn random_play_ends_in_agreement() {
-    let failed: Vec<u64> = seeds().chain(FOUND).filter(|&seed| fails(seed)).take(10).collect();
+    assert_none_fails(seeds(48).chain(FOUND), Faults::Partitions);
+}
+
+#[test]
+fn random_play_with_one_way_links_ends_in_agreement() {
+    assert_none_fails(seeds(16), Faults::OneWayLinksToo);
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Faults {
+    Partitions,
+    OneWayLinksToo,
+}
+
+fn assert_none_fails(seeds: impl Iterator<Item = u64>, faults: Faults) {
+    let failed: Vec<u64> = seeds.filter(|&seed| fails(seed, faults)).take(10).collect();
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 }
 
-fn fails(seed: u64) -> bool {
-    std::panic::catch_unwind(|| play(seed)).inspect_err(|_| println!("that was seed {seed}")).is_err()
+fn fails(seed: u64, faults: Faults) -> bool {
+    std::panic::catch_unwind(|| play(seed, faults)).inspect_err(|_| println!("that was seed {seed}")).is_err()
 }
 
-fn play(seed: u64) {
+fn play(seed: u64, faults: Faults) {
     let mut random = Rng::with_seed(seed);
     let clean = Conditions::default().with_delay(ms(random.u64(20..150))).with_jitter(ms(random.u64(..20)));
     let loss = [0.0, 0.1, 0.2, 0.3, 0.3][random.usize(..5)];
@@ -58,6 +73,9 @@ fn play(seed: u64) {
     PEERS[..game.random.usize(1..4)].iter().for_each(|name| game.join(name));
     for _ in 0..game.random.usize(100..500) {
         game.disturb();
+        if faults == Faults::OneWayLinksToo {
+            game.break_a_link();
+        }
         game.act();
         game.step();
     }
@@ -149,6 +167,13 @@ impl Game {
             28..30 if is_there => self.net.node(name).is_frozen = true,
             30..44 if is_there => self.net.node(name).is_frozen = false,
             _ => {}
+        }
+    }
+
+    fn break_a_link(&mut self) {
+        if self.random.u32(..30) == 0 {
+            let [from, to] = [(); 2].map(|()| PEERS[self.random.usize(..PEERS.len())]);
+            self.net.break_link(from, to);
         }
     }
 

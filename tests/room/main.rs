@@ -15,6 +15,7 @@ mod net;
 mod rapier;
 #[cfg(feature = "rapier2d")]
 mod rapier2d;
+mod replays;
 #[cfg(feature = "cli")]
 mod sandbox;
 mod saving;

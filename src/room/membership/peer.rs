@@ -34,6 +34,8 @@ pub struct Peer {
     /// Its stream began anew, and is not synced yet.
     pub has_restarted: bool,
     pub greeting: Greeting,
+    /// Its present stream has said that it leaves.
+    pub said_goodbye: bool,
     /// The sum of the checksums of the names in its stream, as received.
     sum: u32,
     checksums: HashMap<EntityId, u32>,
@@ -60,6 +62,7 @@ impl Peer {
             is_synced: false,
             has_restarted: false,
             greeting: Greeting::default(),
+            said_goodbye: false,
             sum: 0,
             checksums: HashMap::new(),
             applied_removals: BTreeSet::new(),
@@ -90,9 +93,12 @@ impl Peer {
         self.is_synced = false;
         self.has_restarted = true;
         self.arrived_at = uptime;
-        if self.has_left() {
-            self.presence = Presence::Silent;
-        }
+        self.said_goodbye = false;
+    }
+
+    /// Whether a packet of its present stream, if that is live, brings it into the room.
+    pub fn can_arrive(&self) -> bool {
+        !self.is_heard() && !self.said_goodbye
     }
 
     /// Whether all that its greeting counts has arrived.
