@@ -1,7 +1,10 @@
 //! Rooms over simulated networks, a module for each situation.
 
 mod attachment;
+mod broken_links;
 mod chaos;
+mod churn;
+mod clocks;
 mod grabbing;
 mod joining;
 mod leaving;
@@ -12,6 +15,7 @@ mod net;
 mod rapier;
 #[cfg(feature = "rapier2d")]
 mod rapier2d;
+mod replays;
 #[cfg(feature = "cli")]
 mod sandbox;
 mod saving;
