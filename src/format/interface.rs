@@ -97,6 +97,9 @@ pub(crate) trait Encoder: Debug {
     /// Forgets all that was sent.
     fn restart(&mut self);
 
+    /// About the size of a packet with one update.
+    fn small_packet_bytes(&self) -> usize;
+
     /// Whether the peer may be another program, which reads packets and never acknowledges one.
     fn acks_are_optional(&self) -> bool {
         false

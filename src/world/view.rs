@@ -28,6 +28,8 @@ pub(crate) struct View {
     pub acked_round: u64,
     /// How long it has been left out for lack of bytes, in ticks weighted by its error.
     pub wait: f32,
+    /// How long its last update had waited, which counts again if that is lost.
+    last_wait: f32,
     /// How often its input had changed before the peer came to see it.
     pub old_inputs: u16,
     /// Tells the entities apart that have had this index.
@@ -56,7 +58,7 @@ impl View {
             self.presence = Presence::Shown;
             self.removal = None;
             self.is_lost = false;
-            self.wait = 0.0;
+            self.last_wait = std::mem::take(&mut self.wait);
         }
     }
 }
@@ -224,6 +226,7 @@ impl Views {
     pub fn on_lost(&mut self, index: u32, sequence: u64) {
         if let Some(view) = self.views.get_mut(index).filter(|view| view.last_sent == sequence) {
             view.is_lost = true;
+            view.wait += std::mem::take(&mut view.last_wait);
             queue(&mut self.pending, index, view);
         }
     }

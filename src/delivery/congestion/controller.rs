@@ -7,6 +7,7 @@
 use std::time::Duration;
 
 use super::delay::{DelayDetector, Progress, Queue};
+use super::limit::{Limit, Signal};
 use super::loss::{Load, LossDetector, Settled};
 use super::pacer::Pacer;
 use crate::delivery::sent_packets::{AckReport, SentPacket};
@@ -20,21 +21,19 @@ const MAX_PACKETS_IN_FLIGHT: usize = 16_384;
 /// Fewer bytes in flight than this are no queue of ours, whatever the delay.
 const LEAST_QUEUE: u64 = 1200;
 
-/// The share of the link's rate that a cut leaves.
-const CUT: f64 = 0.85;
-const MIN_RATE: f64 = 500.0;
-/// A limited link opens again once it has carried all that there was to send for this long.
-const CALM: Duration = Duration::from_secs(5);
 /// A delay that this many cuts have not shortened is the link's own, or other traffic's.
-const MAX_FUTILE_CUTS: u32 = 3;
+const MAX_FUTILE_CUTS: u32 = 4;
 
 /// A peer is silent once it has left packets unanswered for this long, and for two round trips.
 const SILENCE: Duration = Duration::from_secs(1);
-const TRICKLE: f64 = 2400.0;
+/// It is then sent as many bytes a second as this many small packets have.
+const TRICKLE_PACKETS: f64 = 60.0;
 /// For a peer whose acks all come too late to count, because the queue is that long.
 const DRAINING_TRICKLE: f64 = 400.0;
 /// For a peer that may be listening, although it has never answered.
 const LISTENER_TRICKLE: f64 = 128_000.0;
+/// Below this rate, the empty packets that ask for an ack would themselves fill the link.
+const PROBED_RATE: f64 = 24_000.0;
 /// Packets that are paced wait at least this long for each other, which bounds the work of choosing them.
 const PACING_STEP: Duration = Duration::from_millis(4);
 
@@ -44,17 +43,6 @@ pub(crate) enum Listener {
     Acknowledging,
     /// It never has, and its format does not require it.
     MaybeForeign,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Limit {
-    rate: f64,
-    /// What the link carried before the last cut.
-    capacity: f64,
-    cut_at: Timestamp,
-    /// When something last had to wait, and for how many seconds something has since the cut.
-    held_at: Timestamp,
-    held_for: f64,
 }
 
 /// Cuts in a row after which the delay was the same as before.
@@ -126,6 +114,7 @@ impl Congestion {
         self.measure_delivery(progress);
 
         if is_timed && newest.sent_at >= self.judged_from && !self.last_trip.is_zero() {
+            self.delay.set_rate(self.limit.map(|limit| limit.rate));
             match self.delay.sample(self.last_trip.as_secs_f64(), progress) {
                 // On an open link, a delay that has only stepped up is a longer route.
                 Some(queue) if in_flight > LEAST_QUEUE && (queue.is_growing || self.limit.is_some()) => {
@@ -147,22 +136,26 @@ impl Congestion {
     }
 
     fn on_queue(&mut self, now: Timestamp, queue: Queue) {
-        let capacity = self.loss.before_random_loss(queue.delivery_rate);
+        let is_lasting =
+            self.futile_cuts.is_some_and(|cuts| cuts.count > 0 || queue.delay > 1.5 * cuts.delay);
         let is_futile = |cuts: &FutileCuts| (queue.delay - cuts.delay).abs() < self.delay.threshold() / 2.0;
+        let capacity =
+            self.limit.map_or(self.loss.before_random_loss(queue.delivery_rate), |limit| limit.capacity);
         let cuts = match self.futile_cuts.filter(is_futile) {
             Some(cuts) => FutileCuts { count: cuts.count + 1, ..cuts },
             None => FutileCuts { count: 0, delay: queue.delay, capacity },
         };
-        self.futile_cuts = Some(cuts);
-        match &mut self.limit {
-            Some(limit) if cuts.count == MAX_FUTILE_CUTS => {
-                limit.rate = limit.rate.max(cuts.capacity);
-                limit.capacity = limit.rate;
-                self.futile_cuts = None;
-                self.delay.rebase(now);
-            }
-            _ => self.cut(now, capacity),
+        if let Some(limit) = self.limit.as_mut().filter(|_| cuts.count == MAX_FUTILE_CUTS) {
+            limit.restore(cuts.capacity);
+            self.futile_cuts = None;
+            return self.delay.rebase(now);
         }
+        self.futile_cuts = Some(cuts);
+        let needs_calibration = !self.loss.knows_random_loss();
+        let rate =
+            self.cut(now, Signal { delivery_rate: queue.delivery_rate, is_lasting, needs_calibration });
+        // The queue feeds the link while it empties.
+        self.pacer.pause(now, rate, queue.delay.min(1.0));
     }
 
     /// Takes each packet once its fate is final, in the order of sending.
@@ -170,25 +163,33 @@ impl Congestion {
         if packet.sent_at < self.judged_from || packet.bytes_so_far > self.passed {
             return;
         }
-        let load = match self.limit {
-            Some(limit) if limit.rate < limit.capacity => Load::Safe,
+        let load = match &mut self.limit {
+            Some(limit) if limit.is_calibrating() => {
+                limit.calibrate(packet.sent_at, &self.loss);
+                Load::Safe
+            }
+            Some(limit) if limit.rate < limit.capacity => Load::Likely,
             None if !self.delay.sees_queue() => Load::Unlimited,
             _ => Load::Probing,
         };
         let settled = Settled { sent_at: packet.sent_at, bytes: packet.bytes, is_lost: packet.is_lost() };
         if let Some(delivery_rate) = self.loss.settle(settled, load) {
-            // Loss is weaker evidence than delay, so it at most halves a limit.
-            let least = self.limit.map_or(0.0, |limit| limit.rate / 2.0);
-            self.cut(now, self.loss.before_random_loss(delivery_rate).max(least));
+            // Loss comes and goes, so it is never taken for a collapse of a link that has a limit.
+            let delivery_rate = delivery_rate.max(self.limit.map_or(0.0, |limit| limit.rate / 2.0));
+            self.cut(now, Signal { delivery_rate, is_lasting: false, needs_calibration: true });
         }
     }
 
-    fn cut(&mut self, now: Timestamp, capacity: f64) {
-        let capacity = self.limit.map_or(capacity, |limit| capacity.min(limit.rate));
-        let rate = (CUT * capacity).max(MIN_RATE);
-        self.limit = Some(Limit { rate, capacity, cut_at: now, held_at: now, held_for: 0.0 });
+    /// Returns the new rate.
+    fn cut(&mut self, now: Timestamp, signal: Signal) -> f64 {
+        let limit = Limit::after(self.limit, signal, &self.loss, now);
+        if signal.needs_calibration {
+            self.loss.doubt_random_loss(self.limit.is_none());
+        }
+        self.limit = Some(limit);
         self.judged_from = now;
         self.start_over();
+        limit.rate
     }
 
     fn start_over(&mut self) {
@@ -199,20 +200,14 @@ impl Congestion {
     /// Notes that a pass had more to send than it was allowed, which is when a limit rises.
     pub fn on_held_back(&mut self, now: Timestamp) {
         let is_answered = self.unanswered_since.is_none_or(|since| now.since(since) < self.patience() / 2);
-        let Some(limit) = &mut self.limit else { return };
-        let seconds = now.since(std::mem::replace(&mut limit.held_at, now)).as_secs_f64().min(0.1);
-        if is_answered && !self.is_window_full && !self.delay.sees_queue() && self.acked_at > limit.cut_at {
-            limit.held_for += seconds;
-            // A slower stream gains more for its size, so streams that share a link even out. The longer
-            // no queue shows, the faster all gain, so that a link that has widened is soon filled.
-            let gain = (150.0 / limit.rate.sqrt()).min(0.6) + (limit.held_for / 3.0).powi(3);
-            limit.rate *= 1.0 + gain.min(1.5) * seconds;
+        if let Some(limit) = &mut self.limit {
+            limit.hold_back(now, is_answered && !self.is_window_full && !self.delay.sees_queue());
         }
     }
 
     /// The bytes that may be sent now.
     pub fn allowance(&mut self, now: Timestamp, pace: Pace) -> usize {
-        self.limit.take_if(|limit| now.since(limit.held_at.max(limit.cut_at)) > CALM);
+        self.limit.take_if(|limit| limit.has_lapsed(now));
         let frame = pace.frame.clamp(Duration::from_millis(20), Duration::from_millis(100));
         let in_flight = self.bytes_in_flight() as f64;
         if let Some(trickle) = self.trickle(now, pace) {
@@ -251,7 +246,10 @@ impl Congestion {
         let rate = match pace.listener {
             Listener::MaybeForeign => LISTENER_TRICKLE,
             Listener::Acknowledging if self.has_late_acks => DRAINING_TRICKLE,
-            Listener::Acknowledging => self.limit.map_or(TRICKLE, |limit| TRICKLE.min(limit.rate / 2.0)),
+            Listener::Acknowledging => {
+                let usual = TRICKLE_PACKETS * pace.small_packet_bytes as f64;
+                self.limit.map_or(usual, |limit| usual.min(limit.rate / 2.0))
+            }
         };
         (self.is_silent(now) || pace.is_over_memory).then_some(rate)
     }
@@ -272,7 +270,7 @@ impl Congestion {
 
     /// Whether sending waits for an ack that is overdue, so that an empty packet should ask for one.
     pub fn needs_probe(&self) -> bool {
-        self.is_window_full && self.limit.is_none_or(|limit| limit.rate > 10.0 * TRICKLE)
+        self.is_window_full && self.limit.is_none_or(|limit| limit.rate > PROBED_RATE)
     }
 
     /// A new stream starts, and nothing that was sent will be acknowledged.
@@ -291,7 +289,7 @@ impl Congestion {
 
     /// What a limited link was last found to carry, or else what has lately arrived.
     pub fn estimated_rate(&self) -> Option<f64> {
-        self.limit.map(|limit| limit.capacity.max(CUT * limit.rate)).or(self.delivery_rate)
+        self.limit.map(|limit| limit.estimate()).or(self.delivery_rate)
     }
 }
 
@@ -302,6 +300,7 @@ pub(crate) struct Pace {
     pub frame: Duration,
     pub interval: Duration,
     pub mtu: usize,
+    pub small_packet_bytes: usize,
     pub listener: Listener,
     /// Its unacknowledged packets take more memory than a peer may.
     pub is_over_memory: bool,

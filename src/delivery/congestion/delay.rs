@@ -7,6 +7,8 @@ use crate::state::Timestamp;
 /// In seconds: the queue that is tolerated on a steady link, and by how much a longer one has to grow.
 const TOLERATED: f64 = 0.025;
 const GROWTH: f64 = 0.020;
+/// About the noise of 40 ms of jitter each way.
+const MAX_NOISE: f64 = 0.018;
 /// The base round trip is the shortest of this period and the one before.
 const BASE_PERIOD: Duration = Duration::from_secs(10);
 /// A queue is judged, and the link's rate measured, over at least this long.
@@ -53,13 +55,22 @@ pub(super) struct DelayDetector {
     last_trip: Option<f64>,
     /// The mean fall from one round trip to the next. Jitter makes them fall, and a filling queue does not.
     noise: f64,
+    /// What is tolerated besides, at the present rate.
+    slowness: f64,
     episode: Option<Episode>,
 }
 
 impl Default for DelayDetector {
     fn default() -> Self {
         let shortest = [f64::INFINITY; 2];
-        Self { shortest, period_start: Timestamp::ZERO, last_trip: None, noise: 0.006, episode: None }
+        Self {
+            shortest,
+            period_start: Timestamp::ZERO,
+            last_trip: None,
+            noise: 0.006,
+            slowness: 0.0,
+            episode: None,
+        }
     }
 }
 
@@ -71,7 +82,13 @@ impl DelayDetector {
 
     /// The delay that is not taken for a queue.
     pub fn threshold(&self) -> f64 {
-        TOLERATED + 8.0 * self.noise
+        TOLERATED + 8.0 * self.noise + self.slowness
+    }
+
+    /// A slow stream tolerates more. Its own packets take long to cross the link, and where streams share a
+    /// link this makes the faster one give way first.
+    pub fn set_rate(&mut self, rate: Option<f64>) {
+        self.slowness = rate.map_or(0.0, |rate| (6.0 / rate.sqrt()).min(0.05));
     }
 
     pub fn sees_queue(&self) -> bool {
@@ -98,11 +115,12 @@ impl DelayDetector {
         }
         self.shortest[0] = self.shortest[0].min(trip);
         let last_trip = self.last_trip.replace(trip).unwrap_or(trip);
-        let fall = (last_trip - trip).clamp(0.0, 4.0 * self.noise + 0.02);
-        self.noise += (fall - self.noise) / 32.0;
+        if self.episode.is_none_or(|episode| episode.samples < 2) {
+            let fall = (last_trip - trip).clamp(0.0, 4.0 * self.noise + 0.02);
+            self.noise = (self.noise + (fall - self.noise) / 32.0).min(MAX_NOISE);
+        }
 
-        // One slow packet is no queue.
-        let delay = trip.min(last_trip) - self.base()?;
+        let delay = trip - self.base()?;
         if delay <= self.threshold() {
             self.episode = None;
             return None;
@@ -117,9 +135,13 @@ impl DelayDetector {
         if progress.at.since(episode.marks[1].at) > 3 * LEAST_SPAN {
             episode.marks = [episode.marks[1], progress];
         }
-        (episode.samples >= 3 && progress.at.since(episode.marks[0].at) >= LEAST_SPAN).then(|| Queue {
+        // One slow packet is no queue, unless it is much slower than the last slow one.
+        let (steady, growth) = (delay.min(delay + last_trip - trip), GROWTH + 4.0 * self.noise);
+        let has_leapt = delay > episode.first_delay + 3.0 * growth;
+        let is_long = progress.at.since(episode.marks[0].at) >= LEAST_SPAN;
+        (is_long && (episode.samples >= 3 || has_leapt)).then(|| Queue {
             delay,
-            is_growing: delay > episode.first_delay + GROWTH + 4.0 * self.noise,
+            is_growing: has_leapt || steady > episode.first_delay + growth,
             delivery_rate: progress.rate_since(episode.marks[0]),
         })
     }

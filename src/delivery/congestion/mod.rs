@@ -2,6 +2,7 @@
 
 mod controller;
 mod delay;
+mod limit;
 mod loss;
 mod pacer;
 

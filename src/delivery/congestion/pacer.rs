@@ -29,6 +29,11 @@ impl Pacer {
         self.tokens -= bytes as f64;
     }
 
+    /// Sends nothing for a while, and then at this rate.
+    pub fn pause(&mut self, now: Timestamp, rate: f64, seconds: f64) {
+        *self = Self { tokens: -rate * seconds, rate, filled_at: now };
+    }
+
     /// When the debt is paid.
     pub fn ready_at(&self) -> Timestamp {
         self.filled_at + Duration::from_secs_f64((1.0 - self.tokens).max(0.0) / self.rate.max(1.0))

@@ -207,6 +207,7 @@ impl Connection {
             mtu: self.mtu,
             listener: if self.may_be_foreign() { Listener::MaybeForeign } else { Listener::Acknowledging },
             is_over_memory,
+            small_packet_bytes: self.encoder.small_packet_bytes(),
         };
         let is_controlled = shared.config.controls_congestion && !only_pings || is_over_memory;
         if !is_controlled {

@@ -3,6 +3,7 @@
 mod likeness;
 mod pair;
 pub mod random;
+pub mod traffic;
 
 use std::time::Duration;
 

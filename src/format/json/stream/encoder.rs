@@ -115,6 +115,10 @@ impl Encoder for JsonEncoder {
         self.removals = PendingRemovals::default();
     }
 
+    fn small_packet_bytes(&self) -> usize {
+        320
+    }
+
     fn acks_are_optional(&self) -> bool {
         true
     }

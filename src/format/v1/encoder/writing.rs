@@ -86,6 +86,10 @@ impl Encoder for V1Encoder {
         self.baselines = Baselines::default();
     }
 
+    fn small_packet_bytes(&self) -> usize {
+        40
+    }
+
     fn read_request(&mut self, packet: &[u8], bitmap: &mut Vec<u8>) -> Result<Request, ReceiveError> {
         let Some(lead @ (Lead::Ack | Lead::Reset | Lead::Ping)) = Lead::of(packet) else {
             return Err(ReceiveError::WrongRecipient);
