@@ -13,6 +13,6 @@ pub struct RoomStats {
     pub refused: u64,
     /// The entities that it has now.
     pub entities: usize,
-    /// The removals that it is still telling its peers of. They count toward `max_removals`.
+    /// The removals that it remembers by name now, which count toward `max_removals`.
     pub removals: usize,
 }

@@ -83,7 +83,7 @@ fn play(seed: u64, faults: Faults) {
     if timeout < 4000 {
         game.net.set_conditions(clean);
     }
-    // A takeover can wait for a silence, a withdrawal and a missing heir, one after the other.
+    // A takeover can wait for a silence, a withdrawal and a missing successor, one after the other.
     (0..(3 * timeout + 4000) / 50).for_each(|_| game.step());
     game.check_agreement();
 }

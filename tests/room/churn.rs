@@ -61,19 +61,18 @@ fn acknowledged_removals_are_forgotten_within_seconds() {
     in_every_shape(|shape| {
         let mut net = Net::new(shape).with_box(&["a", "b", "c"]);
         let mut guns = [Gun::new("b", 1), Gun::new("c", 1)];
-        // That is 100 a second. A spoke has to wait for the relay, which takes one more check.
-        let most = if shape.star { 320 } else { 170 };
+        // That is 100 a second.
         net.watch(8000, |net| {
             guns.iter_mut().for_each(|gun| gun.fire(net));
             for node in net.nodes.values() {
                 assert!(
-                    node.room.stats().removals <= most && node.errors.is_empty(),
+                    node.room.stats().removals <= 170 && node.errors.is_empty(),
                     "{:?}",
                     node.room.stats()
                 );
             }
         });
-        net.run(3500);
+        net.run(2000);
         net.nodes.values().for_each(|node| assert_eq!(node.room.stats().removals, 0));
     });
 }

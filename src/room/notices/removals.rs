@@ -1,6 +1,6 @@
 //! The removals that a peer remembers, and repeats to every other.
 //!
-//! A removal is a notice in every outgoing stream until all peers have it. After that it is only a tombstone,
+//! A removal is a notice in every outgoing stream until all peers have it. Soon after it is only a tombstone,
 //! which becomes a notice again if some peer still offers the entity. A joiner brings the scene's bodies
 //! along, so their notices stay for good.
 
@@ -15,16 +15,17 @@ use crate::room::membership::{Membership, Peer};
 use crate::room::publisher::{Notice, Publisher};
 use crate::room::wire::{self, Name, Record};
 
-/// How often a notice is checked for whether every peer has it, and so the least time that it stays. That
-/// leaves time to add a joiner that other peers have added already.
-const CHECK_INTERVAL: Duration = Duration::from_millis(1500);
-/// A notice younger than this is probably still on its way to the peers that see the entity.
-const IN_FLIGHT: Duration = Duration::from_millis(250);
+/// How often a notice is checked for whether every peer has it. A younger one is probably still in flight.
+const CHECK_INTERVAL: Duration = Duration::from_millis(250);
+/// How long a removal is known by name at the least, so that a save made soon after it includes it.
+const MIN_LIFETIME: Duration = Duration::from_millis(1500);
+/// How long a peer that has just arrived may acknowledge notices without reading them, as it probes this one.
+const ARRIVAL_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub struct Removals {
     /// By the name of the notice.
-    posted: BTreeMap<Arc<str>, Removal>,
+    named: BTreeMap<Arc<str>, Removal>,
     /// The notices of run-time entities, in the order of their next checks.
     checks: VecDeque<Check>,
     tombstones: Tombstones,
@@ -36,7 +37,7 @@ pub struct Removals {
 /// Times are the room's uptime.
 #[derive(Debug)]
 struct Removal {
-    /// It is `None` if this peer was leaving.
+    /// It is `None` once every peer has it, or if this peer was leaving.
     notice: Option<Notice>,
     posted_at: Duration,
     /// At a spoke, when it can assume that the relay has told every other spoke.
@@ -52,7 +53,7 @@ struct Check {
 impl Removals {
     pub fn new(config: &RoomConfig) -> Self {
         Self {
-            posted: BTreeMap::new(),
+            named: BTreeMap::new(),
             checks: VecDeque::new(),
             tombstones: Tombstones::new(8 * config.timeout),
             limit: config.max_removals,
@@ -60,22 +61,22 @@ impl Removals {
         }
     }
 
-    /// The number of notices.
+    /// The number of removals that are known by name.
     pub fn len(&self) -> usize {
-        self.posted.len()
+        self.named.len()
     }
 
-    /// The names of the notices.
+    /// The names of their notices.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.posted.keys().map(|name| &**name)
+        self.named.keys().map(|name| &**name)
     }
 
     pub fn contains(&self, removal: Name<'_>) -> bool {
-        self.is_posted(removal) || self.has_tombstone(removal)
+        self.is_named(removal) || self.has_tombstone(removal)
     }
 
-    fn is_posted(&self, removal: Name<'_>) -> bool {
-        !self.posted.is_empty() && self.posted.contains_key(removal.text().as_str())
+    fn is_named(&self, removal: Name<'_>) -> bool {
+        !self.named.is_empty() && self.named.contains_key(removal.text().as_str())
     }
 
     fn has_tombstone(&self, removal: Name<'_>) -> bool {
@@ -96,15 +97,21 @@ impl Removals {
         if self.contains(removal) { Ok(()) } else { self.post(removal, uptime, publisher) }
     }
 
-    /// Posts the notice again if only its tombstone is left, because some peer has not heard of it.
+    /// Posts the notice again if it was taken down, because some peer has not heard of it.
     pub fn repeat(
         &mut self,
         removal: Name<'_>,
         uptime: Duration,
         publisher: &mut Publisher,
     ) -> Result<(), RoomError> {
-        if self.has_tombstone(removal) && !self.is_posted(removal) {
-            self.post(removal, uptime, publisher)?;
+        if !self.has_tombstone(removal) {
+            return Ok(());
+        }
+        let Some(named) = self.named.get_mut(removal.text().as_str()) else {
+            return self.post(removal, uptime, publisher);
+        };
+        if named.notice.is_none() {
+            *named = Removal { notice: publisher.post(removal)?, posted_at: uptime, relayed_at: None };
         }
         Ok(())
     }
@@ -123,54 +130,62 @@ impl Removals {
         if matches!(removal, Name::Gone { birth: 1.., .. }) {
             self.checks.push_back(Check { name: name.clone(), due: uptime + CHECK_INTERVAL });
         }
-        self.posted.insert(name, Removal { notice, posted_at: uptime, relayed_at: None });
+        self.named.insert(name, Removal { notice, posted_at: uptime, relayed_at: None });
         Ok(())
     }
 
     /// Lets live entities go ahead of the notices so far, for the sake of a peer that has to catch up on both.
     pub fn demote(&self, uptime: Duration, publisher: &mut Publisher) {
-        let old = self.posted.values().filter(|removal| removal.posted_at + IN_FLIGHT <= uptime);
+        let old = self.named.values().filter(|removal| removal.posted_at + CHECK_INTERVAL <= uptime);
         old.filter_map(|removal| removal.notice).for_each(|notice| publisher.demote(notice));
     }
 
     /// The relay has taken down its notice of this name, so every spoke has it.
     pub fn note_relayed(&mut self, name: &str, uptime: Duration) {
-        if let Some(removal) = self.posted.get_mut(name) {
+        if let Some(removal) = self.named.get_mut(name) {
             removal.relayed_at = Some(uptime);
         }
     }
 
-    /// Turns the notices that every peer has into tombstones, and drops old tombstones.
+    /// Takes down the notices that every peer has, and forgets old names and tombstones.
     pub fn expire(&mut self, uptime: Duration, membership: &Membership, publisher: &mut Publisher) {
         self.tombstones.expire(uptime);
         while let Some(Check { name, .. }) = self.checks.pop_front_if(|check| check.due <= uptime) {
             let (Some(removal), Some(Name::Gone { birth, entity })) =
-                (self.posted.get_mut(&name), Name::parse(&name))
+                (self.named.get_mut(&name), Name::parse(&name))
             else {
-                debug_assert!(false, "{name:?} is not a posted removal");
+                debug_assert!(false, "{name:?} is not a remembered removal");
                 continue;
             };
-            let has_it = |peer: &Peer| {
-                removal.notice.is_none_or(|notice| publisher.is_delivered(peer.id, notice))
-                    && !offers(peer, birth, entity)
-            };
-            let is_known = if membership.role == Role::Spoke {
-                // A spoke cannot tell whether the other spokes have it, but the relay keeps it until they do.
-                let is_dropped =
-                    |relay: &Peer| has_it(relay) && !relay.has_left() && relay.receiver.find(&name).is_none();
-                let relay = membership.peers().find(|relay| is_dropped(relay));
-                removal.relayed_at = relay.filter(|relay| !relay.has_restarted).and_then(|relay| {
-                    removal.relayed_at.or(relay.is_synced.then_some(uptime + self.relay_wait))
-                });
-                removal.relayed_at.is_some_and(|at| at <= uptime)
-            } else {
-                // A peer that has left can only return with a new room.
-                membership.peers().all(|peer| peer.has_left() || has_it(peer))
-            };
-            if is_known {
-                removal.notice.into_iter().for_each(|notice| publisher.take_down(notice));
-                self.posted.remove(&name);
+            if let Some(notice) = removal.notice {
+                let has_it = |peer: &Peer| {
+                    peer.arrived_at + ARRIVAL_TIME <= uptime
+                        && publisher.is_delivered(peer.id, notice)
+                        && !offers(peer, birth, entity)
+                };
+                let is_known = if membership.role == Role::Spoke {
+                    // A spoke cannot tell whether the other spokes have it, but the relay keeps it until they do.
+                    let relay = membership.peers().find(|relay| !relay.has_left() && !relay.has_restarted);
+                    let lacking = relay.filter(|relay| relay.receiver.find(&name).is_none());
+                    let assumed =
+                        |relay: &Peer| (relay.is_synced && has_it(relay)).then_some(uptime + self.relay_wait);
+                    removal.relayed_at =
+                        lacking.and_then(|relay| removal.relayed_at.or_else(|| assumed(relay)));
+                    removal.relayed_at.is_some_and(|at| at <= uptime) && relay.is_some_and(has_it)
+                } else {
+                    // A peer that has left can only return with a new room.
+                    membership.peers().all(|peer| peer.has_left() || has_it(peer))
+                };
+                if is_known {
+                    publisher.take_down(notice);
+                    removal.notice = None;
+                }
+            }
+            if removal.notice.is_none() {
                 self.tombstones.insert(birth, entity, uptime);
+            }
+            if removal.notice.is_none() && removal.posted_at + MIN_LIFETIME <= uptime {
+                self.named.remove(&name);
             } else {
                 self.checks.push_back(Check { name, due: uptime + CHECK_INTERVAL });
             }
