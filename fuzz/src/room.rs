@@ -14,12 +14,13 @@ use crate::watch::Allowance;
 
 const PEERS: [&str; 3] = ["ann", "bob", "cy"];
 const ENTITIES: [&str; 6] = ["ball", "crate", "hand", "a", "b", "c"];
-const NOTICES: [&str; 9] = [
+const NOTICES: [&str; 10] = [
     "$to:ann",
     "$to:bob",
     "$member:dee",
     "$member:ann",
     "$veto:1",
+    "$probe:1",
     "$gone:0:ball",
     "$void:0:0:ball",
     "$gone:7:a",
