@@ -37,7 +37,8 @@ impl Intake {
         let events = received.events().to_vec();
         let mut updated: Vec<EntityId> = received.updated().map(|entity| entity.id()).collect();
         self.stats.ignored += received.refused().len() as u64;
-        events.into_iter().for_each(|event| apply_event(ownership, session, id, event));
+        let is_restart = events.contains(&Event::Restarted);
+        events.into_iter().for_each(|event| apply_event(ownership, session, id, event, is_restart));
 
         let peer = &mut session.membership[id];
         if let Some(found) = peer.receiver.sender_name().filter(|&found| found != peer.name) {
@@ -84,7 +85,8 @@ impl Intake {
     }
 }
 
-fn apply_event(ownership: &mut Ownership, session: &mut Session, id: PeerId, event: Event) {
+/// `is_restart` says that the packet began a new stream, so that what it removes was not taken down on purpose.
+fn apply_event(ownership: &mut Ownership, session: &mut Session, id: PeerId, event: Event, is_restart: bool) {
     let peer = &mut session.membership[id];
     match event {
         Event::Restarted => session.note_restart(id),
@@ -94,10 +96,8 @@ fn apply_event(ownership: &mut Ownership, session: &mut Session, id: PeerId, eve
             match Name::parse(&name) {
                 Some(Name::Entity(name)) => offers::note_withdrawal(ownership, session, id, entity, name),
                 Some(Name::Member(name)) => session.membership.note_no_longer_hears(id, name),
-                Some(Name::Gone { .. })
-                    if session.role() == Role::Spoke && !session.membership[id].has_restarted =>
-                {
-                    session.removals.note_relayed(&name, session.clock.uptime());
+                Some(Name::Gone { .. }) if session.role() == Role::Spoke && !is_restart => {
+                    session.removals.note_relayed(&name)
                 }
                 Some(Name::Veto(_)) => session.vetoes.forget_received(id, entity),
                 Some(Name::To(name)) if name == session.name() => {

@@ -40,8 +40,24 @@ struct Removal {
     /// It is `None` once every peer has it, or if this peer was leaving.
     notice: Option<Notice>,
     posted_at: Duration,
-    /// At a spoke, when it can assume that the relay has told every other spoke.
-    relayed_at: Option<Duration>,
+    /// At a spoke: the relay has told every other spoke.
+    is_relayed: bool,
+    /// At a spoke: since when the relay's stream has lacked the notice.
+    lacking_since: Option<Duration>,
+}
+
+impl Removal {
+    fn new(notice: Option<Notice>, posted_at: Duration) -> Self {
+        Self { notice, posted_at, is_relayed: false, lacking_since: None }
+    }
+
+    /// Returns whether the other spokes have it. A spoke cannot see that, but the relay keeps its own notice
+    /// until they do. A relay that has a tombstone posts none, so a long `wait` for it counts too.
+    fn update_relayed(&mut self, is_lacking: bool, uptime: Duration, wait: Duration) -> bool {
+        self.lacking_since = is_lacking.then(|| self.lacking_since.unwrap_or(uptime));
+        self.is_relayed |= self.lacking_since.is_some_and(|since| since + wait <= uptime);
+        self.is_relayed
+    }
 }
 
 #[derive(Debug)]
@@ -111,7 +127,7 @@ impl Removals {
             return self.post(removal, uptime, publisher);
         };
         if named.notice.is_none() {
-            *named = Removal { notice: publisher.post(removal)?, posted_at: uptime, relayed_at: None };
+            *named = Removal::new(publisher.post(removal)?, uptime);
         }
         Ok(())
     }
@@ -130,7 +146,7 @@ impl Removals {
         if matches!(removal, Name::Gone { birth: 1.., .. }) {
             self.checks.push_back(Check { name: name.clone(), due: uptime + CHECK_INTERVAL });
         }
-        self.named.insert(name, Removal { notice, posted_at: uptime, relayed_at: None });
+        self.named.insert(name, Removal::new(notice, uptime));
         Ok(())
     }
 
@@ -141,9 +157,9 @@ impl Removals {
     }
 
     /// The relay has taken down its notice of this name, so every spoke has it.
-    pub fn note_relayed(&mut self, name: &str, uptime: Duration) {
+    pub fn note_relayed(&mut self, name: &str) {
         if let Some(removal) = self.named.get_mut(name) {
-            removal.relayed_at = Some(uptime);
+            removal.is_relayed = true;
         }
     }
 
@@ -164,14 +180,10 @@ impl Removals {
                         && !offers(peer, birth, entity)
                 };
                 let is_known = if membership.role == Role::Spoke {
-                    // A spoke cannot tell whether the other spokes have it, but the relay keeps it until they do.
-                    let relay = membership.peers().find(|relay| !relay.has_left() && !relay.has_restarted);
-                    let lacking = relay.filter(|relay| relay.receiver.find(&name).is_none());
-                    let assumed =
-                        |relay: &Peer| (relay.is_synced && has_it(relay)).then_some(uptime + self.relay_wait);
-                    removal.relayed_at =
-                        lacking.and_then(|relay| removal.relayed_at.or_else(|| assumed(relay)));
-                    removal.relayed_at.is_some_and(|at| at <= uptime) && relay.is_some_and(has_it)
+                    let relay = membership.peers().find(|relay| !relay.has_left() && has_it(relay));
+                    let is_lacking =
+                        relay.is_some_and(|relay| relay.is_synced && relay.receiver.find(&name).is_none());
+                    removal.update_relayed(is_lacking, uptime, self.relay_wait) && relay.is_some()
                 } else {
                     // A peer that has left can only return with a new room.
                     membership.peers().all(|peer| peer.has_left() || has_it(peer))

@@ -80,11 +80,10 @@ pub fn settle(ownership: &mut Ownership, session: &mut Session) {
             Status::Withdrawn { peer, since } if clock.since(since) >= timeout && !may_miss_claims => {
                 abandon(ownership, session, id, Some(peer));
             }
-            Status::Abandoned { since, .. } if entry.record.transient => {
-                if clock.since(since) >= timeout {
-                    offers::discard_and_reconsider(ownership, session, id);
-                }
+            Status::Abandoned { since, .. } if entry.record.transient && clock.since(since) >= timeout => {
+                offers::discard_and_reconsider(ownership, session, id);
             }
+            Status::Abandoned { .. } if entry.record.transient => {}
             _ if !session.is_entitled() => {}
             Status::Unclaimed { due, .. } if !awaits_sync && uptime >= due => {
                 claim_or_postpone(ownership, session, id);
