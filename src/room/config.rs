@@ -166,6 +166,13 @@ impl RoomConfig {
         // Each peer has a greeting, a member notice and a probe.
         let notices = self.max_removals + self.max_peers * (3 + wire::MAX_VETOES_PER_PEER);
         // A receiver can hear of new entities before it hears that old ones went.
-        self.stream.clone().with_max_peers(self.max_peers).with_max_entities(2 * self.max_entities + notices)
+        let entities = 2 * self.max_entities + notices;
+        // An entity may take its baselines and a packet of attributes, and a notice little but its name.
+        let bytes = self
+            .max_entities
+            .saturating_mul(self.stream.mtu.saturating_add(4096))
+            .saturating_add(1024 * notices + (1 << 22));
+        (self.stream.clone().with_max_peers(self.max_peers).with_max_entities(entities))
+            .with_max_bytes_per_peer(self.stream.max_bytes_per_peer.unwrap_or(bytes))
     }
 }

@@ -173,6 +173,21 @@ impl Room {
         packet
     }
 
+    /// When to call [`poll_event`](Self::poll_event) and [`poll_transmit`](Self::poll_transmit) next, for a
+    /// loop that sleeps between events, such as a relay's. Call both after anything else, and then ask again.
+    pub fn poll_timeout(&self) -> Timestamp {
+        let Session { clock, membership, publisher, .. } = &self.session;
+        let receivers = membership.peers().filter_map(|peer| peer.receiver.poll_timeout());
+        let timers = self.timers.next_due(&self.session).unwrap_or(clock.now());
+        receivers.chain(publisher.poll_timeout()).fold(timers, Timestamp::min)
+    }
+
+    /// Changes the largest packet that a peer is sent, as its transport finds out. It cannot be less than the
+    /// configured size, so configure the least that any link is sure to carry.
+    pub fn set_mtu(&mut self, peer: PeerId, mtu: usize) -> Result<(), RoomError> {
+        self.session.set_mtu(peer, mtu)
+    }
+
     /// Starts to exchange packets with a peer, whose name the transport vouches for.
     ///
     /// In a mesh, each peer adds every other. In a star, the relay adds every other and they add the relay.

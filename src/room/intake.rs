@@ -12,7 +12,7 @@ use super::session::Session;
 use super::stats::RoomStats;
 use super::wire::{self, Greeting, Name};
 use crate::state::{EntityId, PeerId, Timestamp};
-use crate::stream::{Event, PacketKind};
+use crate::stream::{Event, PacketKind, ReceiveError};
 
 #[derive(Debug, Default)]
 pub struct Intake {
@@ -30,7 +30,14 @@ impl Intake {
         now: Timestamp,
         packet: &[u8],
     ) -> Result<(), RoomError> {
-        let received = session.membership[id].receiver.receive(now, packet)?;
+        let peer = &mut session.membership[id];
+        let received = peer.receiver.receive(now, packet).map_err(|error| match error {
+            ReceiveError::WrongSender(found) => {
+                self.stats.forged += 1;
+                RoomError::WrongPeer { expected: peer.name.clone(), found }
+            }
+            error => error.into(),
+        })?;
         if received.kind() != PacketKind::State {
             return Ok(());
         }
@@ -41,12 +48,6 @@ impl Intake {
         events.into_iter().for_each(|event| apply_event(ownership, session, id, event, is_restart));
 
         let peer = &mut session.membership[id];
-        if let Some(found) = peer.receiver.sender_name().filter(|&found| found != peer.name) {
-            self.stats.forged += updated.len() as u64;
-            let error = RoomError::WrongPeer { expected: peer.name.clone(), found: found.to_owned() };
-            takeover::lose_peer(ownership, session, id, Presence::Silent);
-            return Err(error);
-        }
         // A peer that has left is still repeating its last removals for a while, but not after the timeout.
         let is_long_gone =
             peer.said_goodbye && peer.silence(session.clock.uptime()) >= session.config.timeout;

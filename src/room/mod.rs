@@ -23,7 +23,6 @@ mod priorities;
 mod publisher;
 mod save;
 mod session;
-mod size_check;
 mod spawn;
 mod stats;
 mod timers;

@@ -7,9 +7,13 @@ use bytes::Bytes;
 
 use super::entities::{Entry, Published};
 use super::priorities::{Priorities, Urgency};
-use super::wire::{self, Name};
+use super::wire::{self, MAX_PEER_NAME_BYTES, Name, Record};
+use crate::state::limits::MAX_EPOCH;
 use crate::state::{Attributes, EntityId, NetState, Payload, PeerId, SettingError, Timestamp};
-use crate::stream::{Config, ReceiveError, SendError, Sender, Stats};
+use crate::stream::{Config, ReceiveError, SendError, Sender, Stats, Visibility};
+
+/// Enough for a body or a notice in JSON, with the longest peer names.
+const MIN_PACKET_BYTES: usize = 1000;
 
 /// A notice's place in the outgoing streams.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +38,12 @@ pub struct Publisher {
 
 impl Publisher {
     pub fn new(name: &str, config: &Config) -> Result<Self, SettingError> {
+        config.check()?;
+        SettingError::require(config.mtu >= MIN_PACKET_BYTES, "mtu", "at least 1000 in a room", config.mtu)?;
+        // A stream keeps each entity within half its budget.
+        let budget = config.budget.unwrap_or(u32::MAX);
+        let is_enough = budget as usize / 2 >= MIN_PACKET_BYTES;
+        SettingError::require(is_enough, "budget", "at least 2000 bytes a second in a room", budget)?;
         Ok(Self {
             sender: Sender::new(name, config)?,
             name: name.to_owned(),
@@ -48,7 +58,6 @@ impl Publisher {
     pub fn add_peer(&mut self) -> Result<PeerId, SendError> {
         let peer = self.sender.add_peer()?;
         self.hidden_sums.insert(peer, Wrapping(0));
-        self.private.iter().try_for_each(|&id| self.sender.set_relevant(peer, id, false))?;
         Ok(peer)
     }
 
@@ -68,6 +77,32 @@ impl Publisher {
 
     pub fn poll_transmit(&mut self, now: Timestamp) -> Option<(PeerId, Bytes)> {
         self.sender.poll_transmit(now)
+    }
+
+    pub fn poll_timeout(&self) -> Option<Timestamp> {
+        self.sender.poll_timeout()
+    }
+
+    pub fn set_mtu(&mut self, peer: PeerId, mtu: usize) -> Result<(), SendError> {
+        self.sender.set_mtu(peer, mtu)
+    }
+
+    /// Refuses an entity that would not fit a packet of some other peer, which could then never own it.
+    pub fn check_sendable(
+        &self,
+        name: &str,
+        state: NetState,
+        attributes: &Attributes,
+    ) -> Result<(), SendError> {
+        let longest = "x".repeat(MAX_PEER_NAME_BYTES);
+        let worst = Attributes {
+            owner: longest.clone(),
+            epoch: MAX_EPOCH,
+            holder: Some(longest.clone()),
+            room: wire::write(&Record::LONGEST),
+            ..attributes.clone()
+        };
+        Ok(self.sender.check_entity(&longest, name, &worst, &state)?)
     }
 
     pub fn stats(&self, peer: PeerId) -> Option<Stats> {
@@ -110,7 +145,7 @@ impl Publisher {
         };
         if published.hidden_from != hidden_from {
             if let Some(peer) = self.unhide(published) {
-                self.sender.set_relevant(peer, published.id, true)?;
+                self.sender.reset_relevant(peer, published.id)?;
             }
             if let Some(peer) = hidden_from {
                 self.sender.set_relevant(peer, published.id, false)?;
@@ -175,9 +210,8 @@ impl Publisher {
         debug_assert_eq!(notice.checksum, 0, "a private notice is in no peer's sum");
         self.private.insert(notice.id);
         self.set_urgency(notice, Urgency::High);
-        for &peer in self.hidden_sums.keys().filter(|&&peer| peer != recipient) {
-            self.sender.set_relevant(peer, notice.id, false)?;
-        }
+        self.sender.set_visibility(notice.id, Visibility::Hidden)?;
+        self.sender.set_relevant(recipient, notice.id, true)?;
         Ok(notice)
     }
 

@@ -9,10 +9,9 @@ use super::error::RoomError;
 use super::membership::{Membership, Peer, Presence};
 use super::notices::{Greetings, Probes, Removals, Vetoes};
 use super::publisher::Publisher;
-use super::size_check::SizeCheck;
 use super::wire::Name;
 use crate::state::{PeerId, SettingError, Timestamp};
-use crate::stream::Receiver;
+use crate::stream::{Receiver, SendError};
 
 /// It is the receiver that guards a stream that was heard this recently against an old opening packet.
 const RECENTLY_LIVE: Duration = Duration::from_secs(1);
@@ -23,7 +22,6 @@ pub struct Session {
     pub clock: Clock,
     pub membership: Membership,
     pub publisher: Publisher,
-    pub size_check: SizeCheck,
     pub greetings: Greetings,
     pub probes: Probes,
     pub removals: Removals,
@@ -41,7 +39,6 @@ impl Session {
             config: config.clone(),
             clock: Clock::new(config.timeout),
             membership: Membership::new(name, config),
-            size_check: SizeCheck::new(&streams)?,
             publisher: Publisher::new(name, &streams)?,
             greetings: Greetings::default(),
             probes: Probes::default(),
@@ -76,7 +73,8 @@ impl Session {
         self.membership.check_addable(name, self.config.relay.as_deref())?;
         // A peer that is added again has to see a new receiver, even where the nonce is fixed.
         let config = self.config.for_streams().with_nonce(self.random.u32(..));
-        let receiver = Receiver::new(&config).expect("the sender accepted the same settings");
+        let mut receiver = Receiver::new(&config).expect("the sender accepted the same settings");
+        receiver.expect_sender(name);
         let id = self.publisher.add_peer()?;
         self.greetings.add_peer(id, name, &mut self.publisher)?;
         self.probes.add_peer(id, name, &mut self.publisher);
@@ -92,6 +90,16 @@ impl Session {
         self.vetoes.remove_peer(id, &mut self.publisher);
         self.greetings.remove_peer(id, &mut self.publisher);
         Ok(self.publisher.remove_peer(id)?)
+    }
+
+    pub fn set_mtu(&mut self, id: PeerId, mtu: usize) -> Result<(), RoomError> {
+        self.membership.get(id).ok_or(RoomError::UnknownPeer)?;
+        // Any peer may come to own any entity, and each has made sure that those fit the configured size.
+        let is_enough = mtu >= self.config.stream.mtu;
+        SettingError::require(is_enough, "mtu", "at least the room's configured one", mtu)
+            .map_err(SendError::from)?;
+        self.publisher.set_mtu(id, mtu)?;
+        Ok(self.membership[id].receiver.set_mtu(mtu).map_err(SendError::from)?)
     }
 
     /// Takes in a peer's acknowledgement or ping.

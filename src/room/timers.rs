@@ -1,5 +1,7 @@
 //! Runs what is due as time passes.
 
+use std::time::Duration;
+
 use super::intake::Intake;
 use super::membership::Presence;
 use super::ownership::{Ownership, edits, takeover};
@@ -25,7 +27,7 @@ impl Poll {
     /// entities, which a caller that reads its clock for every event or packet must not pay each time.
     fn take_turn(self, ran_at: &mut Option<Timestamp>, session: &Session) -> bool {
         let is_due = ran_at.is_none_or(|ran_at| match self.is_draining {
-            true => self.now.distance(ran_at) >= session.config.timeout / 16,
+            true => self.now.distance(ran_at) >= Timers::period(session),
             false => self.now != ran_at,
         });
         if is_due {
@@ -36,6 +38,16 @@ impl Poll {
 }
 
 impl Timers {
+    /// How late a timer may run.
+    fn period(session: &Session) -> Duration {
+        session.config.timeout / 16
+    }
+
+    /// When the timers should run next, if they ever have.
+    pub fn next_due(&self, session: &Session) -> Option<Timestamp> {
+        self.ran_at.map(|ran_at| ran_at + Self::period(session))
+    }
+
     /// Notices silences, obeys vetoes and forgets old removals.
     pub fn run(&mut self, ownership: &mut Ownership, session: &mut Session, intake: &mut Intake, poll: Poll) {
         if session.clock.set_present(poll.now) {

@@ -108,7 +108,6 @@ fn no_replay_of_a_live_stream_or_of_a_peer_that_has_gone_disturbs_the_room() {
 }
 
 #[test]
-#[ignore = "a receiver still drops a live stream for an old opening packet"]
 fn no_replay_of_a_live_peers_earlier_run_disturbs_the_room() {
     seeds(24).for_each(|seed| replay_history(seed, &["b", "d", "a", "c"]));
 }

@@ -67,7 +67,7 @@ impl Ownership {
             return Err(RoomError::Vetoed(entry.name.clone()));
         }
         if entry.status != Status::Owned {
-            session.size_check.check_sendable(entity, entry.state, &entry.attributes)?;
+            session.publisher.check_sendable(entity, entry.state, &entry.attributes)?;
         }
         let Record { birth, mut lap, .. } = entry.record;
         if epoch > claim::LAST {

@@ -62,7 +62,7 @@ pub fn set_state(
     let is_touched = entry.attributes.epoch != claim::UNTOUCHED || frame::has_moved(&entry.start, &state);
     match entry.published {
         Some(published) => session.publisher.set_state(published, now, state)?,
-        None => session.size_check.check_sendable(&entry.name, state, &entry.attributes)?,
+        None => session.publisher.check_sendable(&entry.name, state, &entry.attributes)?,
     }
     session.clock.advance(now);
     if entry.changes_kind(&state) {
@@ -158,7 +158,7 @@ pub fn edit(
     if attributes == entry.attributes && new_state == entry.state {
         return Ok(());
     }
-    session.size_check.check_sendable(&entry.name, new_state, &attributes)?;
+    session.publisher.check_sendable(&entry.name, new_state, &attributes)?;
     if let Some(published) = entry.published {
         session.publisher.set_attributes(published, &attributes)?;
     }

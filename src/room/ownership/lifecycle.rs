@@ -46,7 +46,7 @@ pub fn spawn(
     let mut entry = Entry::new(&name, now, state, record, session.config.following);
     entry.attributes.description = description;
     entry.attributes.data = data;
-    session.size_check.check_sendable(&name, state, &entry.attributes)?;
+    session.publisher.check_sendable(&name, state, &entry.attributes)?;
     let timer = ownership_timer.unwrap_or(session.config.ownership_timer);
     entry.status = Status::Unclaimed { due: session.clock.uptime().saturating_add(timer), restoring: false };
     entry.announced.exists = kind == Kind::Scene;
@@ -155,7 +155,7 @@ fn check_fit(
     let mut entities = 0;
     let mut removals = session.removals.len();
     for (name, SavedItem { item, .. }) in items {
-        session.size_check.check_sendable(name, item.state, &item.attributes)?;
+        session.publisher.check_sendable(name, item.state, &item.attributes)?;
         match Name::parse(name) {
             Some(Name::Entity(_)) => entities += usize::from(ownership.table.find(name).is_none()),
             Some(notice) => removals += usize::from(!session.removals.contains(notice)),

@@ -7,7 +7,7 @@ use super::shared::Shared;
 use crate::delivery::{Metronome, next_nonce};
 use crate::format::ReceiveError;
 use crate::state::limits::{MAX_EPOCH, MAX_NAME_BYTES};
-use crate::state::{Attributes, EntityId, NetState, Payload, PeerId, SettingError, Timestamp};
+use crate::state::{Attributes, EntityId, NetState, Payload, PeerId, SettingError, StateError, Timestamp};
 use crate::stream::config::{Config, check_mtu};
 use crate::stream::error::SendError;
 use crate::stream::stats::Stats;
@@ -319,6 +319,17 @@ impl Sender {
     /// How the stream to a peer is doing.
     pub fn stats(&self, peer: PeerId) -> Option<Stats> {
         self.peers.get(peer).map(|peer| peer.connection.stats(&self.shared))
+    }
+
+    /// Refuses an entity that a sender with these settings and that name could not send.
+    pub(crate) fn check_entity(
+        &self,
+        sender: &str,
+        name: &str,
+        attributes: &Attributes,
+        state: &NetState,
+    ) -> Result<(), StateError> {
+        self.shared.check_entity(sender, name, attributes, state)
     }
 
     fn peer(&self, id: PeerId) -> Result<&Peer, SendError> {
