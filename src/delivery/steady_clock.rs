@@ -22,13 +22,22 @@ pub(crate) struct SteadyClock {
     now: Timestamp,
     idle_polls: u32,
     /// The fruitless polls of the last few instants, and the length of the last.
-    recent_polls: [u32; 4],
+    recent_polls: [u32; 16],
     frame: Duration,
+    /// The second most of those, so that one pause does not hide the next.
+    usual_polls: u32,
 }
 
 impl Default for SteadyClock {
     fn default() -> Self {
-        Self { caller: None, now: Timestamp::ZERO, idle_polls: 0, recent_polls: [0; _], frame: USUAL_FRAME }
+        Self {
+            caller: None,
+            now: Timestamp::ZERO,
+            idle_polls: 0,
+            recent_polls: [0; _],
+            frame: USUAL_FRAME,
+            usual_polls: 1,
+        }
     }
 }
 
@@ -50,6 +59,9 @@ impl SteadyClock {
             self.now += caller.since(last).min(LONGEST_STEP);
             self.recent_polls.rotate_right(1);
             self.recent_polls[0] = std::mem::take(&mut self.idle_polls);
+            let top_two =
+                |[most, second]: [u32; 2], &polls: &u32| [most.max(polls), second.max(most.min(polls))];
+            self.usual_polls = self.recent_polls.iter().fold([1, 1], top_two)[1];
         }
         if caller > last || last.since(caller) > SET_BACK {
             self.caller = Some(caller);
@@ -61,20 +73,13 @@ impl SteadyClock {
     pub fn note_idle_poll(&mut self) {
         self.idle_polls = self.idle_polls.saturating_add(1);
         if self.is_stopped() {
-            self.now += self.frame / self.usual_polls();
+            self.now += self.frame / self.usual_polls;
         }
-    }
-
-    /// The second most, so that one pause does not hide the next.
-    fn usual_polls(&self) -> u32 {
-        let mut polls = self.recent_polls;
-        polls.sort_unstable();
-        polls[2].max(1)
     }
 
     /// Whether the caller's clock stands still.
     pub fn is_stopped(&self) -> bool {
-        self.idle_polls / 4 > self.usual_polls()
+        self.idle_polls / 4 > self.usual_polls.saturating_add(1)
     }
 
     /// A time that the caller gives without polling, such as that of an arrival.

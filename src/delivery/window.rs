@@ -48,6 +48,11 @@ impl Window {
         !matches!(self.classify(sequence), Arrival::Duplicate | Arrival::TooOld)
     }
 
+    /// Whether one of the few hundred packets before this one is missing.
+    pub fn has_gap_before(&self, sequence: u64) -> bool {
+        self.range.is_some_and(|(_, highest)| highest.saturating_add(1) < sequence) || self.loss() > 0.0
+    }
+
     fn has(&self, sequence: u64) -> bool {
         self.bits[(sequence % SPAN / 64) as usize] >> (sequence % 64) & 1 == 1
     }

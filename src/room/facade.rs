@@ -72,6 +72,8 @@ pub struct Room {
     is_announcing: bool,
     /// The last call to `poll_transmit` gave a packet.
     is_transmitting: bool,
+    /// That packet was a receiver's, which come last.
+    is_acknowledging: bool,
 }
 
 impl Room {
@@ -87,6 +89,7 @@ impl Room {
             events: EventQueue::default(),
             is_announcing: false,
             is_transmitting: false,
+            is_acknowledging: false,
         })
     }
 
@@ -167,8 +170,13 @@ impl Room {
         if !self.is_transmitting {
             takeover::update_greetings(&self.ownership, &mut self.session);
         }
-        let packet =
-            self.session.publisher.poll_transmit(now).or_else(|| self.session.membership.poll_transmit(now));
+        // The sender is polled to its end once. Each further poll would look to it like a paused game's frame.
+        let mut packet =
+            (!self.is_acknowledging).then(|| self.session.publisher.poll_transmit(now)).flatten();
+        if packet.is_none() {
+            packet = self.session.membership.poll_transmit(now);
+            self.is_acknowledging = packet.is_some();
+        }
         self.is_transmitting = packet.is_some();
         packet
     }

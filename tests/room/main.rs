@@ -9,6 +9,7 @@ mod grabbing;
 mod joining;
 mod leaving;
 mod limits;
+mod links;
 mod misbehaviour;
 mod net;
 #[cfg(feature = "rapier3d")]

@@ -99,3 +99,25 @@ fn a_large_entity_and_a_removal_get_their_turn_among_small_busy_ones() {
         assert!(pair.receiver.find("large").is_some() && pair.receiver.find("doomed").is_none());
     });
 }
+
+#[test]
+fn removals_go_first_and_scaling_all_priorities_changes_nothing() {
+    in_both_formats(|config| {
+        let runs = [1.0, 1024.0, 2f32.powi(120)].map(|scale| {
+            let mut pair = Pair::over(&tight(config.clone()).with_send_rate(20.0), &network(30, 0, 0.0), 1);
+            let mut entities = pair.spawn_many(100);
+            for &entity in &entities {
+                pair.sender.set_priority(entity, scale * (1 + entity.index() % 3) as f32).unwrap();
+            }
+            pair.run(3.0, |pair| fly_all(pair, &entities));
+            pair.sender.despawn(entities.pop().unwrap()).unwrap();
+            // An entity that takes its number does not hold the removal up.
+            let successor = pair.spawn("successor", standing(0.0));
+            pair.sender.set_priority(successor, scale / 1024.0).unwrap();
+            pair.run(0.15, |pair| fly_all(pair, &entities));
+            assert!(pair.seen.contains(&Seen::Removed("99".into())));
+            pair.updates
+        });
+        assert!(runs[0] == runs[1] && runs[0] == runs[2]);
+    });
+}

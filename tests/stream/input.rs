@@ -82,3 +82,77 @@ fn input_is_neutral_while_its_stream_is_silent() {
         }
     });
 }
+
+#[test]
+fn a_press_right_after_a_spawn_is_not_missed() {
+    in_both_formats(|config| {
+        for lost_ticks in [0, 1, 3] {
+            let mut pair = Pair::over(&config.clone().with_send_rate(20.0), &network(50, 0, 0.0), 1);
+            let entity = pair.spawn("a", standing(0.0));
+            (0..lost_ticks).for_each(|_| drop(pair.transmit()));
+            pair.sender.set_input(entity, number(1)).unwrap();
+            pair.sender.set_input(entity, None).unwrap();
+            pair.settle();
+            assert_eq!(inputs(&pair), [Some(1), None]);
+        }
+    });
+}
+
+#[test]
+fn a_lost_press_is_repeated_at_the_next_tick() {
+    in_both_formats(|config| {
+        let (mut pair, entity) = Pair::with_entity(&config.with_tolerance(0.1, 0.1), standing(0.0));
+        pair.set_network(&network(100, 0, 0.0));
+        pair.wait(2.0);
+        pair.sender.set_input(entity, number(1)).unwrap();
+        (0..2).for_each(|_| drop(pair.transmit()));
+        pair.transmit().iter().for_each(|packet| _ = pair.deliver(packet));
+        assert_eq!(inputs(&pair), [Some(1)]);
+        pair.settle();
+        pair.updates.clear();
+        pair.wait(1.0);
+        assert!(pair.updates.len() <= 7 && inputs(&pair) == [Some(1)]);
+    });
+}
+
+#[test]
+fn an_old_input_is_no_event_when_its_entity_comes_into_view_again() {
+    in_both_formats(|config| {
+        let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
+        pair.sender.set_input(entity, number(1)).unwrap();
+        for is_relevant in [true, false, true] {
+            pair.sender.set_relevant(pair.peer, entity, is_relevant).unwrap();
+            pair.settle();
+        }
+        assert_eq!(pair.receiver.find("a").unwrap().input(), number(1).as_ref());
+        pair.sender.set_input(entity, number(2)).unwrap();
+        pair.settle();
+        assert_eq!(inputs(&pair), [Some(1), Some(2)]);
+    });
+}
+
+#[test]
+fn a_peer_that_joins_gets_the_latest_input_alone() {
+    in_both_formats(|config| {
+        let mut pair = Pair::new(&config);
+        let entity = pair.spawn("a", standing(0.0));
+        for value in 1..=3 {
+            pair.sender.set_input(entity, number(value)).unwrap();
+            pair.transmit();
+        }
+        pair.sender.remove_peer(pair.peer).unwrap();
+        pair.peer = pair.sender.add_peer().unwrap();
+        pair.settle();
+        assert_eq!(inputs(&pair), [Some(3)]);
+    });
+}
+
+#[test]
+fn a_packet_carries_the_latest_four_changes() {
+    in_both_formats(|config| {
+        let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
+        (1..=6).for_each(|value| pair.sender.set_input(entity, number(value)).unwrap());
+        pair.settle();
+        assert_eq!(inputs(&pair), [3, 4, 5, 6].map(Some));
+    });
+}

@@ -70,3 +70,19 @@ fn a_body_that_is_held_in_place_with_a_velocity_is_captured_anew() {
         });
     });
 }
+
+#[test]
+fn the_same_state_and_capture_time_set_again_send_nothing() {
+    in_both_formats(|config| {
+        let (mut pair, entity) = Pair::with_entity(&config, moving(0.0));
+        for step in 1..=12 {
+            let captured_at = Timestamp::from_micros(1_000_000 + step * 16_667);
+            pair.updates.clear();
+            for _frame in 0..3 {
+                pair.sender.set_state(entity, captured_at, moving(step as f32)).unwrap();
+                pair.step();
+            }
+            assert_eq!(pair.updates.len(), 1, "step {step}");
+        }
+    });
+}

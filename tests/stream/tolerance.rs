@@ -79,3 +79,21 @@ fn under_a_budget_the_worst_errors_go_first() {
         assert!(calm > 4 && wild > 3 * calm, "{wild} against {calm}");
     });
 }
+
+#[test]
+fn a_steady_spin_in_2d_is_skipped_where_its_angle_wraps() {
+    use std::f32::consts::{PI, TAU};
+    in_both_formats(|config| {
+        let counts = [20.0, 0.0].map(|told_spin| {
+            let mut pair = Pair::new(&config.clone().with_tolerance(0.01, 0.02));
+            let entity = pair.sender.spawn("a").unwrap();
+            pair.run(2.0, |pair| {
+                let angle = (20.0 * pair.seconds() + PI) % TAU - PI;
+                let body = snapwire::RigidBodyNetState::<snapwire::D2>::new([0.0; 2], angle);
+                pair.set(entity, body.with_velocities([0.0; 2], told_spin));
+            });
+            pair.updates.len()
+        });
+        assert!(counts[0] <= 12 && counts[1] > 120, "{counts:?}");
+    });
+}

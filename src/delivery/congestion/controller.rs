@@ -18,7 +18,7 @@ const OPEN_BURST: f64 = 512_000.0;
 const OPEN_WINDOW: f64 = 4_000_000.0;
 /// Half of how far ahead a receiver lets a packet be.
 const MAX_PACKETS_IN_FLIGHT: usize = 16_384;
-/// Fewer bytes in flight than this are no queue of ours, whatever the delay.
+/// Fewer bytes in flight than this are no reason to limit a link, whatever the delay.
 const LEAST_QUEUE: u64 = 1200;
 
 /// A delay that this many cuts have not shortened is the link's own, or other traffic's.
@@ -117,7 +117,7 @@ impl Congestion {
             self.delay.set_rate(self.limit.map(|limit| limit.rate));
             match self.delay.sample(self.last_trip.as_secs_f64(), progress) {
                 // On an open link, a delay that has only stepped up is a longer route.
-                Some(queue) if in_flight > LEAST_QUEUE && (queue.is_growing || self.limit.is_some()) => {
+                Some(queue) if self.limit.is_some() || queue.is_growing && in_flight > LEAST_QUEUE => {
                     self.on_queue(now, queue);
                 }
                 None if !self.delay.sees_queue() => self.futile_cuts = None,
@@ -145,17 +145,23 @@ impl Congestion {
             Some(cuts) => FutileCuts { count: cuts.count + 1, ..cuts },
             None => FutileCuts { count: 0, delay: queue.delay, capacity },
         };
-        if let Some(limit) = self.limit.as_mut().filter(|_| cuts.count == MAX_FUTILE_CUTS) {
-            limit.restore(cuts.capacity);
-            self.futile_cuts = None;
-            return self.delay.rebase(now);
-        }
         self.futile_cuts = Some(cuts);
+        if cuts.count == MAX_FUTILE_CUTS || cuts.count > 1 && self.bytes_in_flight() < LEAST_QUEUE {
+            return self.accept_delay(now);
+        }
         let needs_calibration = !self.loss.knows_random_loss();
         let rate =
             self.cut(now, Signal { delivery_rate: queue.delivery_rate, is_lasting, needs_calibration });
         // The queue feeds the link while it empties.
         self.pacer.pause(now, rate, queue.delay.min(1.0));
+    }
+
+    /// Takes the delay for the link's own, and undoes the cuts that were made for it.
+    fn accept_delay(&mut self, now: Timestamp) {
+        if let Some((limit, cuts)) = self.limit.as_mut().zip(self.futile_cuts.take()) {
+            limit.restore(cuts.capacity);
+        }
+        self.delay.rebase(now);
     }
 
     /// Takes each packet once its fate is final, in the order of sending.

@@ -41,7 +41,9 @@ pub(super) struct Queue {
 /// An unbroken series of long round trips.
 #[derive(Clone, Copy, Debug)]
 struct Episode {
+    /// The delay of its first packet, and the longer of its first two.
     first_delay: f64,
+    early_delay: f64,
     samples: u32,
     /// Where the rate is measured from, and will be next, so that it stays recent.
     marks: [Progress; 2],
@@ -57,6 +59,7 @@ pub(super) struct DelayDetector {
     noise: f64,
     /// What is tolerated besides, at the present rate.
     slowness: f64,
+    is_limited: bool,
     episode: Option<Episode>,
 }
 
@@ -69,6 +72,7 @@ impl Default for DelayDetector {
             last_trip: None,
             noise: 0.006,
             slowness: 0.0,
+            is_limited: false,
             episode: None,
         }
     }
@@ -88,7 +92,8 @@ impl DelayDetector {
     /// A slow stream tolerates more. Its own packets take long to cross the link, and where streams share a
     /// link this makes the faster one give way first.
     pub fn set_rate(&mut self, rate: Option<f64>) {
-        self.slowness = rate.map_or(0.0, |rate| (6.0 / rate.sqrt()).min(0.05));
+        self.is_limited = rate.is_some();
+        self.slowness = rate.map_or(0.0, |rate| (6.0 / rate.sqrt()).min(0.07));
     }
 
     pub fn sees_queue(&self) -> bool {
@@ -115,34 +120,46 @@ impl DelayDetector {
         }
         self.shortest[0] = self.shortest[0].min(trip);
         let last_trip = self.last_trip.replace(trip).unwrap_or(trip);
-        if self.episode.is_none_or(|episode| episode.samples < 2) {
-            let fall = (last_trip - trip).clamp(0.0, 4.0 * self.noise + 0.02);
-            self.noise = (self.noise + (fall - self.noise) / 32.0).min(MAX_NOISE);
-        }
-
+        self.learn_noise(last_trip - trip);
         let delay = trip - self.base()?;
         if delay <= self.threshold() {
             self.episode = None;
             return None;
         }
-        let fresh = Episode { first_delay: delay, samples: 0, marks: [progress; 2] };
+        let fresh = Episode { first_delay: delay, early_delay: delay, samples: 0, marks: [progress; 2] };
         let episode = self.episode.get_or_insert(fresh);
         if delay < episode.first_delay - GROWTH {
             // The queue is draining already.
             *episode = fresh;
         }
         episode.samples += 1;
+        if episode.samples == 2 {
+            episode.early_delay = episode.early_delay.max(delay);
+        }
         if progress.at.since(episode.marks[1].at) > 3 * LEAST_SPAN {
             episode.marks = [episode.marks[1], progress];
         }
-        // One slow packet is no queue, unless it is much slower than the last slow one.
-        let (steady, growth) = (delay.min(delay + last_trip - trip), GROWTH + 4.0 * self.noise);
+        // Jitter can make any one packet slow or quick, so it takes two to tell, unless the rise is far greater.
+        let growth = GROWTH + 4.0 * self.noise;
         let has_leapt = delay > episode.first_delay + 3.0 * growth;
+        let has_grown = delay + (last_trip - trip).min(0.0) > episode.early_delay + growth;
         let is_long = progress.at.since(episode.marks[0].at) >= LEAST_SPAN;
         (is_long && (episode.samples >= 3 || has_leapt)).then(|| Queue {
             delay,
-            is_growing: has_leapt || steady > episode.first_delay + growth,
+            is_growing: has_leapt || has_grown,
             delivery_rate: progress.rate_since(episode.marks[0]),
         })
+    }
+
+    fn learn_noise(&mut self, fall: f64) {
+        let weight = match self.episode {
+            // Under a limit, the falls within a queue are mostly those between our own bursts.
+            Some(episode) if self.is_limited && episode.samples >= 2 => return,
+            // On an open link, a new route may have brought new jitter, which must not pass for growth.
+            Some(_) if !self.is_limited && fall > 0.0 => 1.0 / 4.0,
+            _ => 1.0 / 32.0,
+        };
+        let fall = fall.clamp(0.0, 4.0 * self.noise + 0.02);
+        self.noise = (self.noise + weight * (fall - self.noise)).min(MAX_NOISE);
     }
 }

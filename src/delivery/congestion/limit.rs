@@ -94,7 +94,7 @@ impl Limit {
             // A slower stream gains more for its size, so streams that share a link even out. The longer
             // the link stays clear, the faster all gain, so that one that has widened is soon filled.
             let impatience = self.rising_for / 3.0;
-            let gain = (60.0 / self.rate.sqrt()).min(0.5) + impatience * impatience * impatience;
+            let gain = (50.0 / self.rate.sqrt()).min(0.8) + impatience * impatience * impatience;
             self.rate *= 1.0 + gain.min(1.5) * seconds;
         }
     }

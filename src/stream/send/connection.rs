@@ -34,6 +34,9 @@ const PING_LIFE: Duration = Duration::from_secs(4);
 /// A peer that only pings does so every 2 s. After this long without one, it may be gone.
 const PING_SILENCE: Duration = Duration::from_secs(7);
 
+/// Space for the packets of a small tick, so that it never has to grow.
+const FIRST_CAPACITY: usize = 2400;
+
 /// What is remembered of a packet in flight.
 #[derive(Clone, Copy, Debug)]
 struct Record {
@@ -81,7 +84,7 @@ impl Connection {
             sent_at: None,
             pings: VecDeque::with_capacity(MAX_PINGS),
             pinged_at: None,
-            out: BytesMut::new(),
+            out: BytesMut::with_capacity(FIRST_CAPACITY),
             lengths: VecDeque::new(),
             scratch: Vec::new(),
             stats: Stats::default(),

@@ -1,5 +1,7 @@
 //! Applies JSON messages, from snapwire or from a peer that knows nothing of streams.
 
+use std::time::Duration;
+
 use super::foreign::ForeignPeer;
 use super::items::{apply_item, check_limits, has_changed, removable};
 use crate::delivery::{Arrival, Feedback, Pong, Relation, Stream};
@@ -13,10 +15,15 @@ use crate::format::target::{Outcome, PacketKind, Target};
 use crate::state::Timestamp;
 use crate::world::RemovalReason;
 
+/// How long a receiver that is full waits for lost removals before it reports its limit.
+const REPAIR_TIME: Duration = Duration::from_secs(2);
+
 #[derive(Debug, Default)]
 pub(crate) struct JsonDecoder {
     reader: Reader,
     foreign: ForeignPeer,
+    /// Since when messages have had more entities than there is space for.
+    full_since: Option<Timestamp>,
 }
 
 impl Decoder for JsonDecoder {
@@ -30,7 +37,7 @@ impl Decoder for JsonDecoder {
             Message::State(message) => {
                 let (outcome, is_read) = match (&message.stream, message.number()) {
                     (Some(header), Some(sequence)) => {
-                        let outcome = apply(message, header, sequence, target)?;
+                        let outcome = apply(message, header, sequence, &mut self.full_since, target)?;
                         (outcome, outcome.kind == PacketKind::State)
                     }
                     (_, number) => (Outcome::of_states(self.foreign.apply(message, target)?, number), true),
@@ -72,6 +79,7 @@ fn apply(
     message: &StateMessage,
     header: &StreamHeader,
     sequence: u64,
+    full_since: &mut Option<Timestamp>,
     target: &mut Target,
 ) -> Result<Outcome, ReceiveError> {
     let relation = target.inbound.relate_nonce(header.nonce, header.opening);
@@ -86,7 +94,18 @@ fn apply(
     if let Some(outcome) = target.turn_away(arrival, header.nonce, sequence) {
         return outcome;
     }
-    check_limits(target, message, sequence, relation == Relation::New)?;
+    match check_limits(target, message, sequence, relation == Relation::New) {
+        // The removals that make space may have been lost. They are sent again, and then so is this.
+        Err(ReceiveError::TooManyEntities(_))
+            if relation == Relation::Current
+                && target.inbound.window.has_gap_before(sequence)
+                && target.now.distance(*full_since.get_or_insert(target.now)) < REPAIR_TIME =>
+        {
+            return Ok(Outcome::numbered(PacketKind::Stale, sequence));
+        }
+        Ok(()) if !message.items().is_empty() => *full_since = None,
+        outcome => outcome?,
+    }
     if relation == Relation::New {
         let stream = Stream { nonce: header.nonce, sender: header.sender.clone().unwrap_or_default() };
         if !target.admits(&stream, sequence, header.time)? {
