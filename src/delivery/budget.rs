@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::steady_clock::SteadyClock;
 use crate::state::Timestamp;
 
 /// A token bucket spreads the bytes evenly, and a sliding window makes the limit hard.
@@ -12,6 +13,7 @@ pub(crate) struct Budget {
     tokens: f64,
     filled_at: Option<Timestamp>,
     window: VecDeque<(Timestamp, usize)>,
+    window_end: Timestamp,
     in_window: usize,
 }
 
@@ -26,19 +28,22 @@ impl Budget {
             tokens: 0.0,
             filled_at: None,
             window: VecDeque::new(),
+            window_end: Timestamp::ZERO,
             in_window: 0,
         }
     }
 
     /// `interval` is the time between sends, all of whose bytes the bucket must be able to hold.
-    pub fn refill(&mut self, now: Timestamp, interval: Duration) {
+    pub fn refill(&mut self, clock: &SteadyClock, interval: Duration) {
+        let now = clock.now();
+        self.window_end = clock.strict_now();
         let depth = (1.5 * interval.as_secs_f64()).clamp(0.1, 1.0);
         let seconds = self.filled_at.map_or(depth / 2.0, |then| now.since(then).as_secs_f64());
         let rate = self.per_second as f64 * Self::FILL;
         self.tokens = (self.tokens + seconds * rate).min(depth * rate);
         self.filled_at = Some(now);
         while let Some(&(sent_at, bytes)) = self.window.front()
-            && now.since(sent_at) > Self::WINDOW
+            && self.window_end.since(sent_at) > Self::WINDOW
         {
             self.in_window -= bytes;
             self.window.pop_front();
@@ -55,9 +60,9 @@ impl Budget {
         if self.tokens > 0.0 { self.per_second - self.in_window } else { 0 }
     }
 
-    pub fn spend(&mut self, now: Timestamp, bytes: usize) {
+    pub fn spend(&mut self, bytes: usize) {
         self.tokens -= bytes as f64;
         self.in_window += bytes;
-        self.window.push_back((now, bytes));
+        self.window.push_back((self.window_end, bytes));
     }
 }

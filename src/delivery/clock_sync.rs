@@ -41,6 +41,8 @@ pub(crate) struct ClockSync {
     pinged_at: Option<Timestamp>,
     eager_pings: u32,
     next_id: u8,
+    /// The offset that the newest state packet suggests, which is short by its delay.
+    state_offset: i64,
     /// The id and the offset of a pong that was far from the samples, until another bears it out.
     outlier: Option<(u8, i64)>,
     pub round_trip: RoundTrip,
@@ -67,8 +69,9 @@ impl ClockSync {
 
     /// Until there is a pong, the fastest state packet is taken to have had no delay.
     pub fn hear_state(&mut self, now: Timestamp, sent: Timestamp) {
+        let bound = sent.as_micros() - now.as_micros();
+        self.state_offset = bound;
         if self.samples.is_empty() {
-            let bound = sent.as_micros() - now.as_micros();
             let believable = self.target.filter(|target| *target < bound + 4 * STEP_ERROR);
             self.offset = believable.map_or(bound, |target| target.max(bound));
             self.target = Some(self.offset);
@@ -115,8 +118,17 @@ impl ClockSync {
         if low > high + CONTRADICTION {
             return None;
         }
-        // An old pong can have the id of a new ping, so it takes two to show that the clock has jumped.
+        // An old pong can have the id of a new ping, so it takes two to show that the clock has jumped,
+        // and none can while the state packets say that it has not.
         let allows = |offset: i64| (low - STEP_ERROR..=high + STEP_ERROR).contains(&offset);
+        let suits_states = |offset: i64| offset.abs_diff(self.state_offset) < 4 * STEP_ERROR as u64;
+        if self.target.is_some_and(suits_states)
+            && !suits_states(low)
+            && !suits_states(high)
+            && !self.samples.is_empty()
+        {
+            return Some(sent);
+        }
         let is_borne_out = self.outlier.is_some_and(|(other, offset)| other != id && allows(offset));
         if !self.samples.is_empty() && !self.target.is_some_and(allows) && !is_borne_out {
             if self.outlier.replace((id, low.midpoint(high))).is_none() {

@@ -10,6 +10,8 @@ const LONGEST_STEP: Duration = Duration::from_secs(86_400);
 /// What a frame is taken to last, until the clock has moved, and at most.
 const USUAL_FRAME: Duration = Duration::from_millis(16);
 const LONGEST_FRAME: Duration = Duration::from_millis(100);
+/// This many frames' worth of fruitless polls leave no doubt of a pause.
+const CERTAIN_PAUSE: u32 = 250;
 
 /// Follows the caller's clock, but never goes back, and goes on while a paused game passes the same time.
 ///
@@ -20,6 +22,8 @@ pub(crate) struct SteadyClock {
     /// The caller's time at `now`.
     caller: Option<Timestamp>,
     now: Timestamp,
+    /// How much of `now` was counted from polls, before the pause was certain.
+    guessed: Duration,
     idle_polls: u32,
     /// The fruitless polls of the last few instants, and the length of the last.
     recent_polls: [u32; 16],
@@ -33,6 +37,7 @@ impl Default for SteadyClock {
         Self {
             caller: None,
             now: Timestamp::ZERO,
+            guessed: Duration::ZERO,
             idle_polls: 0,
             recent_polls: [0; _],
             frame: USUAL_FRAME,
@@ -44,6 +49,11 @@ impl Default for SteadyClock {
 impl SteadyClock {
     pub fn now(&self) -> Timestamp {
         self.now
+    }
+
+    /// The time for a hard limit, which must hold for a caller that only happened to poll often.
+    pub fn strict_now(&self) -> Timestamp {
+        self.now - self.guessed
     }
 
     /// The time between the last two polls that gave different times.
@@ -73,7 +83,11 @@ impl SteadyClock {
     pub fn note_idle_poll(&mut self) {
         self.idle_polls = self.idle_polls.saturating_add(1);
         if self.is_stopped() {
-            self.now += self.frame / self.usual_polls;
+            let step = self.frame / self.usual_polls;
+            self.now += step;
+            if self.idle_polls / self.usual_polls < CERTAIN_PAUSE {
+                self.guessed += step;
+            }
         }
     }
 

@@ -57,7 +57,7 @@ pub(crate) struct World {
     pub changed: Vec<u32>,
     /// The entities that changed in the round before, in order.
     pub last_changed: Vec<u32>,
-    /// The entities that have come, gone or changed their visibility in this round.
+    /// The entities that have come, gone, or changed their visibility or parent in this round.
     pub reclassified: Vec<u32>,
     pub is_hidden_by_default: bool,
     /// The last round in which any input changed.
@@ -93,6 +93,11 @@ impl Details {
     pub fn input_count_at(&self, round: u64) -> u16 {
         let rounds = self.input_rounds.iter().copied().chain([self.input_round()]);
         self.inputs.count.wrapping_sub(rounds.filter(|&set| set > round).count() as u16)
+    }
+
+    /// The same, but never so late as to count the latest input, which a new stream always tells of.
+    pub fn input_count_before_latest(&self, round: u64) -> u16 {
+        self.input_count_at(round.min(self.input_round().saturating_sub(1)))
     }
 
     /// The inputs for a peer that has the entity as of a round, and is not to hear of the first `old`.
@@ -237,6 +242,9 @@ impl World {
         let status = &mut self.status[index as usize];
         status.attributes_changed = self.round;
         status.has_parent = attributes.parent.is_some();
+        if fields.contains(AttributeSet::PARENT) {
+            self.reclassify(index);
+        }
         self.touch(index);
         Ok(())
     }

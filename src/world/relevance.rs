@@ -134,12 +134,16 @@ impl Relevance {
         }
     }
 
-    fn includes(&self, world: &World, locator: &Locator, index: u32) -> bool {
-        self.choice(index).unwrap_or_else(|| match world.status[index as usize].visibility {
+    pub fn includes(&self, world: &World, locator: &Locator, index: u32) -> bool {
+        let status = &world.status[index as usize];
+        self.choice(index).unwrap_or_else(|| match status.visibility {
             Visibility::Everyone => true,
             Visibility::Hidden => false,
             Visibility::Normal => match self.interest.and(locator.grid()) {
-                Some(grid) if grid.contains(index) => self.near.binary_search(&index).is_ok(),
+                // A rider whose carrier is nowhere is in nobody's range.
+                Some(grid) if grid.contains(index) || status.has_parent => {
+                    self.near.binary_search(&index).is_ok()
+                }
                 _ => !world.is_hidden_by_default,
             },
         })

@@ -131,11 +131,17 @@ impl Views {
     }
 
     /// Forgets all that was sent, and queues every entity that the peer should have.
-    pub fn restart(&mut self) {
+    pub fn restart(&mut self, world: &World) {
         let before = std::mem::replace(self, Self { seen_round: self.seen_round, ..Self::default() });
         let mut relevant: Vec<_> = before.relevant().collect();
         relevant.sort_unstable();
-        relevant.into_iter().for_each(|index| self.show(index, 0, before.views[index].old_inputs));
+        for index in relevant {
+            let old_inputs = match before.views[index] {
+                View { acked_round: 0, old_inputs, .. } => old_inputs,
+                view => world.details[index as usize].input_count_before_latest(view.acked_round),
+            };
+            self.show(index, 0, old_inputs);
+        }
     }
 
     #[inline(always)]

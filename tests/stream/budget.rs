@@ -121,3 +121,17 @@ fn removals_go_first_and_scaling_all_priorities_changes_nothing() {
         assert!(runs[0] == runs[1] && runs[0] == runs[2]);
     });
 }
+
+#[test]
+fn the_budget_holds_for_a_caller_that_now_and_then_polls_many_times() {
+    let mut pair = Pair::new(&Config::default().with_budget(4000));
+    let (entities, mut tick) = (pair.spawn_many(200), 0);
+    pair.run(4.0, |pair| {
+        fly_all(pair, &entities);
+        tick += 1;
+        for _ in 0..if tick % 20 == 0 { 100 } else { 0 } {
+            pair.sent.extend(pair.sender.poll_transmit(pair.now).map(|(_, packet)| (pair.now, packet.len())));
+        }
+    });
+    assert!(busiest_second(&pair) <= 4000);
+}

@@ -206,3 +206,20 @@ fn a_peer_that_asks_for_a_restart_on_every_tick_gets_few() {
     }
     assert!((5..=12).contains(&streams.len()), "{}", streams.len());
 }
+
+#[test]
+fn churn_does_not_stop_the_states_of_a_peer_that_only_pings() {
+    let mut pair = Pair::new(&Config::json());
+    let car = pair.sender.spawn("car").unwrap();
+    for tick in 0..400 {
+        pair.deliver_replies(&[r#"{"t":"ping","t0":0}"#.into()]);
+        pair.set(car, moving(tick as f32));
+        let shots: Vec<_> = (0..10).map(|shot| pair.spawn(&format!("{tick}-{shot}"), moving(0.0))).collect();
+        let packets = pair.transmit();
+        assert!(
+            packets.iter().any(|packet| str::from_utf8(packet).unwrap().contains(r#""id":"car""#)),
+            "{tick}"
+        );
+        shots.into_iter().for_each(|shot| pair.sender.despawn(shot).unwrap());
+    }
+}

@@ -132,7 +132,7 @@ fn an_old_input_is_no_event_when_its_entity_comes_into_view_again() {
 }
 
 #[test]
-fn a_peer_that_joins_gets_the_latest_input_alone() {
+fn a_peer_that_joins_or_restarts_gets_the_latest_input_alone() {
     in_both_formats(|config| {
         let mut pair = Pair::new(&config);
         let entity = pair.spawn("a", standing(0.0));
@@ -144,6 +144,13 @@ fn a_peer_that_joins_gets_the_latest_input_alone() {
         pair.peer = pair.sender.add_peer().unwrap();
         pair.settle();
         assert_eq!(inputs(&pair), [Some(3)]);
+
+        (4..=6).for_each(|value| pair.sender.set_input(entity, number(value)).unwrap());
+        pair.settle();
+        pair.seen.clear();
+        pair.receiver = snapwire::Receiver::new(&config.with_nonce(2)).unwrap();
+        pair.wait(1.0);
+        assert_eq!(inputs(&pair), [Some(6)]);
     });
 }
 

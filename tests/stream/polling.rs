@@ -78,14 +78,14 @@ fn a_poll_after_an_ack_leaves_the_other_peers_alone() {
 #[test]
 fn data_arrives_while_both_clocks_stand_still() {
     in_both_formats(|config| {
-        let configs = [config.clone().with_send_rate(20.0), config.clone().with_budget(2400), config];
+        let configs = [config.clone().with_send_rate(20.0), config.clone().with_budget(20_000), config];
         for (config, lost) in configs.iter().flat_map(|config| [(config, 0), (config, 2)]) {
             let (mut pair, entity) = Pair::with_entity(config, standing(0.0));
             pair.wait(1.0);
             for order in 0..8 {
                 pair.sender.set_data(entity, filler(300 + order)).unwrap();
                 let (paused_at, mut lost) = (pair.now, lost);
-                let has_arrived = (0..120).any(|_| {
+                let has_arrived = (0..60).any(|_| {
                     for packet in pair.transmit() {
                         pair.now = paused_at;
                         match lost {
@@ -165,4 +165,13 @@ fn the_mtu_of_a_peer_can_change_while_every_entity_fits_it() {
         assert!(matches!(&refusal, SendError::State(error) if error.entity == "7"), "{refusal}");
         assert!(matches!(pair.sender.set_mtu(pair.peer, 399), Err(SendError::Setting(_))));
     });
+}
+
+#[test]
+fn a_last_small_move_before_a_pause_is_sent_despite_a_tolerance() {
+    let (mut pair, entity) = Pair::with_entity(&Config::default().with_tolerance(1.0, 1.0), standing(0.0));
+    pair.set(entity, standing(0.4));
+    let packet = (0..30).find_map(|_| pair.sender.poll_transmit(pair.now));
+    pair.deliver(&packet.unwrap().1);
+    assert_eq!(pair.x("a"), 0.4);
 }

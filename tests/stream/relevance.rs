@@ -91,6 +91,17 @@ fn a_rider_is_seen_with_its_carrier() {
         assert_sees(&mut pair, &[]);
         pair.set(carrier, standing(5.0));
         assert_sees(&mut pair, &["a", "rider"]);
+        pair.sender.despawn(carrier).unwrap();
+        assert_sees(&mut pair, &[]);
+
+        // The carrier returns on a ship that is far away, and then gets off.
+        pair.spawn("ship", standing(100.0));
+        let carrier = pair.spawn("a", standing(5.0));
+        for (parent, seen) in [(Some("ship"), &[][..]), (None, &["a", "rider"])] {
+            attributes.parent = parent.map(Into::into);
+            pair.sender.set_attributes(carrier, &attributes).unwrap();
+            assert_sees(&mut pair, seen);
+        }
     });
 }
 

@@ -140,3 +140,23 @@ fn a_late_packet_with_an_older_entity_of_a_reused_name_does_not_bring_it_back() 
         }
     });
 }
+
+#[test]
+fn old_pongs_do_not_move_the_clock_when_their_ids_come_round_again() {
+    let (mut pair, mut pongs) = (Pair::new(&Config::default().with_nonce(1)), Vec::new());
+    while pair.seconds() < 600.0 {
+        pongs.iter().for_each(|pong: &Bytes| _ = pair.deliver(pong));
+        for packet in pair.transmit() {
+            if pair.deliver(&packet) == snapwire::PacketKind::Pong && pongs.len() < 5 {
+                pongs.push(packet);
+            }
+        }
+        pair.now += ms(84);
+        pair.acknowledge();
+        assert!(
+            pair.receiver.to_local(Timestamp::ZERO).as_micros().abs() < 200_000,
+            "at {} s",
+            pair.seconds()
+        );
+    }
+}

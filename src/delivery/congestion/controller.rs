@@ -220,7 +220,9 @@ impl Congestion {
             self.pacer.refill(now, trickle, Duration::from_millis(100).max(pace.interval).min(SILENCE));
             self.is_paced = true;
             self.is_window_full = false;
-            return self.pacer.allowance(pace.mtu);
+            // A few large portions a second spare the work of choosing from all that is waiting.
+            let allowance = self.pacer.allowance(pace.mtu);
+            return if allowance > 0 { allowance.max((trickle / 4.0) as usize) } else { 0 };
         }
         let round_trip = self.delay.base().unwrap_or(0.1);
         let (burst, window) = match self.limit {

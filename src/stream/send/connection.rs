@@ -267,7 +267,7 @@ impl Connection {
         let record = Record { round: shared.world.closed_round(), is_empty: count == 0 };
         self.sent.push(pass.now, bytes, self.congestion.on_sent(pass.now, bytes), record);
         self.sent_at = Some(pass.now);
-        self.queue(pass.now, bytes);
+        self.queue(bytes);
         Some(Packed { entities: count, bytes })
     }
 
@@ -300,7 +300,7 @@ impl Connection {
                 return;
             }
             self.out.extend_from_slice(&self.scratch);
-            self.queue(pass.now, self.scratch.len());
+            self.queue(self.scratch.len());
             self.pings.pop_front();
         }
     }
@@ -309,11 +309,11 @@ impl Connection {
         !self.pings.is_empty()
     }
 
-    fn queue(&mut self, now: Timestamp, length: usize) {
+    fn queue(&mut self, length: usize) {
         self.lengths.push_back(length);
         self.stats.count_sent(length);
         if let Some(budget) = &mut self.budget {
-            budget.spend(now, length);
+            budget.spend(length);
         }
     }
 

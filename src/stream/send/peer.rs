@@ -34,6 +34,8 @@ pub(super) struct Peer {
     pub is_roused: bool,
     /// The link could not take all of the last beat, and the rest is paced out before the next.
     has_backlog: bool,
+    /// The beats since it was last able to send.
+    unserved_beats: f32,
     /// The round in which its relevance was last settled.
     settled_round: Option<u64>,
 }
@@ -51,6 +53,7 @@ impl Peer {
             wake_at: Timestamp::ZERO,
             is_roused: false,
             has_backlog: false,
+            unserved_beats: 0.0,
             settled_round: None,
         }
     }
@@ -72,8 +75,7 @@ impl Peer {
             let details = &world.details[index as usize];
             let old_inputs = match last_round {
                 Some(round) => details.input_count_at(round),
-                None if details.input_round() == 0 => 0,
-                None => details.input_count_at(world.closed_round().min(details.input_round()) - 1),
+                None => details.input_count_before_latest(world.closed_round().saturating_sub(1)),
             };
             self.views.show(index, self.connection.next_sequence(), old_inputs);
             world.status[index as usize].watchers += 1;
@@ -101,10 +103,10 @@ impl Peer {
     }
 
     /// Begins the stream anew if that has been asked for, and the last time was long enough ago.
-    pub fn restart_if_due(&mut self, now: Timestamp) {
+    pub fn restart_if_due(&mut self, world: &World, now: Timestamp) {
         if self.connection.stream.restart_at().is_some_and(|due| due <= now) {
             self.connection.restart(now);
-            self.views.restart();
+            self.views.restart(world);
         }
     }
 
@@ -148,12 +150,14 @@ impl Peer {
         let Some(pass) = self.pass.take() else { return };
         self.views.queue_changes(&shared.world);
         if let Some(budget) = &mut self.connection.budget {
-            budget.refill(pass.now, pass.interval);
+            budget.refill(&shared.clock, pass.interval);
         }
         self.connection.answer_pings(pass);
         self.limit_removals(shared);
-        self.restart_if_due(pass.now);
-        if pass.sends_states && self.connection.stream.restart_at().is_none() {
+        self.restart_if_due(&shared.world, pass.now);
+        // A receiver that waits for a restart cannot read the stream that it has acknowledged.
+        let stream = &self.connection.stream;
+        if pass.sends_states && (stream.restart_at().is_none() || stream.partner.is_none()) {
             self.send_states(shared, pass);
         }
         // Keep-alives ignore the send rate, or a low one would make resting entities look stalled.
@@ -181,6 +185,17 @@ impl Peer {
         let Self { connection, views, selector, .. } = self;
         connection.repair_losses(&shared.world, views, pass.now);
         let link_allowance = connection.link_allowance(shared, pass).unwrap_or(usize::MAX);
+        // Nothing is sorted or weighed while nothing can go. The beats still count as time waited.
+        self.unserved_beats += f32::from(pass.is_beat);
+        if link_allowance == 0 {
+            self.has_backlog |=
+                pass.is_beat && (views.has_pending() || connection.encoder.own_removals().are_waiting);
+            if self.has_backlog {
+                connection.congestion.on_held_back(pass.now);
+            }
+            return;
+        }
+        selector.beats = std::mem::take(&mut self.unserved_beats);
         selector.gather(shared, pass, views, connection.one_way_delay());
         if connection.encoder.own_removals().unacknowledged > 0 && connection.stream.partner.is_some() {
             selector.hold_back(views, |views, index| {
@@ -193,11 +208,11 @@ impl Peer {
         match budget.filter(|&due| due <= link_allowance) {
             Some(due) => {
                 let allowance = Allowance { due, most: connection.budget_limit(), mtu: connection.mtu };
-                selector.fit_budget(shared, pass, views, allowance, |views, index| {
+                selector.fit_budget(shared, views, allowance, |views, index| {
                     connection.measure(shared, pass, views, index)
                 });
             }
-            None => selector.fit_roughly(shared, pass, views, link_allowance),
+            None => selector.fit_roughly(shared, views, link_allowance),
         }
 
         let sent = self.send_selected(shared, pass, link_allowance);

@@ -177,8 +177,7 @@ impl Peers {
         store.end_round(world, RoundEnd { time, reach });
 
         self.scratch.clone_from(&world.reclassified);
-        let moved = world.changed.iter().chain(&world.reclassified).copied();
-        locator.update(world, moved, |index| store.state(index), |index| self.scratch.push(index));
+        locator.update(world, |index| store.state(index), &mut self.scratch);
         if !self.scratch.is_empty() {
             self.peers.iter_mut().flatten().for_each(|peer| peer.relevance.doubt(world, &self.scratch));
         }

@@ -36,6 +36,8 @@ pub(super) struct Selector {
     /// The entities to send, in order: those that have left the peer's range, and all others.
     pub leaving: Vec<u32>,
     pub chosen: Vec<u32>,
+    /// How many beats this selection is for. It is none between beats, and several after a wait.
+    pub beats: f32,
     ranked: Vec<Ranked>,
     /// The entity that goes first among equally urgent ones.
     turn: u32,
@@ -52,7 +54,7 @@ pub(super) struct Selector {
 impl Selector {
     /// Takes the pending entities that need sending. Between beats, those are the ones that have had to wait.
     pub fn gather(&mut self, shared: &Shared, pass: Pass, views: &mut Views, one_way: Duration) {
-        if pass.is_beat && self.next_repeat().is_some_and(|due| due <= pass.now) {
+        if self.beats > 0.0 && self.next_repeat().is_some_and(|due| due <= pass.now) {
             self.repeat_inputs(&shared.world, views);
         }
         let has_removals = views.take_pending(&shared.world, &mut self.chosen);
@@ -61,13 +63,13 @@ impl Selector {
             let is_leaving = |index: &mut u32| views.of(*index).removal == Some(RemovalReason::OutOfRange);
             self.leaving.extend(self.chosen.extract_if(.., is_leaving));
         }
-        if !pass.is_beat {
+        if self.beats == 0.0 {
             retain(&mut self.chosen, views, |views, index| views.of(index).wait > 0.0);
         } else if shared.config.tolerance.is_some() {
             retain(&mut self.chosen, views, |views, index| {
                 let view = views.of(index);
                 let error = self.reckoning.error(shared, pass, one_way, index, view);
-                view.wait += if error > 1.0 { error.min(MAX_WEIGHT) } else { 0.0 };
+                view.wait += if error > 1.0 { self.beats * error.min(MAX_WEIGHT) } else { 0.0 };
                 error > 1.0
             });
         }
@@ -82,12 +84,11 @@ impl Selector {
     pub fn fit_budget(
         &mut self,
         shared: &Shared,
-        pass: Pass,
         views: &mut Views,
         Allowance { due, most, mtu }: Allowance,
         mut measure: impl FnMut(&Views, u32) -> PacketSize,
     ) {
-        self.rank(shared, pass, views);
+        self.rank(shared, views);
         self.ranked.sort_unstable_by(by_urgency(self.turn));
         let mut total: usize = 0;
         let fits = |&(place, ranked): &(usize, &Ranked)| {
@@ -102,19 +103,19 @@ impl Selector {
     }
 
     /// Keeps the most urgent entities that about fill so many bytes. Nothing is ranked if all fit.
-    pub fn fit_roughly(&mut self, shared: &Shared, pass: Pass, views: &mut Views, bytes: usize) {
+    pub fn fit_roughly(&mut self, shared: &Shared, views: &mut Views, bytes: usize) {
         let count = (bytes as f32 / self.update_bytes.unwrap_or(16.0)).ceil() as usize;
         if count < self.chosen.len() {
-            self.rank(shared, pass, views);
+            self.rank(shared, views);
             self.ranked.select_nth_unstable_by(count.saturating_sub(1), by_urgency(self.turn));
             self.keep_first(count, views);
         }
     }
 
     /// An entity's urgency is its priority times its wait. A removal goes before all else.
-    fn rank(&mut self, shared: &Shared, pass: Pass, views: &mut Views) {
+    fn rank(&mut self, shared: &Shared, views: &mut Views) {
         // With a tolerance, the wait has grown by the error already.
-        let waited = f32::from(pass.is_beat && shared.config.tolerance.is_none());
+        let waited = if shared.config.tolerance.is_none() { self.beats } else { 0.0 };
         self.ranked.clear();
         self.ranked.extend(self.chosen.iter().map(|&index| {
             let view = views.of(index);

@@ -82,7 +82,8 @@ impl Sender {
 
     /// Changes the largest packet that a peer is sent, from 400 to 65,535 bytes, as its transport finds out.
     ///
-    /// Every entity has to fit the smallest MTU of any peer. If one does not, the error names it.
+    /// Every entity has to fit the smallest MTU of any peer. If one does not, the error names it. A larger
+    /// MTU than the configured one makes for fewer packets, but allows no larger entities.
     pub fn set_mtu(&mut self, peer: PeerId, mtu: usize) -> Result<(), SendError> {
         check_mtu(mtu)?;
         let connection = &mut self.peers.get_mut(peer).ok_or(SendError::UnknownPeer)?.connection;
@@ -219,7 +220,8 @@ impl Sender {
 
     /// Lets a peer see only the entities near a point, or at any distance again. Call it as the player moves.
     ///
-    /// An entity with a parent is where its topmost ancestor is.
+    /// An entity with a parent is where its topmost ancestor is, and out of range if that is nowhere. It does
+    /// not inherit that one's [`Visibility`].
     pub fn set_interest(&mut self, peer: PeerId, interest: Option<Interest>) -> Result<(), SendError> {
         interest.as_ref().map_or(Ok(()), Interest::check)?;
         let before = self.peer(peer)?.relevance.interest();
@@ -298,7 +300,7 @@ impl Sender {
         let (peer, now) = (self.peers.rouse(peer).ok_or(ReceiveError::UnknownPeer)?, now.within_wire());
         self.was_busy = true;
         let outcome = peer.connection.receive(&self.shared, &mut peer.views, now, packet);
-        peer.restart_if_due(self.shared.clock.convert(now));
+        peer.restart_if_due(&self.shared.world, self.shared.clock.convert(now));
         outcome
     }
 
@@ -310,8 +312,9 @@ impl Sender {
     /// Whether a peer has acknowledged an entity as it now is.
     pub fn is_delivered(&self, peer: PeerId, entity: EntityId) -> bool {
         self.peers.get(peer).zip(self.shared.index(entity).ok()).is_some_and(|(peer, index)| {
-            let changed = self.shared.world.status[index as usize].changed;
-            peer.relevance.choice(index) != Some(false)
+            let Shared { world, locator, .. } = &self.shared;
+            let changed = world.status[index as usize].changed;
+            peer.relevance.includes(world, locator, index)
                 && peer.views.get(index).is_some_and(|view| view.acked_round >= changed)
         })
     }

@@ -52,7 +52,7 @@ impl DeadReckoning {
         let error = (position.distance(motion.position) / distance).max(turn / angle);
 
         let at_next_chance = pass.caller_now.distance(sent.captured_at) + pass.interval + one_way;
-        let runs_out = at_next_chance > shared.config.tuning.extrapolate_max();
+        let runs_out = at_next_chance > shared.config.tuning.extrapolate_max() || shared.clock.is_stopped();
         if error.is_nan() || runs_out || state.switches() != sent.switches { error.max(DUE) } else { error }
     }
 
