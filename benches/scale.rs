@@ -9,13 +9,17 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use snapwire::link::{Conditions, Link};
-use snapwire::{Bytes, Config, D3, EntityId, PeerId, Receiver, RigidBodyNetState, Sender, Timestamp};
+use snapwire::{
+    Bytes, Config, D3, EntityId, Interest, PeerId, Receiver, RigidBodyNetState, Sender, Timestamp,
+};
 
 const RATE: u32 = 60;
 /// Long enough for every name to be acknowledged and every history of baselines to fill.
 const WARM_UP: u32 = 90;
 const PEERS: usize = 64;
 const REPLAYS: usize = 5;
+/// Where bodies are as dense as 1,000 on 200 by 200 m, about 90 are in view at this radius.
+const RADIUS: f32 = 33.0;
 
 fn main() {
     println!("Binary format, default profile, {RATE} Hz, bouncing and spinning 3D bodies.");
@@ -25,10 +29,13 @@ fn main() {
     peers();
     entities();
     sleepers();
+    crowd();
+    shared_bottleneck();
 }
 
 fn peers() {
-    let [one, many] = [1, PEERS].map(|peers| Case { moving: 1000, sleeping: 0, peers, ticks: 90 }.run());
+    let [one, many] = [1, PEERS]
+        .map(|peers| Case { moving: 1000, sleeping: 0, peers, ticks: 90, has_interest: false }.run());
     let (alone, together) = (one.send(Threads::One), many.send(Threads::One));
     let updates = |run: &Run| (run.case.peers * run.case.moving) as f64;
     let each = [alone.nanos / updates(&one), together.nanos / updates(&many)];
@@ -47,7 +54,7 @@ fn peers() {
 
 fn entities() {
     let costs = [(1000, 300), (10_000, 90), (100_000, 30)].map(|(moving, ticks)| {
-        let run = Case { moving, sleeping: 0, peers: 1, ticks }.run();
+        let run = Case { moving, sleeping: 0, peers: 1, ticks, has_interest: false }.run();
         [run.send(Threads::One), run.receive()].map(|cost| cost.per(moving))
     });
     for (end, name) in ["Sender", "Receiver"].into_iter().enumerate() {
@@ -60,10 +67,55 @@ fn entities() {
 }
 
 fn sleepers() {
-    let runs = [0, 100_000].map(|sleeping| Case { moving: 100, sleeping, peers: 1, ticks: 600 }.run());
+    let runs = [0, 100_000]
+        .map(|sleeping| Case { moving: 100, sleeping, peers: 1, ticks: 600, has_interest: false }.run());
     let title = |end| format!("{end}'s tick, 100 moving, alone and among 100,000 sleeping");
     growth(&title("Sender"), &runs.each_ref().map(|run| run.send(Threads::One).nanos), "ns", 2.0);
     growth(&title("Receiver"), &runs.each_ref().map(|run| run.receive().nanos), "ns", 2.0);
+}
+
+fn crowd() {
+    let runs = [1000, 10_000]
+        .map(|moving| Case { moving, sleeping: 0, peers: 1000, ticks: 30, has_interest: true }.run());
+    let costs = runs.each_ref().map(|run| run.send(Threads::One));
+    let [few, many] = runs.map(|run| run.seen / run.case.peers);
+    let name = format!("1,000 peers who see {few} of 1,000 and {many} of 10,000 moving");
+    growth(&format!("Sender's tick, {name}"), &costs.map(|cost| cost.nanos / 1e3), "µs", 1.5);
+    let megabytes = costs.map(|cost| cost.bytes / 1e6);
+    row(&format!("Sender's memory, {name}"), &list(&megabytes, "MB"), (megabytes[1], " MB"), Some(120.0));
+}
+
+/// Two streams of 500 bodies, of which the second starts 5 s late, on a link that could carry about one.
+fn shared_bottleneck() {
+    const BYTES_PER_SECOND: u32 = 200_000;
+    let case = Case { moving: 500, sleeping: 0, peers: 1, ticks: 30 * RATE - WARM_UP, has_interest: false };
+    let way = |millis| Conditions::default().with_delay(Duration::from_millis(millis));
+    let mut down = Link::new(&way(25).with_rate_limit(BYTES_PER_SECOND, 256_000), 0).unwrap();
+    let mut ends = [25, 55].map(|millis| (Owner::new(case), receiver(), Link::new(&way(millis), 0).unwrap()));
+    let mut bytes = [0; 2];
+    for (tick, now) in (0..).zip(case.times()) {
+        for (flow, (owner, receiver, up)) in
+            ends.iter_mut().enumerate().take(1 + usize::from(tick >= 5 * RATE))
+        {
+            let arrived: Vec<_> = std::iter::from_fn(|| Some(down.poll_on(flow, now)?.1)).collect();
+            bytes[flow] += if tick >= 10 * RATE { arrived.iter().map(Bytes::len).sum() } else { 0 };
+            replica_tick(receiver, now, &arrived, |packet| up.send(now, packet));
+            let acks: Vec<_> = std::iter::from_fn(|| Some((owner.peers[0], up.poll(now)?.1))).collect();
+            owner.step();
+            owner.capture(now, &acks);
+            while let Some((_, packet)) = owner.sender.poll_transmit(now) {
+                down.send_on(flow, now, packet);
+            }
+        }
+    }
+    let shares = bytes.map(|bytes| 100.0 * bytes as f64 / 20.0 / f64::from(BYTES_PER_SECOND));
+    let parts = 100.0 / shares[0].min(shares[1]);
+    row(
+        "A shared link's rate over the smaller of two streams' shares",
+        &list(&shares, "%"),
+        (parts, "×"),
+        Some(3.0),
+    );
 }
 
 /// Prints the largest of the later figures over the first.
@@ -91,6 +143,8 @@ struct Case {
     peers: usize,
     /// How many ticks are timed.
     ticks: u32,
+    /// Whether each peer sees only what is near it.
+    has_interest: bool,
 }
 
 /// What arrived in each tick of a case.
@@ -99,6 +153,8 @@ struct Run {
     at_sender: Vec<Vec<(PeerId, Bytes)>>,
     at_first_receiver: Vec<Vec<Bytes>>,
     bytes_sent: usize,
+    /// The replicas of all peers at the end.
+    seen: usize,
 }
 
 /// One end's time for a tick, and the heap that it holds at the end.
@@ -132,7 +188,8 @@ impl Case {
         let link = |peer, way| Link::new(&self.conditions(peer), 2 * peer as u64 + way).unwrap();
         let mut ends: Vec<_> =
             (0..self.peers).map(|peer| (link(peer, 0), receiver(), link(peer, 1))).collect();
-        let mut run = Run { case: self, at_sender: Vec::new(), at_first_receiver: Vec::new(), bytes_sent: 0 };
+        let mut run =
+            Run { case: self, at_sender: Vec::new(), at_first_receiver: Vec::new(), bytes_sent: 0, seen: 0 };
         for now in self.times() {
             let (mut acks, mut states) = (Vec::new(), Vec::new());
             for ((down, receiver, up), &peer) in ends.iter_mut().zip(&owner.peers) {
@@ -152,8 +209,10 @@ impl Case {
             run.at_sender.push(acks);
             run.at_first_receiver.push(states);
         }
-        for (_, receiver, _) in &ends {
-            assert_eq!(receiver.entities().count(), self.moving + self.sleeping);
+        for ((_, receiver, _), &peer) in ends.iter().zip(&owner.peers) {
+            assert!(self.has_interest || receiver.entities().count() == self.moving + self.sleeping);
+            assert!(!owner.sender.stats(peer).unwrap().is_congested, "every update must have been sent");
+            run.seen += receiver.entities().count();
         }
         run
     }
@@ -191,7 +250,7 @@ impl Run {
         Cost { nanos, bytes: heap_bytes(owner.sender) }
     }
 
-    /// Times the reading of packets and the making of acks.
+    /// Times the reading of packets, the visit to what needs correcting, and the making of acks.
     fn replay_receiver(&self) -> Cost {
         let mut receiver = receiver();
         let ticks = self.case.times().zip(&self.at_first_receiver).map(|(now, packets)| {
@@ -233,9 +292,10 @@ fn receiver() -> Receiver {
 
 fn replica_tick(receiver: &mut Receiver, now: Timestamp, packets: &[Bytes], mut send: impl FnMut(Bytes)) {
     for packet in packets {
-        for entity in receiver.receive(now, packet).unwrap().updated() {
-            black_box(entity.state());
-        }
+        receiver.receive(now, packet).unwrap();
+    }
+    for (entity, context) in receiver.tick_active(now, Duration::from_secs(1) / RATE) {
+        black_box((entity.state(), context));
     }
     while let Some(packet) = receiver.poll_transmit(now) {
         send(packet);
@@ -245,6 +305,8 @@ fn replica_tick(receiver: &mut Receiver, now: Timestamp, packets: &[Bytes], mut 
 struct Owner {
     sender: Sender,
     peers: Vec<PeerId>,
+    /// Where each peer starts its walk, if it has an interest.
+    players: Vec<[f32; 3]>,
     moving: Vec<(EntityId, RigidBodyNetState<D3>)>,
 }
 
@@ -256,9 +318,10 @@ impl Owner {
         let mut random = fastrand::Rng::with_seed(1);
         let mut vector = |reach: f32| [(); 3].map(|()| (2.0 * random.f32() - 1.0) * reach);
         let (count, mut moving) = (case.moving + case.sleeping, Vec::new());
+        let half_side = if case.has_interest { 100.0 * (count as f32 / 1000.0).sqrt() } else { 100.0 };
         for index in 0..count {
             let id = sender.spawn(&format!("body{index}")).unwrap();
-            let [x, y, z] = vector(100.0);
+            let [x, y, z] = vector(half_side);
             let body = RigidBodyNetState::<D3>::new([x, y.abs() / 20.0, z], [0.0, 0.0, 0.0, 1.0]);
             if index % (count / case.moving) == 0 {
                 moving.push((id, body.with_velocities(vector(5.0), vector(3.0))));
@@ -266,7 +329,9 @@ impl Owner {
                 sender.set_state(id, Timestamp::ZERO, body.with_asleep(true)).unwrap();
             }
         }
-        Self { sender, peers, moving }
+        let players =
+            (0..if case.has_interest { case.peers } else { 0 }).map(|_| vector(half_side - 1.5 * RADIUS));
+        Self { sender, peers, players: players.collect(), moving }
     }
 
     fn step(&mut self) {
@@ -284,6 +349,10 @@ impl Owner {
     fn capture(&mut self, now: Timestamp, acks: &[(PeerId, Bytes)]) {
         for (peer, packet) in acks {
             self.sender.receive(*peer, now, packet).unwrap();
+        }
+        let walked = 3.0 * now.since(Timestamp::ZERO).as_secs_f32();
+        for (&peer, &[x, _, z]) in self.peers.iter().zip(&self.players) {
+            self.sender.set_interest(peer, Some(Interest::new([x + walked, 0.0, z], RADIUS))).unwrap();
         }
         for &(id, body) in &self.moving {
             self.sender.set_state(id, now, body).unwrap();

@@ -20,3 +20,11 @@ pub use crate::world::{Event, Interest, RemovalReason, Visibility};
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/streams.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/links.md")]
+struct Links;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/large-worlds.md")]
+struct LargeWorlds;

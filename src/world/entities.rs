@@ -95,9 +95,10 @@ impl Details {
         self.inputs.count.wrapping_sub(rounds.filter(|&set| set > round).count() as u16)
     }
 
-    /// The same, but never so late as to count the latest input, which a new stream always tells of.
+    /// The same, but without the latest input, which a new stream always tells of.
     pub fn input_count_before_latest(&self, round: u64) -> u16 {
-        self.input_count_at(round.min(self.input_round().saturating_sub(1)))
+        let count = self.input_count_at(round);
+        count.wrapping_sub((count == self.inputs.count && self.input_round() > 0).into())
     }
 
     /// The inputs for a peer that has the entity as of a round, and is not to hear of the first `old`.

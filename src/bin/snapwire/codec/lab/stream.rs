@@ -19,7 +19,8 @@ impl Codec for Stream {
     type Decoder = Receiver;
 
     fn encoder(&self, owner: &str) -> Result<Owner> {
-        let mut sender = Sender::new(owner, &self.0)?;
+        // The link has no bottleneck, and every update of a trace has to go out however late the acks are.
+        let mut sender = Sender::new(owner, &self.0.clone().with_congestion_control(false))?;
         let peer = sender.add_peer()?;
         Ok(Owner { sender, peer, entities: Vec::new() })
     }
