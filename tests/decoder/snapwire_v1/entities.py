@@ -1,5 +1,6 @@
 """Which updates and removals apply, and what they do to a stream's entities."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -7,6 +8,8 @@ from typing import NamedTuple
 from .attributes import Inputs, Introduction
 from .body import Change
 from .state import State
+
+KEPT_TOMBSTONES = 4096
 
 
 class Applied(NamedTuple):
@@ -23,6 +26,8 @@ class Outcome:
     sequence: int | None = None
     events: list[list[object]] = field(default_factory=list)
     updates: list[Applied] = field(default_factory=list)
+    #: Whether the entities that it removed still exist.
+    is_out_of_range: bool = False
 
 
 @dataclass
@@ -30,12 +35,36 @@ class Entity:
     introduction: Introduction
     attributes: dict[str, object] = field(default_factory=dict)
     input_count: int | None = None
+    #: That of its last update.
+    sequence: int = 0
+
+
+class Tombstones:
+    """For each name that was lately removed, the sequence of its entity's last update."""
+
+    def __init__(self) -> None:
+        self._sequences: dict[str, int] = {}
+        self._order: deque[tuple[str, int]] = deque()
+
+    def add(self, name: str, sequence: int) -> None:
+        if self._sequences.get(name, -1) >= sequence:
+            return
+        self._sequences[name] = sequence
+        self._order.append((name, sequence))
+        if len(self._order) > KEPT_TOMBSTONES:
+            name, sequence = self._order.popleft()
+            if self._sequences[name] == sequence:
+                del self._sequences[name]
+
+    def buries(self, name: str, sequence: int) -> bool:
+        return self._sequences.get(name, -1) > sequence
 
 
 class Entities:
     def __init__(self) -> None:
         self.live: dict[int, Entity] = {}
         self._mentioned: dict[int, int] = {}
+        self._tombstones = Tombstones()
 
     def would_apply(self, number: int, sequence: int) -> bool:
         return self._mentioned.get(number, -1) <= sequence
@@ -47,7 +76,7 @@ class Entities:
             return
         self._mentioned[number] = out.sequence = sequence
         if change.state is None:
-            self.remove(number, out)
+            self._bury(number, out)
             return
         known = self.live.get(number)
         old_input = known.attributes.get("input") if known else None
@@ -57,8 +86,9 @@ class Entities:
             else:
                 old_input = None
                 meet("a reused number", mentioned >= 0)
-                self._introduce(number, change.introduction, out)
+                self._introduce(number, change.introduction, sequence, out)
         if entity := self.live.get(number):
+            entity.sequence = sequence
             _edit(entity, change.attributes, old_input, out)
             attributes = {name: value for name, value in entity.attributes.items() if value not in (None, 0)}
             out.updates.append(Applied(entity.introduction.name, change.state, attributes))
@@ -67,10 +97,17 @@ class Entities:
         if entity := self.live.pop(number, None):
             out.events.append(["removed", entity.introduction.name])
 
-    def _introduce(self, number: int, introduction: Introduction, out: Outcome) -> None:
+    def _bury(self, number: int, out: Outcome) -> None:
+        if entity := self.live.get(number):
+            self._tombstones.add(entity.introduction.name, entity.sequence)
         self.remove(number, out)
+
+    def _introduce(self, number: int, introduction: Introduction, sequence: int, out: Outcome) -> None:
+        self._bury(number, out)
+        if self._tombstones.buries(introduction.name, sequence):
+            return
         for other in [n for n, entity in self.live.items() if entity.introduction.name == introduction.name]:
-            if self._mentioned[other] >= self._mentioned[number]:
+            if self.live[other].sequence >= sequence:
                 return
             self.remove(other, out)
         self.live[number] = Entity(introduction)
@@ -86,6 +123,11 @@ def _edit(entity: Entity, fields: dict[str, object], old_input: object, out: Out
     if isinstance(inputs := fields.get("input"), Inputs):
         entity.input_count, payloads = inputs.latest_number, [*inputs.payloads]
         entity.attributes["input"] = payloads[-1]
-        new = 0 if known is None else (inputs.latest_number - known) % 2**16
+        if known is not None:
+            new = (inputs.latest_number - known) % 2**16
+        elif inputs.latest_number == 0:
+            return
+        elif len(payloads) > 1:
+            new = len(payloads)
     if new or payloads[-1] != old_input:
         out.events += [["input", entity.introduction.name, payload] for payload in payloads[-max(new, 1) :]]

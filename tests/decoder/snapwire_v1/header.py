@@ -27,6 +27,8 @@ class Header:
     listed: Mapping[int, int] | None = None
     period: int = 1
     duration: int = 0
+    #: Whether its removals are of entities that still exist.
+    is_out_of_range: bool = False
     #: The hints that this packet's own entities leave.
     entities: dict[int, int] = field(default_factory=dict)
 
@@ -73,9 +75,12 @@ def read_short(bits: Bits, low_bits: int, kept: Mapping[int, Header]) -> Header 
     require(1 <= period <= 63, "P is out of range")
     expected = (2 * anchor.duration * period + anchor.period) // (2 * anchor.period)
     elapsed = expected + bits.signed("change of time", 0)
-    physics, back = anchor.physics, 1
+    change, back = None, 1
     if not bits.flag("as the anchor"):
-        physics, back = _physics(bits, physics), bits.number("list", 0, min(64, anchor.sequence + 1))
+        change, back = (
+            _physics_change(bits, anchor.physics),
+            bits.number("list", 0, min(64, anchor.sequence + 1)),
+        )
     bits.meet(("no list", "the anchor's list", "an older list")[min(back, 2)])
     listed = None
     if back:
@@ -83,7 +88,10 @@ def read_short(bits: Bits, low_bits: int, kept: Mapping[int, Header]) -> Header 
             return None
         listed = kept[anchor.sequence + 1 - back].entities
     sequence, time = anchor.sequence + period, anchor.time + elapsed
-    return Header(sequence, time, physics, anchor.sequence, listed, period, limit(elapsed, 0, 65536))
+    physics, duration = change or anchor.physics, limit(elapsed, 0, 65536)
+    return Header(
+        sequence, time, physics, anchor.sequence, listed, period, duration, change == anchor.physics
+    )
 
 
 def _step(bits: Bits, label: str, least: float, most: float) -> float:
@@ -100,12 +108,15 @@ def _precision(bits: Bits, label: str) -> Precision:
 
 
 def _absolute(bits: Bits) -> Header:
-    return Header(bits.number("sequence", 12), bits.signed("time", 20), _physics(bits, Physics()))
+    sequence, time = bits.number("sequence", 12), bits.signed("time", 20)
+    change = _physics_change(bits, Physics())
+    return Header(sequence, time, change or Physics(), is_out_of_range=change == Physics())
 
 
-def _physics(bits: Bits, old: Physics) -> Physics:
+def _physics_change(bits: Bits, old: Physics) -> Physics | None:
+    """The new physics, if the flag is set."""
     if not bits.flag("physics change"):
-        return old
+        return None
     gravity = tuple(axis + bits.signed("gravity", 0) for axis in old.gravity)
     lead, step = old.lead + bits.signed("lead", 0), old.step + bits.signed("step", 0)
     fits = all(wrap(axis) == axis for axis in gravity) and -(2**15) <= lead < 2**15 and 0 <= step < 2**32

@@ -109,7 +109,7 @@ class Receiver:
         bits.meet("a gap", sequence > highest + 1)
         bits.meet("several packets a tick", any(kept.time == header.time for kept in stream.headers.values()))
 
-        outcome = Outcome(sequence if sequence > highest else None)
+        outcome = Outcome(sequence if sequence > highest else None, is_out_of_range=header.is_out_of_range)
         if self.stream and self.stream is not stream:
             bits.meet("a restart")
             self._old_nonces.append(self.stream.nonce)
