@@ -1,7 +1,9 @@
 //! A peer in the style of gg-web-engine: plain JSON, pings and pongs, and no acks.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
-use snapwire::{Config, PacketKind, Timestamp};
+use snapwire::{Config, NetState, PacketKind, Timestamp};
 
 use crate::support::*;
 
@@ -22,6 +24,58 @@ fn tell_state(pair: &mut Pair, name: &str, sequence: u64, x: f32) -> PacketKind 
 
 fn parse(packet: &[u8]) -> Value {
     serde_json::from_slice(packet).unwrap()
+}
+
+/// What the engine keeps of an entity.
+#[derive(Debug, Default)]
+struct Remote {
+    epoch: i64,
+    sequence: u64,
+    possessor: Option<String>,
+    input: Value,
+    x: f64,
+}
+
+/// The engine's rules for the items of one peer, which the transport calls "host".
+#[derive(Default)]
+struct Engine {
+    entities: HashMap<String, Remote>,
+    next_ping: Timestamp,
+}
+
+impl Engine {
+    /// Pings every 2 s, and takes all that the sender has, for this many ticks.
+    fn run(&mut self, pair: &mut Pair, ticks: usize) {
+        for _ in 0..ticks {
+            if pair.now >= self.next_ping {
+                pair.sender.receive(pair.peer, pair.now, br#"{"t":"ping","t0":1}"#).unwrap();
+                self.next_ping = pair.now + ms(2000);
+            }
+            for message in pair.transmit().iter().map(|packet| parse(packet)) {
+                message["items"].as_array().into_iter().flatten().for_each(|item| self.take(item));
+            }
+        }
+    }
+
+    fn take(&mut self, item: &Value) {
+        let unknown = Remote { epoch: -1, ..Remote::default() };
+        let known = self.entities.entry(item["id"].as_str().unwrap().to_owned()).or_insert(unknown);
+        let (epoch, sequence) = (item["epoch"].as_i64().unwrap(), item["seq"].as_u64().unwrap());
+        if item["owner"] != "host" || epoch < known.epoch {
+            return;
+        }
+        if epoch > known.epoch {
+            known.epoch = epoch;
+            known.possessor = item["pp"].as_str().map(str::to_owned);
+        }
+        if sequence > known.sequence {
+            known.sequence = sequence;
+            known.x = item["s"]["p"]["x"].as_f64().unwrap();
+            if known.possessor.is_some() && !item["i"].is_null() {
+                known.input = item["i"].clone();
+            }
+        }
+    }
 }
 
 #[test]
@@ -127,6 +181,23 @@ fn an_entity_that_it_despawns_can_be_forgotten() {
 }
 
 #[test]
+fn a_forgotten_name_can_be_used_again_at_once() {
+    let mut pair = Pair::new(&Config::json());
+    let tell_captured = |pair: &mut Pair, sequence: u64, millis: f64| {
+        tell(pair, json!({"t": "state", "items": [item("a", sequence, 60_000.0 + millis, sequence as f32)]}))
+    };
+    tell_captured(&mut pair, 1, 0.0);
+    pair.now += ms(50);
+    tell(&mut pair, json!({"t": "despawn", "entityId": "a", "epoch": 0}));
+    assert!(pair.receiver.forget(pair.receiver.find("a").unwrap().id()));
+    pair.now += ms(20);
+    assert_eq!(tell_captured(&mut pair, 2, 33.0), PacketKind::Stale);
+    assert_eq!(tell_captured(&mut pair, 3, 66.0), PacketKind::State);
+    assert_eq!(tell_captured(&mut pair, 2, 33.0), PacketKind::Stale);
+    assert_eq!(pair.x("a"), 3.0);
+}
+
+#[test]
 fn an_entity_of_a_stream_cannot_be_forgotten() {
     in_both_formats(|config| {
         let (mut pair, _) = Pair::with_entity(&config, standing(1.0));
@@ -149,4 +220,114 @@ fn a_games_own_ack_or_reset_is_left_to_it() {
     for kind in ["ack", "reset"] {
         assert_eq!(tell(&mut pair, json!({"t": kind, "level": 2})), PacketKind::Application);
     }
+}
+
+#[test]
+fn it_takes_states_at_once_after_a_reconnect() {
+    let (mut pair, mut engine) = (Pair::new(&Config::json()), Engine::default());
+    let entity = pair.spawn("a", moving(0.0));
+    for tick in 0..300 {
+        pair.set(entity, moving(tick as f32));
+        engine.run(&mut pair, 1);
+    }
+    pair.sender.remove_peer(pair.peer).unwrap();
+    pair.peer = pair.sender.add_peer().unwrap();
+    pair.set(entity, moving(-1.0));
+    engine.run(&mut pair, 1);
+    assert_eq!(engine.entities["a"].x, -1.0);
+}
+
+#[test]
+fn it_learns_of_each_holder_and_applies_the_input() {
+    let (mut pair, mut engine) = (Pair::new(&Config::json()), Engine::default());
+    let entity = pair.spawn("car", standing(0.0));
+    engine.run(&mut pair, 5);
+    pair.sender.set_holder(entity, Some("host")).unwrap();
+    pair.sender.set_input(entity, number(7)).unwrap();
+    engine.run(&mut pair, 1);
+    let car = &engine.entities["car"];
+    assert_eq!((car.epoch, car.possessor.as_deref(), &car.input), (1, Some("host"), &json!(7)));
+    pair.sender.set_holder(entity, None).unwrap();
+    engine.run(&mut pair, 1);
+    assert_eq!((engine.entities["car"].epoch, &engine.entities["car"].possessor), (2, &None));
+}
+
+#[test]
+fn a_holder_leaves_the_epoch_alone_if_every_peer_acknowledges() {
+    in_both_formats(|config| {
+        let (mut pair, entity) = Pair::with_entity(&config, standing(1.0));
+        pair.wait(3.0);
+        pair.sender.set_holder(entity, Some("host")).unwrap();
+        assert_eq!(pair.sender.attributes(entity).unwrap().epoch, 0);
+    });
+}
+
+#[test]
+fn any_state_of_its_own_arrives_as_data() {
+    let mut pair = Pair::new(&Config::json());
+    for (sequence, state) in (1..).zip([json!({"open": true}), json!([1, 2]), json!(0.5), json!("ajar")]) {
+        let mut door = item("door", sequence, 0.0, 0.0);
+        door["s"] = state.clone();
+        tell(&mut pair, json!({"t": "state", "items": [door]}));
+        let door = pair.receiver.find("door").unwrap();
+        assert_eq!(*door.state(), NetState::Empty);
+        assert_eq!(parse(door.attributes().data.as_ref().unwrap().as_bytes()), state);
+    }
+}
+
+#[test]
+fn its_input_outlasts_one_lost_repeat_but_not_two() {
+    let (mut pair, mut car) = (Pair::new(&Config::json()), item("car", 1, 0.0, 1.0));
+    (car["pp"], car["i"]) = (json!("browser"), json!(7));
+    tell(&mut pair, json!({"t": "state", "items": [car]}));
+    for (millis, input) in [(1190, number(7)), (1210, None)] {
+        pair.now = Timestamp::from_millis(millis);
+        pair.context("car");
+        assert_eq!(pair.receiver.find("car").unwrap().input(), input.as_ref());
+    }
+}
+
+#[test]
+fn a_resting_entity_that_it_stops_repeating_is_no_longer_current() {
+    let (mut pair, mut claimed) = (Pair::new(&Config::json()), item("claimed", 1, 0.0, 1.0));
+    claimed["s"]["s"] = json!(true);
+    tell(&mut pair, json!({"t": "state", "items": [claimed]}));
+    for (sequence, since_current) in [(2, 0), (3, 0), (4, 1500), (5, 2000)] {
+        pair.now += ms(500);
+        tell_state(&mut pair, "kept", sequence, 2.0);
+        assert_eq!(pair.context("claimed").since_received, Some(ms(since_current)));
+    }
+}
+
+#[test]
+fn missing_acks_are_not_counted_as_loss() {
+    let (mut pair, mut engine) = (Pair::new(&Config::json()), Engine::default());
+    pair.spawn("a", standing(1.0));
+    engine.run(&mut pair, 600);
+    let stats = pair.sender.stats(pair.peer).unwrap();
+    assert_eq!((stats.loss, stats.bytes_in_flight), (0.0, 0));
+}
+
+#[test]
+fn a_peer_that_pings_is_sent_every_change() {
+    let (mut pair, mut engine) = (Pair::new(&Config::json()), Engine::default());
+    let entities = pair.spawn_many(100);
+    for tick in 0..200 {
+        entities.iter().for_each(|&entity| pair.set(entity, moving(tick as f32)));
+        engine.run(&mut pair, 1);
+        assert_eq!(engine.entities.values().filter(|known| known.x == f64::from(tick)).count(), 100);
+    }
+}
+
+#[test]
+fn a_wholly_silent_peer_is_sent_a_limited_rate() {
+    let mut pair = Pair::new(&Config::json());
+    let entities = pair.spawn_many(100);
+    for tick in 0..375 {
+        entities.iter().for_each(|&entity| pair.set(entity, moving(tick as f32)));
+        pair.transmit();
+    }
+    let later = pair.sent.iter().filter(|(at, _)| *at >= Timestamp::from_millis(2000));
+    let rate = later.map(|(_, length)| length).sum::<usize>() / 4;
+    assert!((64_000..=128_000 + 1200).contains(&rate), "{rate} bytes a second");
 }
