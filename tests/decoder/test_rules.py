@@ -22,8 +22,8 @@ def unsigned(value: int, width: int) -> str:
 
 
 def number(value: int, order: int) -> str:
-    width = (value + 2**order).bit_length() - 1
-    return "0" * (width - order) + "1" + unsigned(value + 2**order, width)
+    width = (value + (1 << order)).bit_length() - 1
+    return "0" * (width - order) + "1" + unsigned(value + (1 << order), width)
 
 
 def string(data: bytes) -> str:
