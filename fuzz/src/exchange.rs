@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use arbitrary::Arbitrary;
 use snapwire::VelocityPrecision::{Half, Omitted, Step as By};
-use snapwire::{Attributes, Bytes, Config, Entity, EntityId, NetState, PeerId, Profile};
-use snapwire::{Receiver, Recipient, Sender, Timestamp};
+use snapwire::{Attributes, Bytes, Config, Entity, EntityId, Interest, NetState, PeerId, Profile};
+use snapwire::{Receiver, Recipient, Sender, Timestamp, Visibility};
 
 use crate::script::{self, Damage, Fate, State, Wire, pick};
-use crate::truth::is_delivery_of;
+use crate::truth::{distance_from, is_delivery_of, is_moving};
 use crate::watch::{Allowance, MAX_ENTITIES};
 
 const NAMES: [&str; 8] = ["a", "ball", "ball1", "ball2", "", "zoë \"\\", "crate-17", "crate-18"];
@@ -59,6 +59,14 @@ enum Step {
     Network(Fate),
     Damage(u8, Damage),
     Restart(Part),
+    ResetRelevant(u8),
+    Visibility(u8, u8),
+    Interest(Option<([i8; 3], u8)>),
+    SendRate(u8),
+    Mtu(u8),
+    /// Delivers again any packet that was ever sent to this end.
+    Replay(u16),
+    TickActive,
 }
 
 #[derive(Arbitrary, Debug)]
@@ -72,7 +80,8 @@ enum Part {
 struct Live {
     id: EntityId,
     state: NetState,
-    relevant: bool,
+    relevant: Option<bool>,
+    visibility: Visibility,
 }
 
 /// All that was ever given under one name.
@@ -86,11 +95,18 @@ struct End {
     sender: Sender,
     peer: PeerId,
     receiver: Receiver,
+    was_polled: bool,
+    sender_mtu: usize,
+    receiver_mtu: usize,
+    /// The centre and the radius of what the peer sees.
+    interest: Option<([f32; 3], f32)>,
     live: BTreeMap<&'static str, Live>,
     past: BTreeMap<&'static str, Past>,
     incoming: Wire,
     /// The packets that were last sent to it, of those that may be damaged.
     recent: Vec<Bytes>,
+    /// Every packet that was sent to it.
+    archive: Vec<Bytes>,
     allowance: Allowance,
 }
 
@@ -143,7 +159,7 @@ impl Exchange {
             config = config.with_tolerance(distance, 0.05);
         }
         let now = Timestamp::from_millis(pick(&[0, -3000, 1_800_000_000_000, 536_000], setup.origin));
-        let ends = [1, 2].map(|nonce| End::new(&config.clone().with_nonce(nonce << 16)));
+        let ends = [1, 2].map(|nonce| End::new(&config.clone().with_nonce(nonce << 16), mtu));
         let mut exchange = Self { threat, config, mtu, nonces: 0, now, ends };
         for (name, state) in NAMES.into_iter().zip(crate::states(1.0)) {
             exchange.ends[0].set(name, now, state);
@@ -164,7 +180,7 @@ impl Exchange {
             Step::Relevant(name, relevant) => {
                 if let Some(live) = end.live.get_mut(pick(&NAMES, name)) {
                     end.sender.set_relevant(end.peer, live.id, relevant).unwrap();
-                    live.relevant = relevant;
+                    live.relevant = Some(relevant);
                 }
             }
             Step::Priority(name, priority) => {
@@ -190,8 +206,47 @@ impl Exchange {
             Step::Damage(..) => {}
             Step::Restart(part) => {
                 self.nonces += 1;
-                end.restart(part, &self.config.clone().with_nonce(self.nonces), self.now);
+                end.restart(part, &self.config.clone().with_nonce(self.nonces), self.mtu, self.now);
             }
+            Step::ResetRelevant(name) => {
+                if let Some(live) = end.live.get_mut(pick(&NAMES, name)) {
+                    end.sender.reset_relevant(end.peer, live.id).unwrap();
+                    live.relevant = None;
+                }
+            }
+            Step::Visibility(name, choice) => {
+                if let Some(live) = end.live.get_mut(pick(&NAMES, name)) {
+                    live.visibility =
+                        pick(&[Visibility::Normal, Visibility::Everyone, Visibility::Hidden], choice);
+                    end.sender.set_visibility(live.id, live.visibility).unwrap();
+                }
+            }
+            Step::Interest(area) => {
+                let radii = [0.0, 3.0, 20.0, 200.0, 1e6];
+                end.interest = area
+                    .map(|(centre, radius)| (centre.map(|axis| f32::from(axis) / 8.0), pick(&radii, radius)));
+                let interest = end.interest.map(|(centre, radius)| Interest::new(centre, radius));
+                end.sender.set_interest(end.peer, interest).unwrap();
+            }
+            Step::SendRate(rate) => {
+                end.sender
+                    .set_send_rate(end.peer, pick(&[None, Some(2.0), Some(30.0), Some(1000.0)], rate))
+                    .unwrap();
+            }
+            Step::Mtu(mtu) => {
+                end.receiver_mtu = pick(&[400, 800, 1162, 9000], mtu);
+                end.receiver.set_mtu(end.receiver_mtu).unwrap();
+                // It is refused if an entity would no longer fit.
+                if end.sender.set_mtu(end.peer, end.receiver_mtu).is_ok() {
+                    end.sender_mtu = end.receiver_mtu;
+                }
+            }
+            Step::Replay(which) if !end.archive.is_empty() => {
+                let packet = end.archive[usize::from(which) % end.archive.len()].clone();
+                self.deliver(side, &packet);
+            }
+            Step::Replay(_) => {}
+            Step::TickActive => end.check_active(self.now),
         }
     }
 
@@ -205,28 +260,31 @@ impl Exchange {
                 script::advance(&mut state, pause.as_secs_f32());
                 end.set(name, now, state);
             }
-            let states = std::iter::from_fn(|| Some(end.sender.poll_transmit(now)?.1));
-            for packet in states.chain(std::iter::from_fn(|| end.receiver.poll_transmit(now))) {
-                assert!(packet.len() <= self.mtu, "a packet of {} bytes is over the MTU", packet.len());
+            for packet in end.transmit(now) {
                 let is_for_sender = Recipient::of(&packet) == Recipient::Sender;
                 if self.threat == if is_for_sender { Threat::Acks } else { Threat::Packets } {
                     other.recent.insert(0, packet.clone());
                     other.recent.truncate(4);
                 }
+                other.archive.push(packet.clone());
                 other.incoming.flying.push(packet);
             }
         }
     }
 
     fn network(&mut self, side: usize, fate: Fate) {
+        for packet in self.ends[side].incoming.suffer(fate) {
+            self.deliver(side, &packet);
+        }
+    }
+
+    fn deliver(&mut self, side: usize, packet: &[u8]) {
         let [end, other] = self.ends.get_disjoint_mut([side, 1 - side]).unwrap();
-        for packet in end.incoming.suffer(fate) {
-            let is_for_sender = Recipient::of(&packet) == Recipient::Sender;
-            if self.threat != Threat::None || is_for_sender {
-                end.take_anything(self.now, &packet, is_for_sender);
-            } else if let Ok(received) = end.receiver.receive(self.now, &packet) {
-                received.updated().for_each(|entity| other.check_was_sent(entity, self.config.profile()));
-            }
+        let is_for_sender = Recipient::of(packet) == Recipient::Sender;
+        if self.threat != Threat::None || is_for_sender {
+            end.take_anything(self.now, packet, is_for_sender);
+        } else if let Ok(received) = end.receiver.receive(self.now, packet) {
+            received.updated().for_each(|entity| other.check_was_sent(entity, self.config.profile()));
         }
     }
 
@@ -246,26 +304,33 @@ impl Exchange {
 }
 
 impl End {
-    fn new(config: &Config) -> Self {
+    fn new(config: &Config, mtu: usize) -> Self {
         let mut sender = Sender::new("host", config).unwrap();
         let mut end = Self {
             peer: sender.add_peer().unwrap(),
             sender,
             receiver: Receiver::new(config).unwrap(),
+            was_polled: false,
+            sender_mtu: mtu,
+            receiver_mtu: mtu,
+            interest: None,
             live: BTreeMap::new(),
             past: BTreeMap::new(),
             incoming: Wire::default(),
             recent: Vec::new(),
+            archive: Vec::new(),
             allowance: Allowance::default(),
         };
         end.set(ANCHOR, Timestamp::ZERO, NetState::Empty);
         end
     }
 
-    fn restart(&mut self, part: Part, config: &Config, now: Timestamp) {
+    fn restart(&mut self, part: Part, config: &Config, mtu: usize, now: Timestamp) {
         match part {
             Part::Sender => {
-                Self { sender: self.sender, peer: self.peer, .. } = Self::new(config);
+                Self { sender: self.sender, peer: self.peer, .. } = Self::new(config, mtu);
+                self.was_polled = false;
+                (self.sender_mtu, self.interest) = (mtu, None);
                 self.sender.despawn(self.sender.find(ANCHOR).unwrap()).unwrap();
                 for (name, live) in std::mem::take(&mut self.live) {
                     self.set(name, now, live.state);
@@ -274,10 +339,12 @@ impl End {
             Part::Peer => {
                 self.sender.remove_peer(self.peer).unwrap();
                 self.peer = self.sender.add_peer().unwrap();
-                self.live.values_mut().for_each(|live| live.relevant = true);
+                self.live.values_mut().for_each(|live| live.relevant = None);
+                (self.sender_mtu, self.interest) = (mtu, None);
             }
             Part::Receiver => {
                 (self.receiver, self.allowance) = (Receiver::new(config).unwrap(), Allowance::default());
+                self.receiver_mtu = mtu;
             }
         }
     }
@@ -288,7 +355,12 @@ impl End {
         let live = self.live.entry(name).or_insert_with(|| {
             past.states.push((now, NetState::Empty));
             past.attributes.push(Attributes::new("host"));
-            Live { id: self.sender.spawn(name).unwrap(), state: NetState::Empty, relevant: true }
+            Live {
+                id: self.sender.spawn(name).unwrap(),
+                state: NetState::Empty,
+                relevant: None,
+                visibility: Visibility::Normal,
+            }
         });
         if self.sender.set_state(live.id, now, state).is_ok() {
             live.state = state;
@@ -315,6 +387,39 @@ impl End {
         }
     }
 
+    /// All that both halves have to send. Neither may have anything before the time that it gave.
+    fn transmit(&mut self, now: Timestamp) -> Vec<Bytes> {
+        // A sender knows nothing of the caller's clock before its first poll.
+        let was_polled = std::mem::replace(&mut self.was_polled, true);
+        let dues =
+            [if was_polled { self.sender.poll_timeout() } else { Some(now) }, self.receiver.poll_timeout()];
+        let states: Vec<_> = std::iter::from_fn(|| Some(self.sender.poll_transmit(now)?.1)).collect();
+        let replies: Vec<_> = std::iter::from_fn(|| self.receiver.poll_transmit(now)).collect();
+        for (half, packets, due, mtu) in [
+            ("sender", &states, dues[0], self.sender_mtu),
+            ("receiver", &replies, dues[1], self.receiver_mtu),
+        ] {
+            for packet in packets {
+                assert!(packet.len() <= mtu, "a packet of {} bytes is over the MTU", packet.len());
+                assert!(
+                    due.is_some_and(|due| due <= now),
+                    "the {half} had {packet:?} at {now:?}, before {due:?}"
+                );
+            }
+        }
+        [states, replies].concat()
+    }
+
+    fn check_active(&mut self, now: Timestamp) {
+        let active = self.receiver.tick_active(now, Duration::from_millis(700));
+        let active: Vec<_> = active.map(|(entity, _)| entity.id()).collect();
+        for entity in self.receiver.entities() {
+            let visits = active.iter().filter(|&&id| id == entity.id()).count();
+            let is_calm = !is_moving(entity.state()) && entity.input().is_none();
+            assert!(visits == 1 || visits == 0 && is_calm, "{entity:?} was visited {visits} times");
+        }
+    }
+
     fn take_anything(&mut self, now: Timestamp, packet: &[u8], is_for_sender: bool) {
         if is_for_sender {
             let read = || self.sender.receive(self.peer, now, packet).map_err(|error| error.to_string());
@@ -337,8 +442,27 @@ impl End {
         );
     }
 
+    /// Whether the peer has to see an entity. Nothing if either is right, or its ancestors decide.
+    fn must_show(&self, live: &Live, profile: Option<Profile>) -> Option<bool> {
+        let (centre, radius) = match (live.relevant, live.visibility, self.interest) {
+            (Some(relevant), ..) => return Some(relevant),
+            (None, Visibility::Normal, Some(interest)) => interest,
+            (None, visibility, _) => return Some(visibility != Visibility::Hidden),
+        };
+        if self.sender.attributes(live.id).unwrap().parent.is_some() {
+            return None;
+        }
+        let Some(distance) = distance_from(centre, &live.state) else { return Some(true) };
+        let (radius, rounding) =
+            (f64::from(radius), 1e-3 + profile.map_or(0.0, |profile| profile.position()));
+        let is_inside = distance < 0.999 * radius - rounding;
+        (is_inside || distance > 1.101 * radius + rounding).then_some(is_inside)
+    }
+
     fn has_reached(&self, other: &Self, profile: Option<Profile>) -> bool {
-        let mut shown = self.live.iter().filter(|(_, live)| live.relevant);
+        let is_shown =
+            |name, live| self.must_show(live, profile).unwrap_or(other.receiver.find(name).is_some());
+        let mut shown = self.live.iter().filter(|(name, live)| is_shown(name, live));
         self.sender.is_acknowledged(self.peer)
             && shown.clone().count() == other.receiver.entities().count()
             && shown.all(|(name, live)| {

@@ -56,6 +56,20 @@ pub fn is_finite(state: &NetState) -> bool {
     [position, rotation, linear, angular].iter().flatten().all(|number| number.is_finite())
 }
 
+/// Whether it is a body that is awake and has a velocity.
+pub fn is_moving(state: &NetState) -> bool {
+    let Parts { switches: (is_asleep, ..), linear, angular, .. } = Parts::of(state);
+    let is_body = matches!(state, NetState::Body2(_) | NetState::Body3(_));
+    is_body && !is_asleep && linear.iter().chain(&angular).any(|&speed| speed != 0.0)
+}
+
+/// Nothing if the state has no position. A 2D one lies at a z of zero.
+pub fn distance_from(point: [f32; 3], state: &NetState) -> Option<f64> {
+    let position = Parts::of(state).position;
+    let gap = |axis: usize| f64::from(point[axis]) - position.get(axis).map_or(0.0, |&at| f64::from(at));
+    (!position.is_empty()).then(|| gap(0).hypot(gap(1)).hypot(gap(2)))
+}
+
 /// Whether `got` is `sent` as this profile may deliver it. Without a profile it has to be the same.
 pub fn is_delivery_of(got: &NetState, sent: &NetState, profile: Option<Profile>) -> bool {
     let Some(profile) = profile.filter(|_| discriminant(got) == discriminant(sent)) else {
