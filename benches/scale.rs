@@ -87,7 +87,7 @@ fn crowd() {
 
 /// Two streams of 500 bodies, of which the second starts 5 s late, on a link that could carry about one.
 fn shared_bottleneck() {
-    const BYTES_PER_SECOND: u32 = 200_000;
+    const BYTES_PER_SECOND: u32 = 70_000;
     let case = Case { moving: 500, sleeping: 0, peers: 1, ticks: 30 * RATE - WARM_UP, has_interest: false };
     let way = |millis| Conditions::default().with_delay(Duration::from_millis(millis));
     let mut down = Link::new(&way(25).with_rate_limit(BYTES_PER_SECOND, 256_000), 0).unwrap();

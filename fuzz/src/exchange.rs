@@ -95,7 +95,6 @@ struct End {
     sender: Sender,
     peer: PeerId,
     receiver: Receiver,
-    was_polled: bool,
     sender_mtu: usize,
     receiver_mtu: usize,
     /// The centre and the radius of what the peer sees.
@@ -310,7 +309,6 @@ impl End {
             peer: sender.add_peer().unwrap(),
             sender,
             receiver: Receiver::new(config).unwrap(),
-            was_polled: false,
             sender_mtu: mtu,
             receiver_mtu: mtu,
             interest: None,
@@ -329,7 +327,6 @@ impl End {
         match part {
             Part::Sender => {
                 Self { sender: self.sender, peer: self.peer, .. } = Self::new(config, mtu);
-                self.was_polled = false;
                 (self.sender_mtu, self.interest) = (mtu, None);
                 self.sender.despawn(self.sender.find(ANCHOR).unwrap()).unwrap();
                 for (name, live) in std::mem::take(&mut self.live) {
@@ -389,10 +386,7 @@ impl End {
 
     /// All that both halves have to send. Neither may have anything before the time that it gave.
     fn transmit(&mut self, now: Timestamp) -> Vec<Bytes> {
-        // A sender knows nothing of the caller's clock before its first poll.
-        let was_polled = std::mem::replace(&mut self.was_polled, true);
-        let dues =
-            [if was_polled { self.sender.poll_timeout() } else { Some(now) }, self.receiver.poll_timeout()];
+        let dues = [self.sender.poll_timeout(), self.receiver.poll_timeout()];
         let states: Vec<_> = std::iter::from_fn(|| Some(self.sender.poll_transmit(now)?.1)).collect();
         let replies: Vec<_> = std::iter::from_fn(|| self.receiver.poll_transmit(now)).collect();
         for (half, packets, due, mtu) in [

@@ -102,8 +102,9 @@ impl SteadyClock {
         self.now + caller.since(last).min(LONGEST_STEP) - last.since(caller)
     }
 
-    /// When the caller's clock will reach a time of this one. The past counts as the last poll.
+    /// When the caller's clock will reach a time of this one. The past counts as the last poll, and before
+    /// the first it is earlier than any.
     pub fn to_caller(&self, steady: Timestamp) -> Timestamp {
-        self.caller.unwrap_or_default() + steady.since(self.now)
+        self.caller.unwrap_or(Timestamp::from_micros(-Timestamp::WIRE_LIMIT)) + steady.since(self.now)
     }
 }

@@ -43,19 +43,41 @@ impl<V> SparseMap<V> {
 
     #[inline(always)]
     pub fn get_or_insert_with(&mut self, index: u32, make: impl FnOnce() -> V) -> &mut V {
-        if self.get(index).is_none() {
-            self.insert(index, make());
+        if (index as usize) < self.dense.len() {
+            return self.dense[index as usize].get_or_insert_with(|| {
+                self.len += 1;
+                make()
+            });
         }
-        &mut self[index]
+        self.get_or_insert_beyond(index, make)
     }
 
     #[inline(never)]
+    fn get_or_insert_beyond(&mut self, index: u32, make: impl FnOnce() -> V) -> &mut V {
+        if self.suits_dense(index) {
+            self.extend_dense(index);
+            return self.get_or_insert_with(index, make);
+        }
+        self.scattered.entry(index).or_insert_with(|| {
+            self.len += 1;
+            make()
+        })
+    }
+
+    fn suits_dense(&self, index: u32) -> bool {
+        (index as usize) < 2 * self.len + 16
+    }
+
+    fn extend_dense(&mut self, index: u32) {
+        while self.dense.len() <= index as usize {
+            grow_slowly(&mut self.dense);
+            self.dense.push(self.scattered.remove(&(self.dense.len() as u32)));
+        }
+    }
+
     pub fn insert(&mut self, index: u32, value: V) {
-        if (index as usize) < 2 * self.len + 16 {
-            while self.dense.len() <= index as usize {
-                grow_slowly(&mut self.dense);
-                self.dense.push(self.scattered.remove(&(self.dense.len() as u32)));
-            }
+        if self.suits_dense(index) {
+            self.extend_dense(index);
         }
         let replaced = match self.dense.get_mut(index as usize) {
             Some(place) => place.replace(value),

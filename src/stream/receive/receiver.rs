@@ -273,7 +273,8 @@ impl Receiver {
     }
 
     /// Forgets an entity that a JSON peer other than snapwire has despawned by a message of its own. No
-    /// event follows. States that it captured before now are ignored, since they may still be on their way.
+    /// event follows. States that it captured before the last time that this receiver was given are
+    /// ignored, since they may still be on their way. So pass its message to [`receive`](Self::receive) first.
     ///
     /// Returns false, and does nothing, if the entity is gone already or is a snapwire sender's.
     pub fn forget(&mut self, id: EntityId) -> bool {

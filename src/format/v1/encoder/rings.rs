@@ -93,31 +93,33 @@ impl Rings {
     /// Adds a state, in place of the newest if that was never sent or no peer `is_watching`.
     #[inline(always)]
     pub fn write(&mut self, index: u32, state: Quantised, time: WireTime, round: u64, is_watching: bool) {
-        let mut ring = self.of(index);
-        let newest = self.get(ring.newest);
-        if newest.round != round && is_watching {
-            if u16::from(ring.length) > RETENTION - self.spare_depth {
-                ring.newest = newest.next;
-            } else {
-                ring = self.lengthen(index);
-            }
-        }
-        let version = &mut self.pool[ring.newest];
+        let ring = &mut self.rings[index as usize];
+        ring.chart = state.flags.chart() as u8;
+        let newest = &self.pool[ring.newest];
+        let place = if newest.round == round || !is_watching {
+            ring.newest
+        } else if u16::from(ring.length) > RETENTION - self.spare_depth {
+            ring.newest = newest.next;
+            ring.newest
+        } else {
+            self.lengthen(index)
+        };
+        let version = &mut self.pool[place];
         version.state = state;
         version.time = time;
         version.round = round;
-        self.rings[index as usize] = Ring { chart: state.flags.chart() as u8, ..ring };
     }
 
     #[cold]
-    fn lengthen(&mut self, index: u32) -> Ring {
+    fn lengthen(&mut self, index: u32) -> Place {
         let ring = self.of(index);
         if ring.length == 1 {
             self.grown.push(index);
         }
         let place = self.allocate(self.pool[ring.newest]);
         self.pool[ring.newest].next = place;
-        Ring { newest: place, length: ring.length + 1, ..ring }
+        self.rings[index as usize] = Ring { newest: place, length: ring.length + 1, ..ring };
+        place
     }
 
     fn allocate(&mut self, version: Version) -> Place {
