@@ -1,7 +1,5 @@
 //! The built-in stages of a forecast. Every rate is per second, so none depends on the tick's length.
 
-use std::time::Duration;
-
 use glam::Vec3;
 
 use super::{CorrectionType, ErrorBand, ForecastSettings, GravityMode};
@@ -16,9 +14,10 @@ pub(super) const CLOSING_RATE: f32 = 90.0;
 /// jitter of a resting contact.
 const FALL_TIME: f32 = 0.01;
 
+/// The snapshot after `seconds`, which may be negative while the body catches up after a snap.
 pub(super) fn extrapolate(
     snapshot: &Snapshot,
-    age: Duration,
+    seconds: f32,
     gravity: Vec3,
     settings: &ForecastSettings,
 ) -> Kinematics {
@@ -27,19 +26,32 @@ pub(super) fn extrapolate(
         GravityMode::Never => false,
         GravityMode::Auto => snapshot.motion.linear.dot(gravity) > gravity.length_squared() * FALL_TIME,
     };
-    let seconds = age.min(settings.max_extrapolation()).as_secs_f32();
     snapshot.motion.advanced(seconds, if falls { gravity } else { Vec3::ZERO })
 }
 
 pub(super) fn band(error: &Offset, settings: &ForecastSettings) -> ErrorBand {
-    let [max_distance, max_angle] =
-        [settings.max_distance(), settings.max_angle()].map(|limit| limit.unwrap_or(f32::MAX));
+    let [max_distance, max_angle] = [settings.max_distance(), settings.max_angle()]
+        .map(|limit| limit.filter(|&limit| limit > 0.0).unwrap_or(f32::MAX));
     if !error.is_within(max_distance, max_angle) {
         ErrorBand::Snap
     } else if error.is_within(settings.min_distance(), settings.min_angle()) {
         ErrorBand::Deadzone
     } else {
         ErrorBand::Correct
+    }
+}
+
+/// The part of an error that a snap can mend. `lead` is the way from the remote state to the target, which
+/// a snap gives up, so it would only enlarge a shorter error along that line.
+pub(super) fn mendable(error: &Offset, lead: &Offset) -> Offset {
+    let mendable = |error: Vec3, lead: Vec3| {
+        let direction = lead.normalize_or_zero();
+        let along = error.dot(direction);
+        if along.abs() <= lead.length() { error - direction * along } else { error }
+    };
+    Offset {
+        position: mendable(error.position, lead.position),
+        rotation: mendable(error.rotation, lead.rotation),
     }
 }
 

@@ -5,6 +5,17 @@ use glam::Vec3;
 use super::ForecastSettings;
 use crate::correct::kinematics::Kinematics;
 
+/// A contact of the last step, in world space.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Contact {
+    /// It points toward this body.
+    pub normal: Vec3,
+    /// From this body's centre of mass to the contact point.
+    pub offset: Vec3,
+    /// The other body's velocity at the contact point.
+    pub other_velocity: Vec3,
+}
+
 /// Holds correction back while a local collision plays out.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct ImpactWindow {
@@ -13,9 +24,9 @@ pub(super) struct ImpactWindow {
     /// How long the window has waited for a snapshot that can tell of the impact.
     waited: Duration,
     pub is_by_hand: bool,
-    /// The body's velocity before the last correction.
-    pub local_velocity: Vec3,
-    pub target_velocity: Vec3,
+    /// The body before the last correction.
+    pub local: Kinematics,
+    pub target: Kinematics,
     /// The position and velocity that the last call left the body with.
     pub departure: Option<(Vec3, Vec3)>,
 }
@@ -30,14 +41,16 @@ impl ImpactWindow {
         self.since_impact = None;
     }
 
-    pub fn report(&mut self, normal: Vec3, other_velocity: Vec3, settings: &ForecastSettings) {
-        let normal = normal.normalize_or_zero();
-        let relative = self.local_velocity - other_velocity;
+    pub fn report(&mut self, contact: Contact, settings: &ForecastSettings) {
+        let normal = contact.normal.normalize_or_zero();
+        let relative_of =
+            |body: &Kinematics| body.linear + body.angular.cross(contact.offset) - contact.other_velocity;
+        let relative = relative_of(&self.local);
         let closing = (-relative.dot(normal)).max(0.0);
         // The allowance lets an alignment of 1 be met despite rounding.
         let head_on = closing >= (settings.impact_alignment() - 1e-4) * relative.length();
         // Speed that the target doesn't share came from correction, which must not switch itself off.
-        let speed = closing.min((other_velocity - self.target_velocity).dot(normal).max(0.0));
+        let speed = closing.min((-relative_of(&self.target).dot(normal)).max(0.0));
         // A contact does not prolong the window either, or a body in a tumbling heap would never be corrected.
         if head_on && speed >= settings.impact_speed() && self.since_impact.is_none() {
             // On average, it happened in the middle of the step.
@@ -54,7 +67,7 @@ impl ImpactWindow {
         let kept_going = local.linear.distance(velocity) < 0.1 * velocity.length();
         let straight = shortfall.normalize_or_zero().dot(velocity.normalize_or_zero()) > 0.99;
         if kept_going && straight && shortfall.length() > settings.min_distance() {
-            self.report(-velocity, Vec3::ZERO, settings);
+            self.report(Contact { normal: -velocity, ..Contact::default() }, settings);
         }
     }
 

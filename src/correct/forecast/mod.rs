@@ -1,19 +1,22 @@
 mod equations;
 mod hooks;
 mod impact;
+mod lag;
 mod settings;
 mod stall;
 
 use std::time::Duration;
 
 use glam::Vec3;
+use hooks::InstalledHooks;
 pub use hooks::{ErrorBand, ForecastDiagnostics, ForecastHooks};
-use impact::ImpactWindow;
+use impact::{Contact, ImpactWindow};
+use lag::Lag;
 pub use settings::{CorrectionType, DeadzoneMode, ForecastSettings, GravityMode, StallHeuristic};
 use stall::Stall;
 
 use super::access::Access;
-use super::feed::Feed;
+use super::feed::{Feed, Snapshot};
 use super::kinematics::{Kinematics, factor, should_coast};
 use super::offset::Offset;
 use super::settling::Settling;
@@ -41,7 +44,9 @@ pub struct Forecast<D: Dim> {
     settings: ForecastSettings,
     gravity: D::Vector,
     enabled: bool,
+    hooks: Option<InstalledHooks<D>>,
     feed: Feed,
+    lag: Lag,
     stall: Stall,
     impact: ImpactWindow,
     settling: Settling,
@@ -57,6 +62,8 @@ struct Step<'a, B: Body + ?Sized> {
     body: Access<'a, B>,
     state: &'a RigidBodyNetState<B::Dim>,
     ctx: &'a NetworkApplyContext,
+    /// The snapshot, with the velocities that a stream may have left out.
+    remote: Kinematics,
     target: Kinematics,
     report: ForecastDiagnostics<B::Dim>,
 }
@@ -68,7 +75,9 @@ impl<D: Dim> Forecast<D> {
             settings: ForecastSettings::default(),
             gravity,
             enabled: true,
+            hooks: None,
             feed: Feed::default(),
+            lag: Lag::default(),
             stall: Stall::default(),
             impact: ImpactWindow::default(),
             settling: Settling::default(),
@@ -82,6 +91,41 @@ impl<D: Dim> Forecast<D> {
     #[must_use]
     pub fn with_settings(self, settings: ForecastSettings) -> Self {
         Self { settings, ..self }
+    }
+
+    /// The same with some stages replaced by the application's. Each clone of the forecast gets a clone of
+    /// the hooks, so they also work through a [`Follower`](super::Follower) that is copied for each body.
+    ///
+    /// ```
+    /// use snapwire::correct::{Follower, Forecast, ForecastHooks};
+    /// use snapwire::{D2, NetworkApplyContext, RigidBodyNetState};
+    ///
+    /// #[derive(Clone)]
+    /// struct AboveGround;
+    ///
+    /// impl ForecastHooks<D2> for AboveGround {
+    ///     fn extrapolate(
+    ///         &mut self,
+    ///         _remote: &RigidBodyNetState<D2>,
+    ///         mut proposed: RigidBodyNetState<D2>,
+    ///         _ctx: &NetworkApplyContext,
+    ///     ) -> RigidBodyNetState<D2> {
+    ///         proposed.position[1] = proposed.position[1].max(0.5);
+    ///         proposed
+    ///     }
+    /// }
+    ///
+    /// let follower = Follower::from(Forecast::new([0.0, -9.81]).with_hooks(AboveGround));
+    /// ```
+    #[must_use]
+    pub fn with_hooks(mut self, hooks: impl ForecastHooks<D> + Clone + Send + Sync + 'static) -> Self {
+        self.set_hooks(hooks);
+        self
+    }
+
+    /// Changes the hooks from the next step on. `()` replaces no stage.
+    pub fn set_hooks(&mut self, hooks: impl ForecastHooks<D> + Clone + Send + Sync + 'static) {
+        self.hooks = Some(InstalledHooks::new(hooks));
     }
 
     /// The settings in force.
@@ -100,7 +144,7 @@ impl<D: Dim> Forecast<D> {
     }
 
     /// Switches forecasting on or off for this body. While it or [`ForecastSettings::enabled`] is off,
-    /// the body is kinematic and follows by [`Interpolation`].
+    /// the body is kinematic and follows by [`Interpolation`], with [`ForecastSettings::interpolation`].
     pub fn set_enabled(&mut self, enabled: bool) {
         self.enabled = enabled;
     }
@@ -111,9 +155,22 @@ impl<D: Dim> Forecast<D> {
     }
 
     /// Reports a contact of the last step, with the normal pointing toward this body. If it was fast and
-    /// head-on enough, the impact window opens. The `rapier` module's `report_contacts` calls this.
+    /// head-on enough, the impact window opens. It leaves out this body's spin, which
+    /// [`report_contact_at`](Self::report_contact_at) counts.
     pub fn report_contact(&mut self, normal: D::Vector, other_velocity: D::Vector) {
-        self.impact.report(lift_vector::<D>(normal), lift_vector::<D>(other_velocity), &self.settings);
+        self.report_contact_at(D::Vector::default(), normal, other_velocity);
+    }
+
+    /// The same as [`report_contact`](Self::report_contact), for the point at `offset` from this body's centre
+    /// of mass, in world axes. `other_velocity` is the other body's at that point. The `rapier` module's
+    /// `report_contacts` calls this.
+    pub fn report_contact_at(&mut self, offset: D::Vector, normal: D::Vector, other_velocity: D::Vector) {
+        let contact = Contact {
+            normal: lift_vector::<D>(normal),
+            offset: lift_vector::<D>(offset),
+            other_velocity: lift_vector::<D>(other_velocity),
+        };
+        self.impact.report(contact, &self.settings);
     }
 
     /// Pauses correction for a move that was predicted locally, such as a jump: as an impact does, but until
@@ -134,9 +191,10 @@ impl<D: Dim> Forecast<D> {
         forecast.or_else(|| self.interpolation.as_ref()?.target())
     }
 
-    /// Forgets the past, and keeps the settings and switches.
+    /// Forgets the past, and keeps the settings, switches and hooks.
     pub fn reset(&mut self) {
-        *self = Self { settings: self.settings, enabled: self.enabled, ..Self::new(self.gravity) };
+        let hooks = self.hooks.take();
+        *self = Self { settings: self.settings, enabled: self.enabled, hooks, ..Self::new(self.gravity) };
     }
 
     /// Corrects the replica. Call it before every fixed step.
@@ -146,10 +204,16 @@ impl<D: Dim> Forecast<D> {
         state: &RigidBodyNetState<D>,
         ctx: &NetworkApplyContext,
     ) -> CorrectionOutcome {
-        self.correct_with_hooks(body, state, ctx, &mut ())
+        let Some(mut hooks) = self.hooks.take() else {
+            return self.correct_with_hooks(body, state, ctx, &mut ());
+        };
+        let outcome = self.correct_with_hooks(body, state, ctx, hooks.get_mut());
+        self.hooks = Some(hooks);
+        outcome
     }
 
-    /// The same as [`correct`](Self::correct), with some stages replaced by the application's.
+    /// The same as [`correct`](Self::correct), with these hooks in place of any that are installed. They
+    /// may borrow from the application.
     pub fn correct_with_hooks<B: Body<Dim = D> + ?Sized>(
         &mut self,
         body: &mut B,
@@ -161,7 +225,9 @@ impl<D: Dim> Forecast<D> {
             if self.interpolation.is_none() {
                 self.reset();
             }
-            return self.interpolation.get_or_insert_default().correct(body, state, ctx);
+            let interpolation = self.interpolation.get_or_insert_default();
+            interpolation.set_settings(self.settings.interpolation());
+            return interpolation.correct(body, state, ctx);
         }
         let mut body = Access::new(body);
         let Some(snapshot) = self.feed.observe(state, ctx).filter(|_| body.kind != BodyKind::Static) else {
@@ -177,8 +243,7 @@ impl<D: Dim> Forecast<D> {
         self.impact.notice_stop(&body.local, self.feed.elapsed, &self.settings);
 
         let gravity = body.gravity(lift_vector::<D>(self.gravity));
-        let proposed = equations::extrapolate(&snapshot, ctx.age, gravity, &self.settings).to_state(state);
-        let target = hooks.extrapolate(state, proposed, ctx);
+        let target = self.next_target(&snapshot, gravity, state, ctx, hooks);
         let report = ForecastDiagnostics {
             remote: *state,
             target,
@@ -188,13 +253,37 @@ impl<D: Dim> Forecast<D> {
             stall_time: Duration::ZERO,
             impact_weight: self.impact.advance(ctx.age, ctx.dt, &self.settings),
         };
-        self.impact.local_velocity = body.local.linear;
-        self.impact.target_velocity = lift_vector::<D>(target.linear_velocity);
-        let mut step = Step { body, state, ctx, target: Kinematics::of(&target), report };
+        let mut step =
+            Step { body, state, ctx, remote: snapshot.motion, target: Kinematics::of(&target), report };
+        self.impact.local = step.body.local;
+        self.impact.target = step.target;
         let outcome =
             if step.target.is_finite() { self.run(&mut step, hooks) } else { CorrectionOutcome::None };
         self.diagnostics = Some(step.report);
         outcome
+    }
+
+    /// Extrapolates to local time, less the lag that a snap has left.
+    fn next_target(
+        &mut self,
+        snapshot: &Snapshot,
+        gravity: Vec3,
+        state: &RigidBodyNetState<D>,
+        ctx: &NetworkApplyContext,
+        hooks: &mut (impl ForecastHooks<D> + ?Sized),
+    ) -> RigidBodyNetState<D> {
+        if ctx.snap {
+            self.lag = Lag::default();
+        }
+        self.lag.observe_speed(snapshot.motion.linear.length());
+        let lag = self.lag;
+        self.lag.advance(ctx.dt);
+        let seconds = ctx.age.min(self.settings.max_extrapolation()).as_secs_f32() - lag.seconds();
+        let mut proposed = equations::extrapolate(snapshot, seconds, gravity, &self.settings);
+        proposed.linear *= lag.pace(ctx.dt);
+        proposed.angular *= lag.pace(ctx.dt);
+        let age = ctx.age.saturating_sub(Duration::try_from_secs_f32(lag.seconds()).unwrap_or(Duration::MAX));
+        hooks.extrapolate(state, proposed.to_state(state), &NetworkApplyContext { age, ..*ctx })
     }
 
     fn run<B: Body<Dim = D> + ?Sized>(
@@ -204,7 +293,9 @@ impl<D: Dim> Forecast<D> {
     ) -> CorrectionOutcome {
         let (local, asleep) = (step.body.local, step.state.asleep);
         if step.ctx.snap || !local.is_finite() {
-            return self.snap(step);
+            // Walls don't stop a kinematic body, and one that is at the target already is in no wall.
+            let is_safe = !step.body.is_dynamic() || self.is_near(step);
+            return if is_safe { self.snap_to_target(step) } else { self.snap_to_remote(step, hooks) };
         }
         if step.body.is_dynamic() && !asleep && should_coast(step.ctx) {
             self.stall = Stall::default();
@@ -219,11 +310,15 @@ impl<D: Dim> Forecast<D> {
             && self.stall.update(local.position, error.position, self.feed.elapsed, &self.settings);
         let Stall { similarity, progress, time: stall_time, .. } = self.stall;
         step.report = ForecastDiagnostics { similarity, progress, stall_time, ..step.report };
-        let proposed = if wedged { ErrorBand::Snap } else { equations::band(&error, &self.settings) };
+        let proposed = match equations::band(&error, &self.settings) {
+            _ if wedged => ErrorBand::Snap,
+            ErrorBand::Snap if !self.would_snap_help(step, &error) => ErrorBand::Correct,
+            band => band,
+        };
         let local_state = local.to_state(step.state).with_asleep(step.body.asleep);
         let band = hooks.judge(&local_state, &step.report.target, proposed, step.ctx);
         if band == ErrorBand::Snap {
-            return self.snap(step);
+            return self.snap_to_remote(step, hooks);
         }
         if !step.body.is_dynamic() {
             return self.follow_kinematic(step);
@@ -254,9 +349,35 @@ impl<D: Dim> Forecast<D> {
         if written && band == ErrorBand::Correct { CorrectionOutcome::Blend } else { CorrectionOutcome::None }
     }
 
-    fn snap<B: Body<Dim = D> + ?Sized>(&mut self, step: &mut Step<B>) -> CorrectionOutcome {
+    fn would_snap_help<B: Body<Dim = D> + ?Sized>(&self, step: &Step<B>, error: &Offset) -> bool {
+        // The remote state is from before the impact, so a snap would make the body collide again.
+        if step.report.impact_weight == 0.0 {
+            return false;
+        }
+        let seconds = step.ctx.age.min(self.settings.max_extrapolation()).as_secs_f32();
+        let lead = Offset { position: step.remote.linear * seconds, rotation: step.remote.angular * seconds };
+        equations::band(&equations::mendable(error, &lead), &self.settings) == ErrorBand::Snap
+    }
+
+    /// The owner's body was really there, whereas the target may be inside a wall or beyond it.
+    fn snap_to_remote<B: Body<Dim = D> + ?Sized>(
+        &mut self,
+        step: &mut Step<B>,
+        hooks: &mut (impl ForecastHooks<D> + ?Sized),
+    ) -> CorrectionOutcome {
+        let ctx = NetworkApplyContext { age: Duration::ZERO, ..*step.ctx };
+        let chosen = Kinematics::of(&hooks.extrapolate(step.state, step.remote.to_state(step.state), &ctx));
+        step.target = if chosen.is_finite() { chosen } else { step.remote };
+        let behind = step.ctx.age.min(self.settings.max_extrapolation());
+        self.lag = Lag::new(behind, step.remote.linear.length());
+        self.snap_to_target(step)
+    }
+
+    fn snap_to_target<B: Body<Dim = D> + ?Sized>(&mut self, step: &mut Step<B>) -> CorrectionOutcome {
         self.stall = Stall::default();
         self.impact = ImpactWindow::default();
+        self.impact.local = step.target;
+        self.impact.target = step.target;
         self.placed = true;
         // An engine may wake a body that was moved. That body may sleep again without a new grace period.
         self.settling = if step.state.asleep { Settling::OVERDUE } else { Settling::default() };

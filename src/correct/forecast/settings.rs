@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use crate::correct::InterpolationSettings;
 use crate::correct::settings::{fraction, optional_limit, settings};
 use crate::state::SettingError;
 
@@ -68,6 +69,9 @@ settings! {
     ForecastSettings {
         /// Whether bodies with these settings are forecast, or else interpolated. The default is true.
         enabled, with_enabled: bool = true;
+        /// How a body is interpolated while forecasting is off. The default is that of
+        /// [`InterpolationSettings`].
+        interpolation, with_interpolation: InterpolationSettings = InterpolationSettings::default();
         /// Whether replicas take the owner's kinematic flag and axis locks. The default is true.
         sync_kind, with_sync_kind: bool = true;
         /// The furthest that a snapshot is extrapolated. The default is 350 ms.
@@ -79,9 +83,9 @@ settings! {
         min_distance, with_min_distance: f32 = 0.02, SettingError::non_negative;
         /// The angle below which the body is in the deadzone, in radians. The default is 3°.
         min_angle, with_min_angle: f32 = 3f32.to_radians(), SettingError::non_negative;
-        /// The distance above which the body snaps. The default is none.
+        /// The distance above which the body snaps to the remote state. None, the default, or 0 sets no limit.
         max_distance, with_max_distance: Option<f32> = None, optional_limit;
-        /// The angle above which the body snaps, in radians. The default is none.
+        /// The angle above which the body snaps, in radians. None, the default, or 0 sets no limit.
         max_angle, with_max_angle: Option<f32> = None, optional_limit;
         /// What happens inside the deadzone. The default is `MatchTarget`.
         deadzone_mode, with_deadzone_mode: DeadzoneMode = DeadzoneMode::MatchTarget;
