@@ -5,6 +5,8 @@ mod broken_links;
 mod chaos;
 mod churn;
 mod clocks;
+#[cfg(feature = "rapier3d")]
+mod contacts;
 mod grabbing;
 mod joining;
 mod leaving;
