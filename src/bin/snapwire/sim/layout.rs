@@ -9,6 +9,7 @@ pub struct Layout {
     pub planar: bool,
     pub scenery: Vec<Block>,
     pub bodies: Vec<BodySpec>,
+    pub joints: Vec<Joint>,
 }
 
 /// A fixed box.
@@ -42,6 +43,41 @@ pub struct BodySpec {
     pub position: Vec3,
     pub material: Material,
     pub asleep: bool,
+    pub drive: Drive,
+}
+
+/// What moves a body.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Drive {
+    /// Physics, or a player's input.
+    Free,
+    /// The owner's script, as a kinematic body that others ride.
+    Carrier,
+    /// The owner's script, as a kinematic body that is in the way.
+    Obstacle,
+}
+
+/// Holds a point of one rigid body to a point of another. The two bodies don't collide.
+#[derive(Clone, Copy, Debug)]
+pub struct Joint {
+    pub bodies: [usize; 2],
+    /// Each in its own body's frame.
+    pub anchors: [Vec3; 2],
+    pub kind: JointKind,
+}
+
+/// Angles are in radians, from the pose in the layout.
+#[derive(Clone, Copy, Debug)]
+pub enum JointKind {
+    /// It turns by up to `swing` either way about each axis.
+    Ball {
+        swing: f32,
+    },
+    Hinge {
+        axis: Vec3,
+        limits: [f32; 2],
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -71,6 +107,15 @@ impl Shape {
     pub fn cube(side: f32) -> Self {
         Self::Cuboid { half_size: [side / 2.0; 3] }
     }
+
+    /// Half the size of its bounds, before any rotation.
+    pub fn half_size(self, up: Vec3) -> Vec3 {
+        match self {
+            Self::Ball { radius } => Vec3::splat(radius),
+            Self::Cuboid { half_size } => half_size.into(),
+            Self::Walker { radius, half_height } => Vec3::splat(radius) + up * half_height,
+        }
+    }
 }
 
 impl Layout {
@@ -98,10 +143,17 @@ impl Layout {
         &mut self.scenery[index]
     }
 
-    /// Adds an awake body, named after its index.
+    /// Adds a free, awake body, named after its index.
     pub fn add_body(&mut self, shape: Shape, position: Vec3, material: Material) -> &mut BodySpec {
         let index = self.bodies.len();
-        self.bodies.push(BodySpec { name: format!("b{index}"), shape, position, material, asleep: false });
+        let name = format!("b{index}");
+        self.bodies.push(BodySpec { name, shape, position, material, asleep: false, drive: Drive::Free });
         &mut self.bodies[index]
+    }
+
+    /// Joins two bodies at a point in the world.
+    pub fn add_joint(&mut self, bodies: [usize; 2], pivot: Vec3, kind: JointKind) {
+        let anchors = bodies.map(|body| pivot - self.bodies[body].position);
+        self.joints.push(Joint { bodies, anchors, kind });
     }
 }

@@ -12,7 +12,7 @@ use super::observe::{Seen, Truth};
 use super::time::TICK_RATE;
 
 /// Errors count from this tick on, which leaves the stream half a second to open.
-const FIRST_MEASURED_TICK: u32 = TICK_RATE / 2;
+pub const FIRST_MEASURED_TICK: u32 = TICK_RATE / 2;
 
 /// Gathers the errors and outcomes of one or more peers' replicas.
 #[derive(Default)]
@@ -78,6 +78,10 @@ impl Distribution {
         self.buckets[bucket] += 1;
         self.count += 1;
         self.sum += f64::from(length);
+    }
+
+    pub fn count(&self) -> u64 {
+        self.count
     }
 
     pub fn spread(&self) -> Spread {

@@ -1,6 +1,7 @@
 //! The commands that run physics scenes.
 
 mod corrector;
+mod joints;
 mod layout;
 mod metrics;
 mod motion;
@@ -11,6 +12,7 @@ mod pair;
 mod queue;
 mod record;
 mod report;
+mod riders;
 mod sandbox;
 mod scene;
 mod setup;

@@ -57,6 +57,14 @@ impl Pose {
     pub fn lift<D: Embedded>(position: D::Vector, rotation: D::Rotation) -> Self {
         Self { position: D::lift(position), rotation: D::lift_rotation(rotation) }
     }
+
+    pub fn to_world(self, local: Vec3) -> Vec3 {
+        self.position + self.rotation * local
+    }
+
+    pub fn to_local(self, world: Vec3) -> Vec3 {
+        self.rotation.conjugate() * (world - self.position)
+    }
 }
 
 impl Motion {
@@ -69,6 +77,11 @@ impl Motion {
 
     pub fn is_moving(&self) -> bool {
         !self.asleep && self.velocity.length() > Self::STILL
+    }
+
+    /// Whether a point a metre from its axis is moving.
+    pub fn is_turning(&self) -> bool {
+        !self.asleep && self.spin.length() > Self::STILL
     }
 
     fn of_dimension<D: Embedded>(state: &NetState) -> Option<Self> {

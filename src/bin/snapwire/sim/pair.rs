@@ -7,12 +7,14 @@ use snapwire::link::Link;
 use snapwire::{EntityId, Event, Payload, PeerId, Receiver, Sender, Timestamp};
 
 use super::corrector::Corrector;
+use super::joints::JointMeter;
 use super::layout::{Layout, Shape};
-use super::metrics::{Meter, Settled, Traffic, kbits_per_second, settle};
+use super::metrics::{FIRST_MEASURED_TICK, Meter, Settled, Traffic, kbits_per_second, settle};
 use super::names::{OWNER, name_of};
 use super::observe::{Seen, Truth};
 use super::queue::QueueMeter;
 use super::report::Report;
+use super::riders::RiderMeter;
 use super::scene::{Scene, SceneName, Script};
 use super::setup::Setup;
 use super::summary::Summary;
@@ -30,7 +32,7 @@ pub fn run(
     let has_rigid_bodies = layout.bodies.iter().any(|body| !matches!(body.shape, Shape::Walker { .. }));
     let correctors = if has_rigid_bodies { correctors } else { &[Corrector::Blend] };
     let mut pair = Pair::new(setup, &layout, correctors, forward_input)?;
-    let mut meters: Vec<Meter> = correctors.iter().map(|_| Meter::default()).collect();
+    let mut meters: Vec<Meters> = correctors.iter().map(|_| Meters::default()).collect();
     let mut report =
         setup.start_report(format!("snapwire: {}", name_of(&scene)), &layout, vec![OWNER.into()]);
     if let Some(report) = &mut report {
@@ -43,7 +45,7 @@ pub fn run(
     for tick in 1..=setup.ticks() {
         pair.step(Some(&mut *script))?;
         let (truth, views) = pair.observe();
-        meters.iter_mut().zip(&views).for_each(|(meter, seen)| meter.observe(tick, 0, &truth, seen));
+        meters.iter_mut().zip(&views).for_each(|(meters, seen)| meters.observe(tick, &layout, &truth, seen));
         if let Some(report) = &mut report {
             report.observe(tick, &truth, &views, pair.traffic.bytes);
         }
@@ -53,13 +55,36 @@ pub fn run(
 
     pair.come_to_rest(needs_drag)?;
     let (truth, views) = pair.observe();
-    let summaries = correctors.iter().zip(&meters).zip(&views).map(|((corrector, meter), seen)| {
+    let summaries = correctors.iter().zip(&meters).zip(&views).map(|((corrector, meters), seen)| {
         let mut settled = Settled::default();
         settled.include(&truth, seen);
-        Summary::new(name_of(&scene), name_of(corrector), meter, mean_kbits, pair.traffic.peak, settled)
-            .with_queue(queue)
+        let peak = pair.traffic.peak;
+        Summary {
+            joints: meters.joints.figures(&layout),
+            riders: meters.riders.figures(&layout),
+            ..Summary::new(name_of(&scene), name_of(corrector), &meters.errors, mean_kbits, peak, settled)
+        }
+        .with_queue(queue)
     });
     Ok((summaries.collect(), report))
+}
+
+/// What is measured of one corrector's world.
+#[derive(Default)]
+struct Meters {
+    errors: Meter,
+    joints: JointMeter,
+    riders: RiderMeter,
+}
+
+impl Meters {
+    fn observe(&mut self, tick: u32, layout: &Layout, truth: &[Option<Truth>], seen: &[Option<Seen>]) {
+        self.errors.observe(tick, 0, truth, seen);
+        if tick > FIRST_MEASURED_TICK {
+            self.joints.observe(layout, truth, seen);
+            self.riders.observe(layout, truth, seen);
+        }
+    }
 }
 
 struct Pair {

@@ -2,8 +2,10 @@
 
 use serde::Serialize;
 
+use super::joints::JointGaps;
 use super::metrics::{Meter, Outcomes, Settled, Spread, kbits_per_second};
 use super::queue::Queueing;
+use super::riders::Riders;
 use super::time::TICK_RATE;
 
 /// The figures of one corrector. The field names are the command's JSON output.
@@ -14,6 +16,12 @@ pub struct Summary {
     pub error_m: Spread,
     pub step_error_m: Spread,
     pub rotation_error_deg: Spread,
+    /// Only for a scene with joints.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub joints: Option<JointGaps>,
+    /// Only for a scene with carriers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub riders: Option<Riders>,
     pub kbits_per_second: f64,
     pub peak_kbits_per_second: f64,
     /// Only with a bottleneck.
@@ -75,6 +83,8 @@ impl Summary {
             error_m: meter.error.spread(),
             step_error_m: meter.step_error.spread(),
             rotation_error_deg: meter.rotation_error.spread(),
+            joints: None,
+            riders: None,
             kbits_per_second: mean_kbits_per_second,
             peak_kbits_per_second: kbits_per_second(peak_bytes_per_second, TICK_RATE),
             queue: None,
@@ -98,6 +108,26 @@ impl Summary {
             ("step error, mean (cm)", cm(step_error_m.mean)),
             ("step error, p95 (cm)", cm(step_error_m.p95)),
             ("rotation error, mean (°)", figure(self.rotation_error_deg.mean)),
+        ];
+        if let Some(JointGaps { gap_m, owner_gap_m }) = self.joints {
+            cells.extend([
+                ("joint gap, mean (cm)", cm(gap_m.mean)),
+                ("joint gap, p99 (cm)", cm(gap_m.p99)),
+                ("owner's gap, mean (cm)", cm(owner_gap_m.mean)),
+                ("owner's gap, p99 (cm)", cm(owner_gap_m.p99)),
+            ]);
+        }
+        if let Some(Riders { characters, bodies }) = self.riders {
+            cells.extend([
+                ("riding walker, mean (cm)", cm(characters.error_m.mean)),
+                ("riding walker, p99 (cm)", cm(characters.error_m.p99)),
+                ("riding walker, time (s)", format!("{:.1}", characters.seconds)),
+                ("riding body, mean (cm)", cm(bodies.error_m.mean)),
+                ("riding body, p99 (cm)", cm(bodies.error_m.p99)),
+                ("riding body, time (s)", format!("{:.1}", bodies.seconds)),
+            ]);
+        }
+        cells.extend([
             ("kbit/s, mean", format!("{:.1}", self.kbits_per_second)),
             ("kbit/s, peak", format!("{:.1}", self.peak_kbits_per_second)),
             ("outcome none", outcomes.none.to_string()),
@@ -107,7 +137,7 @@ impl Summary {
             ("outcome coast", outcomes.coast.to_string()),
             ("settled, max error (cm)", cm(Some(settled.max_error_m))),
             ("settled, awake", settled.awake.to_string()),
-        ];
+        ]);
         if settled.owner_awake > 0 {
             cells.push(("settled, owner awake", settled.owner_awake.to_string()));
         }

@@ -32,6 +32,15 @@ function measure(run, view, body) {
   });
 }
 
+// For each frame, the widest gap in centimetres among all joints, or among those of one body.
+function widestGaps(run, body, poseOf) {
+  const joints = run.joints.filter((joint) => body < 0 || joint.bodies.includes(body));
+  return run.seconds.map((_, frame) => {
+    const anchors = joints.map((joint) => run.anchors(joint, (index) => poseOf(index, frame)));
+    return most(anchors.filter(Boolean).map((ends) => 100 * distance(...ends)));
+  });
+}
+
 class Charts {
   constructor(parent, run, onSeek) {
     Object.assign(this, { parent, run, onSeek, plots: [], measured: new Map() });
@@ -60,6 +69,13 @@ class Charts {
     ));
     const errors = run.views.length > 1 ? sideBySide() : meanAndMost("meanError", "mostError");
     this.add("Error (cm)", `The drawn position against the owner's; ${body < 0 ? "mean of " : ""}${scope}`, errors);
+
+    if (run.joints.length) {
+      this.add("Joint gap (cm)", `The widest, of ${body < 0 ? "all joints" : `the joints of ${scope}`}`, [
+        { label: name, stroke: BLUE, values: widestGaps(run, body, (index, frame) => run.seen(view, index, frame)) },
+        { label: "owner", stroke: ORANGE, values: widestGaps(run, body, (index, frame) => run.truth(index, frame)) },
+      ]);
+    }
 
     const window = Math.max(1, Math.round(0.5 / run.frameSeconds));
     const rate = (frame) => sum(run.bytes.slice(Math.max(0, frame + 1 - window), frame + 1)) / window / run.frameSeconds;

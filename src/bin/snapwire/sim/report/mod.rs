@@ -12,7 +12,7 @@ use flate2::write::GzEncoder;
 use serde::Serialize;
 use track::Track;
 
-use super::layout::{Layout, Shape};
+use super::layout::{Drive, Layout, Shape};
 use super::metrics::Outcomes;
 use super::observe::{Seen, Stall, Truth};
 use super::time::TICK_RATE;
@@ -30,6 +30,7 @@ pub struct Report {
     /// Each block's centre, half size and rotation.
     scenery: Vec<([f32; 3], [f32; 3], [f32; 4])>,
     bodies: Vec<Body>,
+    joints: Vec<Joint>,
     /// The peers' names by number. With several, bodies are coloured by owner.
     owners: Vec<String>,
     views: Vec<View>,
@@ -46,7 +47,15 @@ pub struct Report {
 struct Body {
     name: String,
     shape: Shape,
+    drive: Drive,
     truth: Track,
+}
+
+#[derive(Serialize)]
+struct Joint {
+    bodies: [usize; 2],
+    /// Each in its own body's frame.
+    anchors: [[f32; 3]; 2],
 }
 
 /// One world of replicas: a corrector's, or a peer's.
@@ -71,14 +80,22 @@ impl Report {
     ) -> Self {
         let scenery = layout.scenery.iter().map(|b| (b.centre.into(), b.half_size.into(), b.rotation.into()));
         let bodies = layout.bodies.iter();
+        let joints =
+            layout.joints.iter().map(|j| Joint { bodies: j.bodies, anchors: j.anchors.map(Into::into) });
         Self {
             title,
             settings,
             planar: layout.planar,
             scenery: scenery.collect(),
             bodies: bodies
-                .map(|b| Body { name: b.name.clone(), shape: b.shape, truth: Track::default() })
+                .map(|b| Body {
+                    name: b.name.clone(),
+                    shape: b.shape,
+                    drive: b.drive,
+                    truth: Track::default(),
+                })
                 .collect(),
+            joints: joints.collect(),
             owners,
             views: Vec::new(),
             tick_rate: TICK_RATE,

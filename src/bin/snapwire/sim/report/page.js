@@ -65,6 +65,7 @@ function start(run) {
   }
 
   for (const [name, layer] of Object.entries(LAYERS)) {
+    if (name === "joints" && !run.joints.length) continue;
     const onchange = ({ target }) => {
       stage.layers[target.checked ? "add" : "delete"](name);
       stage.draw();

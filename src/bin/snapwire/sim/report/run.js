@@ -56,6 +56,13 @@ class Run {
       stall: { similarity, progress, seconds },
     };
   }
+
+  // Where a joint's two anchors are, given each body's pose; null if a body is absent.
+  anchors({ bodies, anchors }, poseOf) {
+    const poses = bodies.map(poseOf);
+    if (!poses.every(Boolean)) return null;
+    return poses.map(({ position, rotation }, end) => add(position, rotate(rotation, anchors[end])));
+  }
 }
 
 function rowAt({ frames, columns }, frame) {

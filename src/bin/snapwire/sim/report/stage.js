@@ -7,7 +7,9 @@ const LAYERS = {
   received: { label: "received", sign: "●", colour: "#e8890c" },
   target: { label: "target", sign: "✕", colour: "#d1248f" },
   velocity: { label: "velocity", sign: "→", colour: "#12925f" },
+  joints: { label: "joints", sign: "○", colour: "#c22a1e" },
 };
+const KINEMATIC_COLOUR = "#c9b8ea";
 const ARROW_SECONDS = 0.2;
 // Taller scenery is cut down to this height, so that it hides nothing.
 const WALL_HEIGHT = 0.4;
@@ -70,10 +72,12 @@ class Stage {
       this.zoom = body < 0 ? 1 : Math.max(this.zoom, 3);
     }
     this.followed = body;
-    this.items = this.run.bodies.flatMap(({ name, shape }, index) => {
+    this.items = this.run.bodies.flatMap(({ name, shape, drive }, index) => {
       const [truth, seen] = [this.run.truth(index, frame), this.run.seen(view, index, frame)];
-      return truth || seen ? [{ index, name, shape, truth, seen, centre: (truth ?? seen).position }] : [];
+      return truth || seen ? [{ index, name, shape, drive, truth, seen, centre: (truth ?? seen).position }] : [];
     });
+    const drawn = (index) => this.run.seen(view, index, frame);
+    this.joints = this.run.joints.map((joint) => this.run.anchors(joint, drawn)).filter(Boolean);
     this.draw();
   }
 
@@ -108,10 +112,26 @@ class Stage {
       const colour = block.position[2] < 0 ? "#f1f3f6" : "#dde1e8";
       this.solid({ cuboid: { half_size: block.half } }, block, colour, "#c3c9d3");
     }
-    items.sort((a, b) => dot(a.centre, this.toward) - dot(b.centre, this.toward));
-    if (!this.run.planar) items.forEach((item) => this.shadow(item));
+    // A carrier is drawn first, or it would hide the riders that stand behind its centre.
+    const layer = (item) => (item.drive === "carrier" ? 0 : 1);
+    items.sort((a, b) => layer(a) - layer(b) || dot(a.centre, this.toward) - dot(b.centre, this.toward));
+    if (!this.run.planar) items.filter((item) => item.drive === "free").forEach((item) => this.shadow(item));
     items.forEach((item) => this.body(item));
     items.forEach((item) => this.marks(item));
+    if (this.layers.has("joints")) this.joints.forEach((anchors) => this.joint(anchors));
+  }
+
+  // A ring on each of the replicas' two anchors, and a line across any gap between them.
+  joint(anchors) {
+    const ends = anchors.map((anchor) => this.project(anchor));
+    this.path(ends);
+    this.stroke(LAYERS.joints.colour, 2);
+    for (const end of ends) {
+      this.context.beginPath();
+      this.context.arc(...end, Math.min(5, 1 + this.scale / 50), 0, 7);
+      this.fill("#fff");
+      this.stroke(LAYERS.joints.colour, 1.2);
+    }
   }
 
   shadow({ shape, centre }) {
@@ -128,11 +148,12 @@ class Stage {
   }
 
   body(item) {
-    const { shape, truth, seen } = item;
+    const { shape, drive, truth, seen } = item;
     const quiet = this.isQuiet(item);
     const byOwner = this.run.owners.length > 1 && truth && colourOf(truth.owner);
     if (this.layers.has("replica")) {
-      this.solid(shape, seen ?? truth, byOwner || (quiet ? "#c3d2e6" : LAYERS.replica.colour), "#ffffffb0");
+      const byState = quiet ? "#c3d2e6" : LAYERS.replica.colour;
+      this.solid(shape, seen ?? truth, byOwner || (drive === "free" ? byState : KINEMATIC_COLOUR), "#ffffffb0");
     }
     if (truth && !quiet && this.layers.has("owner")) {
       for (const outline of this.outlines(shape, truth)) {

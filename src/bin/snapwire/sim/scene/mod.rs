@@ -2,8 +2,13 @@
 
 mod cubes;
 mod kicked;
+mod machine;
 mod placement;
+mod platforms;
+mod ragdolls;
+mod route;
 mod script;
+mod skeleton;
 mod stack;
 mod walkers;
 
@@ -26,6 +31,10 @@ pub enum SceneName {
     Walkers,
     /// In 2D: 60 discs and boxes kicked about a pit with ramps
     Pit2d,
+    /// Six ragdolls of ten jointed bodies, kicked, thrown and dragged by a limb
+    Ragdolls,
+    /// Characters and crates on a ferry, a turntable and a lift, and doors that shut in their way
+    Platforms,
 }
 
 impl SceneName {
@@ -38,6 +47,8 @@ impl SceneName {
             Self::Stack => stack::scene(random),
             Self::Walkers => walkers::scene(random),
             Self::Pit2d => kicked::pit(random),
+            Self::Ragdolls => ragdolls::scene(random),
+            Self::Platforms => platforms::scene(random),
         }
     }
 }

@@ -3,11 +3,13 @@
 #[path = "physics.rs"]
 mod physics;
 
-use engine::prelude::{SharedShape, Vector};
+use engine::prelude::{GenericJointBuilder, JointAxesMask, JointAxis, SharedShape, Vector};
 use glam::Vec3;
 pub use physics::Physics;
 use rapier2d as engine;
 use snapwire::rapier::d2::{Character, report_contacts};
+
+use crate::sim::layout::JointKind;
 
 type Space = snapwire::D2;
 
@@ -26,4 +28,14 @@ fn facing(_heading: Vec3) -> f32 {
 
 fn cuboid(half_size: Vec3) -> SharedShape {
     SharedShape::cuboid(half_size.x, half_size.y)
+}
+
+/// In a plane, every joint is a hinge about z.
+fn joint(kind: JointKind) -> GenericJointBuilder {
+    let limits = match kind {
+        JointKind::Ball { swing } => [-swing, swing],
+        JointKind::Hinge { axis, limits: [low, high] } if axis.z < 0.0 => [-high, -low],
+        JointKind::Hinge { limits, .. } => limits,
+    };
+    GenericJointBuilder::new(JointAxesMask::LOCKED_REVOLUTE_AXES).limits(JointAxis::AngX, limits)
 }

@@ -3,11 +3,13 @@
 #[path = "physics.rs"]
 mod physics;
 
-use engine::prelude::{SharedShape, Vector};
+use engine::prelude::{GenericJointBuilder, JointAxesMask, JointAxis, SharedShape, Vector};
 use glam::{Quat, Vec3};
 pub use physics::Physics;
 use rapier3d as engine;
 use snapwire::rapier::d3::{Character, report_contacts};
+
+use crate::sim::layout::JointKind;
 
 type Space = snapwire::D3;
 
@@ -25,4 +27,17 @@ fn facing(heading: Vec3) -> [f32; 4] {
 
 fn cuboid(half_size: Vec3) -> SharedShape {
     SharedShape::cuboid(half_size.x, half_size.y, half_size.z)
+}
+
+fn joint(kind: JointKind) -> GenericJointBuilder {
+    match kind {
+        JointKind::Ball { swing } => GenericJointBuilder::new(JointAxesMask::LOCKED_SPHERICAL_AXES)
+            .limits(JointAxis::AngX, [-swing, swing])
+            .limits(JointAxis::AngY, [-swing, swing])
+            .limits(JointAxis::AngZ, [-swing, swing]),
+        JointKind::Hinge { axis, limits } => GenericJointBuilder::new(JointAxesMask::LOCKED_REVOLUTE_AXES)
+            .local_axis1(vector(axis))
+            .local_axis2(vector(axis))
+            .limits(JointAxis::AngX, limits),
+    }
 }

@@ -5,7 +5,7 @@ use snapwire::{NetState, NetworkApplyContext};
 
 use super::input::Input;
 use crate::sim::corrector::Corrector;
-use crate::sim::motion::Motion;
+use crate::sim::motion::{Motion, Pose};
 use crate::sim::observe::Seen;
 
 pub trait World {
@@ -25,6 +25,9 @@ pub trait World {
 
     /// Gives a rigid body an angular impulse of this much times its mass.
     fn twist(&mut self, body: usize, impulse_per_mass: Vec3);
+
+    /// Has a kinematic body travel to this pose during the next step.
+    fn move_kinematic(&mut self, body: usize, pose: Pose);
 
     /// Damps every rigid body enough to stop a rolling ball in a few seconds.
     fn add_drag(&mut self);

@@ -5,13 +5,14 @@ use snapwire::correct::{Follower, Mover, MoverCorrection, capture_mover, capture
 use snapwire::{MoverNetState, NetState, NetworkApplyContext};
 
 use super::engine::control::{CharacterAutostep, CharacterLength, KinematicCharacterController};
+use super::engine::math::rotation_from_angle;
 use super::engine::prelude::{
     CoefficientCombineRule, ColliderBuilder, PhysicsWorld, RigidBody, RigidBodyBuilder, RigidBodyHandle,
-    SharedShape,
+    RigidBodyType, SharedShape,
 };
-use super::{Character, Space, angular, cuboid, facing, report_contacts, vector};
+use super::{Character, Space, angular, cuboid, facing, joint, report_contacts, vector};
 use crate::sim::corrector::{self, Corrector};
-use crate::sim::layout::{BodySpec, Layout, Shape};
+use crate::sim::layout::{BodySpec, Drive, Joint, Layout, Shape};
 use crate::sim::motion::{Embedded, Pose};
 use crate::sim::observe::{Correction, Seen};
 use crate::sim::time::{DT, TICK};
@@ -60,6 +61,7 @@ impl Physics {
             };
             physics.actors.push(actor);
         }
+        layout.joints.iter().for_each(|joint| physics.add_joint(joint));
         // Rapier wakes a body when it first finds its contacts, so a weightless step has to find them
         // before it sleeps. `detect_collisions` would not do: it keeps new bodies out of the islands.
         physics.engine.step();
@@ -81,7 +83,11 @@ impl Physics {
 
     fn add_rigid(&mut self, spec: &BodySpec, shape: SharedShape) -> Actor {
         let material = spec.material;
-        let body = RigidBodyBuilder::dynamic()
+        let kind = match spec.drive {
+            Drive::Free => RigidBodyType::Dynamic,
+            Drive::Carrier | Drive::Obstacle => RigidBodyType::KinematicPositionBased,
+        };
+        let body = RigidBodyBuilder::new(kind)
             .translation(vector(spec.position))
             .linear_damping(material.linear_damping)
             .angular_damping(material.angular_damping);
@@ -93,6 +99,15 @@ impl Physics {
             collider = collider.restitution_combine_rule(CoefficientCombineRule::Max);
         }
         Actor::Rigid(self.engine.insert(body, collider).0, Box::new(Follower::blend()))
+    }
+
+    fn add_joint(&mut self, spec: &Joint) {
+        let [Some(first), Some(second)] = spec.bodies.map(|body| self.handle(body)) else { return };
+        let joint = joint(spec.kind)
+            .local_anchor1(vector(spec.anchors[0]))
+            .local_anchor2(vector(spec.anchors[1]))
+            .contacts_enabled(false);
+        self.engine.insert_impulse_joint(first, second, joint);
     }
 }
 
@@ -132,6 +147,13 @@ impl World for Physics {
     fn twist(&mut self, body: usize, impulse_per_mass: Vec3) {
         if let Some(body) = self.rigid(body) {
             body.apply_torque_impulse(angular(impulse_per_mass) * body.mass(), true);
+        }
+    }
+
+    fn move_kinematic(&mut self, body: usize, pose: Pose) {
+        if let Some(body) = self.rigid(body) {
+            body.set_next_kinematic_translation(vector(pose.position));
+            body.set_next_kinematic_rotation(rotation_from_angle(angular(pose.rotation.to_scaled_axis())));
         }
     }
 
