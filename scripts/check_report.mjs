@@ -75,9 +75,16 @@ async function checkControls(page) {
   await assertRedraws(page, "following a body", () => page.selectOption("#body", "0"));
 }
 
-async function checkCorrectors(page) {
+async function checkCorrectors(page, charts) {
   await assertRedraws(page, "another corrector", () => page.selectOption("#view", { label: "forecast" }));
-  assert.equal(await page.locator("#charts .uplot canvas").count(), 6);
+  assert.equal(await page.locator("#charts .uplot canvas").count(), charts);
+}
+
+// Only a scene with joints has their layer and their chart. `checkControls` shows that the layer is drawn.
+async function checkJoints(page, hasJoints) {
+  for (const place of ["#layers label:has-text('joints')", "#charts h2:has-text('Joint gap')", "td:has-text('joint gap, mean')"]) {
+    assert.equal(await page.locator(place).count(), Number(hasJoints), place);
+  }
 }
 
 // Scenes name their own bodies, so the names are swapped in the data of a finished page.
@@ -106,11 +113,12 @@ const browser = await chromium.launch({ executablePath: findChromium(), args: ["
 try {
   const file = join(folder, "run.html");
   const simulate = (flags, ...more) => execFileSync(snapwire, ["simulate", "--report", file, ...flags.split(" "), ...more]);
-  for (const scene of ["stack", "pit2d", "walkers"]) {
+  for (const scene of ["stack", "pit2d", "walkers", "ragdolls", "platforms"]) {
     simulate(`--scene ${scene} --seconds 6 --corrector ${scene === "walkers" ? "blend" : "all"}`);
     await withPage(browser, file, async (page) => {
       await checkControls(page);
-      if (scene !== "walkers") await checkCorrectors(page);
+      await checkJoints(page, scene === "ragdolls");
+      if (scene !== "walkers") await checkCorrectors(page, scene === "ragdolls" ? 7 : 6);
     });
     console.log(`ok: ${scene} loads offline, plays and scrubs`);
   }

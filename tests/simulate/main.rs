@@ -5,6 +5,8 @@ mod bad_settings;
 mod bottleneck;
 mod following;
 mod outage;
+mod platforms;
+mod ragdolls;
 mod record;
 mod report;
 mod sending;

@@ -5,7 +5,7 @@ use snapwire::json::{Item, Message, Reader};
 
 use crate::{snapwire, stdout};
 
-fn record(flags: &str) -> Vec<Vec<Item>> {
+pub fn record(flags: &str) -> Vec<Vec<Item>> {
     let mut reader = Reader::new();
     let read = |line: &str| match reader.read(line.as_bytes()).unwrap() {
         Message::State(message) if message.refused().is_empty() => message.items().to_vec(),

@@ -132,7 +132,7 @@ impl Yard {
             self.add_machine(name, leaf, Vec3::new(x, y, 1.0), stroke, Drive::Obstacle);
         }
         // The hinged door sweeps this one aside.
-        self.add_crate(Vec3::new(2.6, y + 1.2, 0.0));
+        self.add_crate("door", Vec3::new(2.6, y + 1.2, 0.0));
 
         let corners =
             [[-3.0, -2.5], [-3.0, 3.0], [3.3, 3.0], [3.3, -2.5]].map(|[x, aside]| Vec2::new(x, y + aside));
@@ -146,7 +146,7 @@ impl Yard {
     fn add_carrier(&mut self, name: &str, centre: Vec2, stroke: Stroke) -> Machine {
         let slab = Shape::Cuboid { half_size: [1.5, 1.5, DECK / 2.0] };
         let carrier = self.add_machine(name, slab, centre.extend(DECK / 2.0), stroke, Drive::Carrier);
-        self.add_crate((centre + Vec2::Y * 0.95).extend(DECK));
+        self.add_crate(name, (centre + Vec2::Y * 0.95).extend(DECK));
         carrier
     }
 
@@ -163,8 +163,8 @@ impl Yard {
         machine
     }
 
-    fn add_crate(&mut self, base: Vec3) {
-        let name = format!("crate{}", self.layout.bodies.len());
+    fn add_crate(&mut self, place: &str, base: Vec3) {
+        let name = format!("{place}-crate");
         self.layout.add_body(Shape::cube(CRATE), base + Vec3::Z * CRATE / 2.0, GRIPPY).name = name;
     }
 

@@ -1,5 +1,7 @@
 //! A layout in Rapier. This file is compiled once for each dimension.
 
+use std::collections::BTreeMap;
+
 use glam::Vec3;
 use snapwire::correct::{Follower, Mover, MoverCorrection, capture_mover, capture_rigid_body};
 use snapwire::{MoverNetState, NetState, NetworkApplyContext};
@@ -21,12 +23,17 @@ use crate::sim::world::{Input, World};
 const WALKING_SPEED: f32 = 4.0;
 const CROUCHING_SPEED: f32 = 2.0;
 const JUMPING_SPEED: f32 = 5.0;
+/// With Rapier's defaults for these two, most ragdolls twitch on the floor for ever.
+const JOINTED_EXTRA_ITERATIONS: usize = 8;
+const JOINTED_SLEEP_SPEED: f32 = 0.2;
 
 pub struct Physics {
     pub engine: PhysicsWorld,
     actors: Vec<Actor>,
     /// The latest correction of each body.
     corrections: Vec<Option<Correction>>,
+    /// The kinematic bodies that a script has ever moved, and whether it has for the coming step.
+    scripted: BTreeMap<usize, bool>,
 }
 
 enum Actor {
@@ -50,7 +57,8 @@ impl Physics {
                 .rotation(angular(block.rotation.to_scaled_axis()));
             engine.insert_collider(collider, None);
         }
-        let mut physics = Self { engine, actors: Vec::new(), corrections: vec![None; layout.bodies.len()] };
+        let corrections = vec![None; layout.bodies.len()];
+        let mut physics = Self { engine, actors: Vec::new(), corrections, scripted: BTreeMap::new() };
         for spec in &layout.bodies {
             let actor = match spec.shape {
                 Shape::Ball { radius } => physics.add_rigid(spec, SharedShape::ball(radius)),
@@ -108,6 +116,24 @@ impl Physics {
             .local_anchor2(vector(spec.anchors[1]))
             .contacts_enabled(false);
         self.engine.insert_impulse_joint(first, second, joint);
+        for handle in [first, second] {
+            let body = &mut self.engine.bodies[handle];
+            body.set_additional_solver_iterations(JOINTED_EXTRA_ITERATIONS);
+            body.activation_mut().normalized_linear_threshold = JOINTED_SLEEP_SPEED;
+        }
+    }
+
+    /// Rapier works out a kinematic body's velocity from its poses, and lets it sleep only at exactly zero.
+    /// Rounding keeps one that has been turned awake for ever.
+    fn rest_idle_kinematics(&mut self) {
+        for (&body, was_moved) in &mut self.scripted {
+            if !std::mem::take(was_moved)
+                && let Actor::Rigid(handle, _) = &self.actors[body]
+                && !self.engine.bodies[*handle].is_sleeping()
+            {
+                self.engine.bodies[*handle].sleep();
+            }
+        }
     }
 }
 
@@ -118,6 +144,7 @@ impl World for Physics {
 
     fn step(&mut self) {
         self.engine.step();
+        self.rest_idle_kinematics();
         for actor in &mut self.actors {
             match actor {
                 Actor::Rigid(handle, follower) => {
@@ -151,6 +178,7 @@ impl World for Physics {
     }
 
     fn move_kinematic(&mut self, body: usize, pose: Pose) {
+        self.scripted.insert(body, true);
         if let Some(body) = self.rigid(body) {
             body.set_next_kinematic_translation(vector(pose.position));
             body.set_next_kinematic_rotation(rotation_from_angle(angular(pose.rotation.to_scaled_axis())));
