@@ -44,11 +44,25 @@ pub trait Mover {
     /// Sets the movement that the controller adds to its next step and then clears. Walls and steps
     /// therefore apply to corrections too.
     fn set_external_displacement(&mut self, displacement: Vector<Self::Dim>);
+
+    /// Lets a mover correct its own position and velocities, for example by running its controller on from
+    /// the snapshot. [`correct_mover`] calls it on every tick with a finite snapshot, and then sets only the
+    /// crouch and the rotation.
+    ///
+    /// The default returns `None`, which leaves everything to the blend.
+    fn reconcile(
+        &mut self,
+        _state: &MoverNetState<Self::Dim>,
+        _ctx: &NetworkApplyContext,
+    ) -> Option<CorrectionOutcome> {
+        None
+    }
 }
 
 /// Blend correction for kinematic characters.
 ///
-/// It keeps no state, and moves a replica as gg-web-engine's `MoverCorrection` does.
+/// It keeps no state, and moves a replica as gg-web-engine's `MoverCorrection` does, unless the mover
+/// [reconciles](Mover::reconcile) itself.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct MoverCorrection;
@@ -87,10 +101,13 @@ impl MoverCorrection {
         }
         let current = Self::capture(mover);
         let local = Gait::of(&current);
+        let reconciled = mover.reconcile(state, ctx);
         if current.crouching != state.crouching {
             mover.set_crouching(state.crouching);
         }
-        if ctx.snap || !local.is_finite() {
+        if let Some(outcome) = reconciled {
+            face(mover, &local, &target, ctx, outcome)
+        } else if ctx.snap || !local.is_finite() {
             snap(mover, &target)
         } else if should_coast(ctx) {
             CorrectionOutcome::Coast
@@ -166,13 +183,8 @@ fn blend<M: Mover + ?Sized>(
     ctx: &NetworkApplyContext,
 ) -> CorrectionOutcome {
     let (tuning, dt) = (&ctx.tuning, ctx.dt.as_secs_f32());
-    let mut outcome = CorrectionOutcome::None;
-    let turn = rotation_between(local.rotation, target.rotation);
-    if turn.length() > tuning.rotation_deadzone() {
-        let rotation = rotated(local.rotation, turn * factor(tuning.rotation_gain(), dt));
-        mover.set_rotation(lower_rotation::<M::Dim>(rotation));
-        outcome = CorrectionOutcome::Blend;
-    }
+    let mut outcome =
+        if turn(mover, local, target, ctx) { CorrectionOutcome::Blend } else { CorrectionOutcome::None };
     let error = target.position - local.position;
     if error.length() > tuning.deadzone() {
         let share = factor(tuning.position_gain(), dt);
@@ -180,6 +192,35 @@ fn blend<M: Mover + ?Sized>(
         outcome = CorrectionOutcome::Blend;
     }
     outcome
+}
+
+/// Corrects the rotation of a mover that has corrected the rest with this outcome.
+fn face<M: Mover + ?Sized>(
+    mover: &mut M,
+    local: &Gait,
+    target: &Gait,
+    ctx: &NetworkApplyContext,
+    outcome: CorrectionOutcome,
+) -> CorrectionOutcome {
+    if outcome == CorrectionOutcome::Snap || !local.rotation.is_finite() {
+        mover.set_rotation(lower_rotation::<M::Dim>(target.rotation));
+        CorrectionOutcome::Snap
+    } else if outcome != CorrectionOutcome::Coast && turn(mover, local, target, ctx) {
+        CorrectionOutcome::Blend
+    } else {
+        outcome
+    }
+}
+
+/// Blends the rotation. Returns false if it is within its deadzone.
+fn turn<M: Mover + ?Sized>(mover: &mut M, local: &Gait, target: &Gait, ctx: &NetworkApplyContext) -> bool {
+    let turn = rotation_between(local.rotation, target.rotation);
+    let is_off = turn.length() > ctx.tuning.rotation_deadzone();
+    if is_off {
+        let share = factor(ctx.tuning.rotation_gain(), ctx.dt.as_secs_f32());
+        mover.set_rotation(lower_rotation::<M::Dim>(rotated(local.rotation, turn * share)));
+    }
+    is_off
 }
 
 /// Writes the displacement, the fall velocity and the air velocity.

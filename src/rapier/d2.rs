@@ -2,7 +2,7 @@
 
 #[path = "body.rs"]
 mod body;
-#[path = "character.rs"]
+#[path = "character/mod.rs"]
 mod character;
 #[path = "contacts.rs"]
 mod contacts;

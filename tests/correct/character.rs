@@ -1,3 +1,9 @@
+// `d2` and `d3` compile the same tests, each against its own build of Rapier.
+#![allow(clippy::duplicate_mod)]
+
+mod d2;
+mod d3;
+
 use std::time::Duration;
 
 use rapier3d::control::KinematicCharacterController;

@@ -1,0 +1,104 @@
+//! Reads the owner's motion from its snapshots.
+
+use super::Space;
+use super::engine::math::Vector;
+use crate::state::MoverNetState;
+
+/// How much faster than its poses have shown the owner is believed to go.
+const SPEED_MARGIN: f32 = 1.5;
+/// The share of the evidence against sent velocities that is kept from one snapshot to the next.
+const MEMORY: f32 = 0.8;
+/// The evidence that it takes, in snapshots. One change of pace misleads both guesses, so it takes more.
+const DOUBT_LIMIT: f32 = 1.2;
+
+/// A state of the owner, with what the states before it add.
+#[derive(Clone, Copy, Debug)]
+pub struct Snapshot {
+    pub state: MoverNetState<Space>,
+    /// The time of capture, on the replica's clock.
+    pub time: f64,
+    /// The time since the previous snapshot.
+    pub gap: f32,
+    /// The velocity without the ground's, as far as the poses bear it out.
+    pub pace: Vector,
+    /// Whether the state repeats although it claims to move, as when the owner's game is paused.
+    pub is_frozen: bool,
+    /// The mean velocity since the previous snapshot, without the ground's.
+    mean: Option<Vector>,
+    /// How often lately the poses foretold the motion better than the sent velocity did.
+    doubt: f32,
+}
+
+impl Snapshot {
+    pub fn first(state: MoverNetState<Space>, time: f64) -> Self {
+        let snapshot =
+            Self { state, time, gap: 0.0, pace: Vector::ZERO, is_frozen: false, mean: None, doubt: 0.0 };
+        Self { pace: snapshot.own_velocity(), ..snapshot }
+    }
+
+    /// The snapshot that follows this one. Differences below `noise` are no evidence.
+    pub fn next(&self, state: MoverNetState<Space>, time: f64, noise: f32) -> Self {
+        let next = Self::first(state, time);
+        let gap = (time - self.time) as f32;
+        let carried = (self.ground_velocity() + next.ground_velocity()) / 2.0;
+        let mean = (next.position() - self.position()) / gap - carried;
+        if !(gap > 0.0 && mean.is_finite()) {
+            return next;
+        }
+        let sent = next.own_velocity();
+        let misled = self.mean.is_some_and(|before| {
+            2.0 * before.distance(mean) + noise / gap < self.own_velocity().distance(mean)
+        });
+        let doubt = self.doubt * MEMORY + f32::from(misled);
+        let shown_speed = mean.length().max(self.mean.map_or(0.0, Vector::length));
+        let pace = if doubt > DOUBT_LIMIT || !next.has_velocities() {
+            mean
+        } else {
+            sent.clamp_length_max(shown_speed * SPEED_MARGIN)
+        };
+        let is_frozen = state == self.state && next.velocity() != Vector::ZERO;
+        Self { gap, pace, is_frozen, mean: Some(mean), doubt, ..next }
+    }
+
+    pub fn position(&self) -> Vector {
+        self.state.position.into()
+    }
+
+    pub fn fall_velocity(&self) -> Vector {
+        self.state.fall_velocity.into()
+    }
+
+    pub fn air_velocity(&self) -> Vector {
+        self.state.air_velocity.into()
+    }
+
+    pub fn velocity(&self) -> Vector {
+        self.state.velocity.map_or(self.fall_velocity() + self.air_velocity(), Vector::from)
+    }
+
+    /// It is also true at the very top of a jump, so the scenery has to confirm it.
+    pub fn seems_grounded(&self) -> bool {
+        self.fall_velocity() == Vector::ZERO
+    }
+
+    pub fn ground_velocity(&self) -> Vector {
+        if self.seems_grounded() && self.state.velocity.is_some() {
+            self.air_velocity()
+        } else {
+            Vector::ZERO
+        }
+    }
+
+    pub fn own_velocity(&self) -> Vector {
+        self.velocity() - self.ground_velocity()
+    }
+
+    pub fn is_at_rest(&self) -> bool {
+        self.seems_grounded() && self.velocity() == Vector::ZERO
+    }
+
+    /// It is false for a stream that sends only poses.
+    fn has_velocities(&self) -> bool {
+        self.state.velocity.is_some() || self.velocity() != Vector::ZERO
+    }
+}

@@ -1,0 +1,33 @@
+//! The character tests on `rapier2d`.
+
+#[path = "controller.rs"]
+mod controller;
+#[path = "level.rs"]
+mod level;
+#[path = "pair.rs"]
+mod pair;
+#[path = "platforms.rs"]
+mod platforms;
+#[path = "replica.rs"]
+mod replica;
+#[path = "rules.rs"]
+mod rules;
+
+use engine::prelude::{SharedShape, Vector};
+use rapier2d as engine;
+use snapwire::D2 as Space;
+use snapwire::rapier::d2::Character;
+
+/// Up is y, and the third axis is dropped.
+fn vector(x: f32, y: f32, _z: f32) -> Vector {
+    Vector::new(x, y)
+}
+
+fn cuboid(half_size: Vector) -> SharedShape {
+    SharedShape::cuboid(half_size.x, half_size.y)
+}
+
+/// A turn that raises the x axis.
+fn tilt(angle: f32) -> f32 {
+    angle
+}
