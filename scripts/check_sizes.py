@@ -10,7 +10,7 @@ from pathlib import Path
 
 TABLE = Path(__file__).with_name("sizes.json")
 ALLOWED_GROWTH = 0.02
-SCENES = ["balls", "cubes", "debris", "pit2d", "stack", "walkers"]
+SCENES = ["balls", "cubes", "debris", "pit2d", "platforms", "ragdolls", "stack", "walkers"]
 PROFILES = {
     "default": {"position": 0.001, "rotation": 0.001, "linear_velocity": 0.01, "angular_velocity": 0.01},
     "half": {"position": 0.001, "rotation": 0.001, "linear_velocity": "f16", "angular_velocity": "f16"},

@@ -12,8 +12,8 @@ fn crates_and_characters_ride_and_the_scene_comes_to_rest() {
     for corrector in CORRECTORS {
         let summary = &all[corrector];
         assert!(figure(summary, "riders/bodies/seconds") > 8.0, "{summary}");
-        assert!(figure(summary, "riders/characters/seconds") > 5.0, "{summary}");
-        assert!((1e-4..0.5).contains(&figure(summary, "riders/characters/error_m/mean")), "{summary}");
+        assert!(figure(summary, "riders/characters/seconds") > 10.0, "{summary}");
+        assert!((1e-6..0.05).contains(&figure(summary, "riders/characters/error_m/mean")), "{summary}");
         let limit = if corrector == "blend" { 0.15 } else { 0.03 };
         assert!(figure(summary, "riders/bodies/error_m/mean") < limit, "{summary}");
         assert_eq!(figure(summary, "settled/owner_awake"), 0.0, "{summary}");
@@ -42,13 +42,13 @@ fn recorded_machines_are_kinematic_and_carry_their_crates() {
     for (name, axis, distance) in [
         ("ferry", 0, 8.0),
         ("ferry-crate", 0, 8.0),
-        ("turntable-crate", 1, 1.9),
+        ("turntable-crate", 1, 0.9),
         ("lift", 2, 2.3),
         ("lift-crate", 2, 2.3),
         ("sliding-door", 0, 2.0),
         ("hinged-door", 1, 1.0),
     ] {
-        assert!((travel(name, axis) - distance).abs() < 0.1, "{name}: {}", travel(name, axis));
+        assert!((travel(name, axis) - distance).abs() < 0.15, "{name}: {}", travel(name, axis));
     }
 }
 

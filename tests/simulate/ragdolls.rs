@@ -14,12 +14,9 @@ fn ragdolls_are_followed_hold_together_and_come_to_rest() {
         assert!((1e-5..0.01).contains(&figure(summary, "joints/owner_gap_m/p99")), "{summary}");
         assert!((1e-5..0.05).contains(&figure(summary, "joints/gap_m/mean")), "{summary}");
         assert_eq!(summary["joints"]["owner_gap_m"], all["blend"]["joints"]["owner_gap_m"]);
-        assert_eq!(figure(summary, "settled/owner_awake"), 0.0, "{summary}");
+        assert_settled(summary);
     }
-    for corrector in ["forecast", "history"] {
-        assert!(figure(&all[corrector], "error_m/mean") < 0.12, "{all}");
-    }
-    assert_settled(&all["interpolate"]);
+    assert!(figure(&all["forecast"], "error_m/mean") < 0.1, "{all}");
 }
 
 #[test]

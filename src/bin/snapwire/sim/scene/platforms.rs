@@ -146,7 +146,9 @@ impl Yard {
     fn add_carrier(&mut self, name: &str, centre: Vec2, stroke: Stroke) -> Machine {
         let slab = Shape::Cuboid { half_size: [1.5, 1.5, DECK / 2.0] };
         let carrier = self.add_machine(name, slab, centre.extend(DECK / 2.0), stroke, Drive::Carrier);
-        self.add_crate(name, (centre + Vec2::Y * 0.95).extend(DECK));
+        // In Rapier a crate creeps outward on a turntable, so there it starts nearer the middle.
+        let aside = if matches!(stroke, Stroke::Swing { .. }) { 0.4 } else { 0.95 };
+        self.add_crate(name, (centre + Vec2::Y * aside).extend(DECK));
         carrier
     }
 
