@@ -76,6 +76,8 @@ async function checkControls(page) {
 }
 
 async function checkCorrectors(page, charts) {
+  // By this time something moves in every scene, so the correctors differ.
+  await page.fill("#scrub", "100");
   await assertRedraws(page, "another corrector", () => page.selectOption("#view", { label: "forecast" }));
   assert.equal(await page.locator("#charts .uplot canvas").count(), charts);
 }
