@@ -28,3 +28,7 @@ pub use stream::{
 #[cfg(all(doctest, feature = "rapier3d"))]
 #[doc = include_str!("../docs/game-loop.md")]
 struct GameLoop;
+
+#[cfg(all(doctest, feature = "rapier3d"))]
+#[doc = include_str!("../docs/characters.md")]
+struct Characters;

@@ -209,6 +209,10 @@ impl Mover for Character {
         state: &MoverNetState<Space>,
         ctx: &NetworkApplyContext,
     ) -> Option<CorrectionOutcome> {
-        Some(Replica::correct(&mut self.replica, &mut self.walker, state, ctx))
+        let outcome = Replica::correct(&mut self.replica, &mut self.walker, state, ctx);
+        if outcome == CorrectionOutcome::Snap {
+            self.displacement = Vector::ZERO;
+        }
+        Some(outcome)
     }
 }

@@ -35,7 +35,7 @@ pub struct Walker {
 
 /// What the scenery did to a walker in a step.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Carriage {
+pub struct PassiveMotion {
     /// How far the ground carried it.
     pub distance: Vector,
     pub was_pushed: bool,
@@ -74,10 +74,10 @@ impl Walker {
         *self = Self { pose: Pose::from_parts(other.position(), self.pose.rotation), ..*other };
     }
 
-    pub fn step(&mut self, motor: &Motor, input: &Input, dt: f32) -> Carriage {
-        let carriage = self.yield_to_scenery(motor, dt);
+    pub fn step(&mut self, motor: &Motor, input: &Input, dt: f32) -> PassiveMotion {
+        let passive = self.yield_to_scenery(motor, dt);
         let start = self.position();
-        let passive = self.velocity;
+        let passive_velocity = self.velocity;
         if let Some(speed) = input.jump.filter(|_| self.ground.is_some()) {
             self.fall_velocity = motor.up * speed;
         }
@@ -90,12 +90,12 @@ impl Walker {
             Some(_) => self.jump(motor, walk, input.displacement, dt),
             None => self.fly(motor, input.displacement, dt),
         }
-        self.velocity = passive + (self.position() - start) / dt;
-        carriage
+        self.velocity = passive_velocity + (self.position() - start) / dt;
+        passive
     }
 
     /// Goes with the ground and out of the way of whatever moved. The velocity is then that of this move.
-    pub fn yield_to_scenery(&mut self, motor: &Motor, dt: f32) -> Carriage {
+    pub fn yield_to_scenery(&mut self, motor: &Motor, dt: f32) -> PassiveMotion {
         let start = self.position();
         let is_teleport = self.ride(motor, dt);
         let distance = self.position() - start;
@@ -103,7 +103,7 @@ impl Walker {
             motor.separate(self.position(), if self.ground.is_some() { Mode::Walk } else { Mode::Fly });
         self.pose.translation = moved.position;
         self.velocity = if is_teleport { self.air_velocity } else { (moved.position - start) / dt };
-        Carriage { distance, was_pushed: moved.was_pushed }
+        PassiveMotion { distance, was_pushed: moved.was_pushed }
     }
 
     /// Follows the ground's change of pose, so it does not matter how or when the ground is moved. Returns

@@ -48,6 +48,19 @@ fn it_loses_no_step_on_slopes_or_seams() {
 }
 
 #[test]
+fn it_walks_and_rests_on_a_mesh() {
+    let (mut world, mut hero) = (level([super::terrain(|x| 0.4 * x.sin())]), hero(0.0, 0.5));
+    run(&mut world, &mut hero, Vector::ZERO, 40);
+    for tick in 1..=180 {
+        run(&mut world, &mut hero, vector(4.0, 0.0, 0.5), 1);
+        assert!(hero.is_grounded() && (at(&hero).x - 4.0 * DT * tick as f32).abs() < 0.01, "{}", at(&hero));
+    }
+    let rest = at(&hero);
+    run(&mut world, &mut hero, Vector::ZERO, 30);
+    assert_eq!(at(&hero), rest);
+}
+
+#[test]
 fn on_a_cliff_it_slides_down_and_cannot_jump() {
     for degrees in [50.0, 70.0, 85.0] {
         let mut world = level([slope(degrees), floor().translation(xy(0.0, -6.5))]);

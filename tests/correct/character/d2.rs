@@ -13,7 +13,7 @@ mod replica;
 #[path = "rules.rs"]
 mod rules;
 
-use engine::prelude::{SharedShape, Vector};
+use engine::prelude::{ColliderBuilder, SharedShape, Vector};
 use rapier2d as engine;
 use snapwire::D2 as Space;
 use snapwire::rapier::d2::Character;
@@ -30,4 +30,10 @@ fn cuboid(half_size: Vector) -> SharedShape {
 /// A turn that raises the x axis.
 fn tilt(angle: f32) -> f32 {
     angle
+}
+
+/// Ground without thickness, in pieces of half a metre.
+fn terrain(height: impl Fn(f32) -> f32) -> ColliderBuilder {
+    let points = (-4..40).map(|index| index as f32 / 2.0).map(|x| Vector::new(x, height(x)));
+    ColliderBuilder::polyline(points.collect(), None)
 }

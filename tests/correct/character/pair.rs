@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use snapwire::correct::{CorrectionOutcome, Follower, capture_mover, capture_rigid_body, correct_mover};
 use snapwire::link::{Conditions, Link};
-use snapwire::{Config, EntityId, Event, Payload, PeerId, Receiver, Sender, Timestamp};
+use snapwire::{Config, EntityId, Event, Payload, PeerId, Profile, Receiver, Sender, Timestamp};
 
 use super::engine::prelude::*;
 use super::level::{DT, JUMP_SPEED, TICK, at, level};
@@ -18,6 +18,7 @@ pub struct Network {
     pub rate: f32,
     pub loss: f32,
     pub seed: u64,
+    pub sends_velocities: bool,
 }
 
 /// How the replica learns what the player does.
@@ -55,7 +56,7 @@ pub struct Pair {
     pub steering: Steering,
     /// That of the replica's last correction.
     pub outcome: CorrectionOutcome,
-    /// The age of the snapshot in that correction, in seconds.
+    /// The age of the snapshot in that correction, in seconds. One at rest stays true, so it has none.
     pub age: f32,
     sender: Sender,
     receiver: Receiver,
@@ -69,12 +70,13 @@ pub struct Pair {
 
 impl Network {
     pub fn with_delay(delay_ms: u64) -> Self {
-        Self { delay_ms, rate: 20.0, loss: 0.0, seed: 0 }
+        Self { delay_ms, rate: 20.0, loss: 0.0, seed: 0, sends_velocities: true }
     }
 
-    /// The longest that a changed input takes to have an effect without loss: the link, and a tick at each end.
+    /// The longest that a changed input takes to have an effect without loss: the wait for a packet, the link,
+    /// and a tick at each end.
     pub fn lateness(&self) -> f32 {
-        (self.delay_ms + JITTER_MS) as f32 / 1000.0 + 2.0 * DT
+        1.0 / self.rate + (self.delay_ms + JITTER_MS) as f32 / 1000.0 + 2.0 * DT
     }
 }
 
@@ -97,7 +99,11 @@ impl End {
 impl Pair {
     /// The clocks are in step and the character stands when it returns.
     pub fn new(network: Network, scenery: &[ColliderBuilder], hero: Character) -> Self {
-        let config = Config::default().with_send_rate(network.rate);
+        let poses =
+            r#"{"position": 0.001, "rotation": 0.001, "linear_velocity": null, "angular_velocity": null}"#;
+        let profile =
+            if network.sends_velocities { Profile::default() } else { serde_json::from_str(poses).unwrap() };
+        let config = Config::binary(profile).with_send_rate(network.rate);
         let conditions = Conditions::default()
             .with_delay(Duration::from_millis(network.delay_ms))
             .with_jitter(Duration::from_millis(JITTER_MS.min(network.delay_ms)))
@@ -125,9 +131,21 @@ impl Pair {
             pair.now += TICK;
         }
         if !scenery.is_empty() {
-            pair.run(Vector::ZERO, 90);
+            pair.settle();
         }
         pair
+    }
+
+    /// Stands until the replica has heard of everything, however many packets are lost.
+    pub fn settle(&mut self) {
+        self.run(Vector::ZERO, 60);
+        for _ in 0..1200 {
+            if self.sender.is_acknowledged(self.peer) {
+                break;
+            }
+            self.run(Vector::ZERO, 1);
+        }
+        self.run(Vector::ZERO, 30);
     }
 
     /// Adds a body that the owner drives, and whose replica this follower moves.
@@ -170,7 +188,9 @@ impl Pair {
         for (entity, context) in self.receiver.tick(self.now, self.replica.dt()) {
             if let Some(state) = entity.mover::<Space>() {
                 self.outcome = correct_mover(&mut self.replica.hero, &state, &context);
-                self.age = context.age.as_secs_f32();
+                let is_at_rest =
+                    state.velocity == Some(Default::default()) && read(entity.input()).walk == Vector::ZERO;
+                self.age = if is_at_rest { 0.0 } else { context.age.as_secs_f32() };
                 forwarded.walk = read(entity.input()).walk;
             } else if let Some((state, platform)) = entity.body::<Space>().zip(self.platform.as_mut()) {
                 platform.follower.correct(&mut self.replica.world.bodies[platform.body], &state, &context);

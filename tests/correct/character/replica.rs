@@ -190,6 +190,67 @@ fn it_keeps_its_place_on_a_late_or_extrapolated_platform() {
 }
 
 #[test]
+fn it_jumps_and_walks_on_a_late_platform() {
+    for velocity in [xy(4.0, 0.0), xy(0.0, 3.0), xy(0.0, -3.0)] {
+        let mut pair = Pair::new(Network::with_delay(100), &[], hero(0.0, 0.0));
+        pair.add_platform(block([-1.0, -0.2], [1.5, 0.0]), Interpolation::new().into());
+        pair.settle();
+        pair.platform().set_linvel(velocity, true);
+        pair.run(Vector::ZERO, 180);
+        for (walk, jump) in [(0.0, true), (1.0, false), (-1.0, true)] {
+            pair.step(Controls { walk: xy(walk, 0.0), jump });
+            pair.run(xy(walk, 0.0), 45);
+            assert!(pair.error_on_platform() < 0.25, "{velocity}, {walk}: {}", pair.error_on_platform());
+            pair.run(Vector::ZERO, 60);
+            assert!(pair.error_on_platform() < 0.25, "{velocity}, {walk}: {}", pair.error_on_platform());
+        }
+    }
+}
+
+#[test]
+fn it_boards_a_late_platform_and_leaves_it_again() {
+    let shores = [block([-9.0, -1.0], [0.0, 0.0]), block([8.0, -1.0], [30.0, 0.0])];
+    let mut pair = Pair::new(Network::with_delay(100), &shores, hero(-1.0, 0.0));
+    pair.add_platform(block([-4.0, -0.2], [-1.5, 0.02]), Interpolation::new().into());
+    pair.settle();
+    pair.platform().set_linvel(xy(2.0, 0.0), true);
+    for tick in 0..480 {
+        pair.run(if (420..470).contains(&tick) { xy(-4.0, 0.0) } else { Vector::ZERO }, 1);
+        assert!(at(&pair.replica.hero).y > 0.8 && pair.outcome != CorrectionOutcome::Snap, "{tick}");
+    }
+    pair.run(Vector::ZERO, 60);
+    assert!((8.5..12.0).contains(&at(&pair.owner.hero).x) && pair.error() < SETTLED, "{}", pair.error());
+}
+
+#[test]
+fn it_follows_a_stream_that_sends_only_poses() {
+    let (mut world, mut owner, mut replica) = (level([floor()]), hero(0.0, 0.0), hero(0.0, 0.0));
+    for tick in 0..150 {
+        let state = snapwire::MoverNetState::new(owner.position(), owner.rotation());
+        let mut context = NetworkApplyContext::new(Duration::ZERO, TICK);
+        context.captured_at = Some(Timestamp::ZERO + TICK * tick);
+        correct_mover(&mut replica, &state, &context);
+        if tick == 60 {
+            assert!(owner.jump(JUMP_SPEED));
+        }
+        run(&mut world, &mut owner, xy(3.0, 0.0), 1);
+        run(&mut world, &mut replica, Vector::ZERO, 1);
+        assert_near(at(&replica), at(&owner), 0.2);
+    }
+}
+
+#[test]
+fn it_runs_evenly_on_input_and_poses() {
+    let network = Network { sends_velocities: false, ..Network::with_delay(100) };
+    let mut pair = Pair::new(network, &[floor()], hero(0.0, 0.0));
+    pair.run(xy(SPEED, 0.0), 60);
+    for tick in 0..120 {
+        pair.run(xy(SPEED, 0.0), 1);
+        assert!(pair.error() < 0.1, "{tick}: {}", pair.error());
+    }
+}
+
+#[test]
 fn it_is_put_on_a_late_platform_that_it_never_saw_start() {
     let mut pair = Pair::new(Network::with_delay(150), &[floor()], hero(0.0, 0.0));
     pair.add_platform(block([-0.5, 2.8], [0.5, 3.0]), Interpolation::new().into());
@@ -219,8 +280,10 @@ fn a_door_that_pushes_its_owner_does_not_pass_it() {
         pair.platform().set_linvel(xy(2.0, 0.0), true);
         for tick in 0..180 {
             pair.run(Vector::ZERO, 1);
+            // Without input, a velocity is followed only once the poses have shown it for 0.1 s.
+            let lag = 2.0 * (Network::with_delay(150).lateness() + 0.1);
             assert!(
-                pair.outcome != CorrectionOutcome::Snap && pair.error() < 0.4,
+                pair.outcome != CorrectionOutcome::Snap && pair.error() < lag,
                 "{tick}: {}",
                 pair.error()
             );

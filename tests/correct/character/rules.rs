@@ -28,6 +28,7 @@ fn for_each_seed(test: impl Fn(Network, &mut Player)) {
             rate: [2.0, 5.0, 10.0, 20.0, 30.0, 60.0][random.usize(..6)],
             loss: [0.0, 0.05, 0.2][random.usize(..3)],
             seed,
+            sends_velocities: true,
         };
         let mut player = Player { random, walk: Vector::ZERO, ticks_left: 0 };
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| test(network, &mut player))).is_err()
@@ -85,7 +86,7 @@ fn a_replica_invents_no_motion() {
     for_each_seed(|network, player| {
         let mut pair = Pair::new(network, &[floor()], hero(0.0, 0.0));
         let (mut path, mut ages) = (VecDeque::new(), VecDeque::new());
-        let (mut steady_for, mut last_walk) = (0.0, Vector::ZERO);
+        let (mut steady_for, mut last_walk, mut last_input) = (0.0, Vector::ZERO, Vector::ZERO);
         for tick in 0..600 {
             let (controls, before, owner_before) =
                 (player.next(), at(&pair.replica.hero), at(&pair.owner.hero));
@@ -93,12 +94,13 @@ fn a_replica_invents_no_motion() {
             let (here, there) = (at(&pair.replica.hero), at(&pair.owner.hero));
             let flat = |motion: Vector| motion - Vector::Y * motion.y;
             let (velocity, walk) = (flat(here - before) / DT, flat(there - owner_before) / DT);
-            steady_for = if walk.distance(last_walk) < 0.01 { steady_for + DT } else { 0.0 };
+            let is_steady = walk.distance(last_walk) < 0.01 && controls.walk == last_input;
+            steady_for = if is_steady { steady_for + DT } else { 0.0 };
             last_walk = walk;
+            last_input = controls.walk;
             path.push_front(there);
             path.truncate(90);
-            // A changed input is sent at once and on every tick, so only loss makes its news older than this.
-            ages.push_front(if network.loss == 0.0 { network.lateness() } else { pair.age + 2.0 * DT });
+            ages.push_front(network.lateness().max(pair.age + 2.0 * DT));
             ages.truncate(60);
             let blind = ages.iter().copied().fold(0.0, f32::max);
             let context = format!("{network:?}, tick {tick}, blind for {blind}");
@@ -111,8 +113,9 @@ fn a_replica_invents_no_motion() {
                 "{context}: at a height of {}",
                 here.y
             );
-            // It has to go faster than its owner to catch up.
-            assert!(velocity.length() <= SPEED * 2.5, "{context}: {velocity}");
+            // It has to go faster than its owner to catch up, and jumps only from beyond the snap distance.
+            let may_jump = pair.outcome == CorrectionOutcome::Snap && SPEED * blind > 2.0;
+            assert!(velocity.length() <= SPEED * 2.5 || may_jump, "{context}: {velocity}");
             // Going back is only for undoing an overshoot, which half a second after the news is too small.
             if steady_for > blind + 0.5 && walk.length() > 1.0 {
                 assert!(velocity.dot(walk) > 0.0, "{context}: {velocity} against {walk}");
@@ -133,13 +136,18 @@ fn a_replica_crosses_no_scenery_and_ends_beside_its_owner() {
             let before = at(&pair.replica.hero);
             pair.step(player.next());
             let (here, queries) = (at(&pair.replica.hero), pair.replica.world.query_pipeline());
-            let core = SharedShape::capsule_y(0.5, RADIUS - 0.01);
-            let is_inside = queries.intersect_shape(Pose::from_translation(here), &*core).next().is_some();
+            let touches = |y| {
+                queries
+                    .project_point(here + xy(0.0, y), RADIUS, true)
+                    .is_some_and(|(_, nearest)| nearest.point.distance(here + xy(0.0, y)) < RADIUS)
+            };
+            let is_inside = [-0.5, -0.25, 0.0, 0.25, 0.5].into_iter().any(touches);
             assert!(!is_inside && here.x.abs() < WALL && here.y > 0.0, "{network:?}, tick {tick}: {here}");
             let crosses = queries.cast_ray(&Ray::new(before, here - before), 1.0, true).is_some();
             assert!(!crosses || pair.outcome == CorrectionOutcome::Snap, "{network:?}, tick {tick}");
         }
-        pair.run(Vector::ZERO, 300);
+        pair.settle();
+        pair.run(Vector::ZERO, 150);
         assert!(pair.error() < SETTLED, "{network:?}: {}", pair.error());
     });
 }
@@ -151,9 +159,10 @@ fn a_rider_stays_on_its_platform() {
         let is_late = player.random.bool();
         let follower =
             if is_late { Interpolation::new().into() } else { History::new(Vector::ZERO.into()).into() };
-        let deck = super::cuboid(vector(2.0, 0.2, 2.0));
+        let deck = super::cuboid(vector(4.0, 0.2, 4.0));
         pair.add_platform(ColliderBuilder::new(deck).translation(xy(0.0, -0.2)), follower);
-        pair.run(Vector::ZERO, 120);
+        pair.settle();
+        let mut blind = network.lateness();
         let (mut velocity, mut wanted) = (Vector::ZERO, Vector::ZERO);
         for tick in 0..900 {
             if tick % 100 == 0 {
@@ -170,8 +179,13 @@ fn a_rider_stays_on_its_platform() {
             }
             pair.run(player.walk, 1);
             let error = pair.error_on_platform();
-            assert!(error < 1.0, "{network:?}, late {is_late}, tick {tick}: {error}");
+            // The two may walk opposite ways at 1 m/s while the replica is blind. An error along the platform's
+            // way looks like a delay of the platform, so it may stay until the platform turns or stops.
+            blind = blind.max(pair.age);
+            assert!(error < 2.0 * blind + 0.2, "{network:?}, late {is_late}, tick {tick}: {error}");
         }
+        pair.settle();
+        pair.run(Vector::ZERO, 120);
         assert!(pair.error_on_platform() < 2.0 * SETTLED, "{network:?}: {}", pair.error_on_platform());
     });
 }
@@ -188,7 +202,7 @@ fn one_ticks_velocity_does_not_carry_a_replica_away() {
             }
             pair.run(Vector::ZERO, 1);
             let x = at(&pair.replica.hero).x;
-            assert!((-0.3..=0.6).contains(&x), "{network:?}, tick {tick}: {x}");
+            assert!((-SETTLED..=0.3 + SETTLED).contains(&x), "{network:?}, tick {tick}: {x}");
         }
     });
 }

@@ -27,7 +27,7 @@ pub struct Carrier {
 }
 
 /// A snapshot, and what the replica knows when it reads it.
-pub struct Sighting<'a> {
+pub struct Observation<'a> {
     pub snapshot: &'a Snapshot,
     /// The time that the replica has simulated since the capture.
     pub age: f32,
@@ -51,20 +51,19 @@ impl Carrier {
 
     /// Where the owner was, as a place on or above the platform as it is here now. It is `None` unless a
     /// platform carries the owner.
-    pub fn locate(&mut self, motor: &Motor, sighting: &Sighting) -> Option<Place> {
-        let Sighting { snapshot, age, predicted, slow, .. } = *sighting;
+    pub fn locate(&mut self, motor: &Motor, observation: &Observation) -> Option<Place> {
+        let Observation { snapshot, age, predicted, slow, .. } = *observation;
         let stood = std::mem::replace(&mut self.stood, stands(snapshot, slow)) && self.stood;
         if !snapshot.seems_grounded() {
-            let position = shifted(motor, snapshot, self.velocity * (age - self.delay));
-            return (self.velocity != Vector::ZERO).then_some(Place { position, ground: None });
+            return self.in_flight(motor, observation);
         }
         let (there, here) = (snapshot.ground_velocity(), predicted.ground_velocity());
-        self.velocity = Vector::ZERO;
         let on_still_ground = || {
             let place = ground::settle(motor, snapshot.position(), motor.skin * 3.0);
             place.ground.is_some_and(|ground| !motor.scenery.is_moving(ground.collider))
         };
         if there == Vector::ZERO && (here == Vector::ZERO || on_still_ground()) {
+            self.velocity = Vector::ZERO;
             return None;
         }
         let velocity = if there == Vector::ZERO { here } else { there };
@@ -72,17 +71,28 @@ impl Carrier {
         // While one end's platform has started, stopped or turned and the other's has not, no delay fits.
         let is_steady = there.distance(here) <= velocity.length() / 4.0;
         let is_aboard = predicted.ground.is_some_and(|ground| is_movable(motor, &ground));
-        let shift = match sighting.past.filter(|_| is_aboard && (stood || !is_steady)) {
+        let shift = match observation.past.filter(|_| is_aboard && (stood || !is_steady)) {
             Some(past) => along(there, here, past.position + past.carried - snapshot.position()),
             None => velocity * (age - self.delay),
         };
-        let place = search(motor, snapshot, shift, velocity)?;
+        let Some(place) = search(motor, snapshot, shift, velocity) else {
+            // It is at the top of a jump, or its platform is missing here.
+            if predicted.ground.is_some() {
+                self.velocity = Vector::ZERO;
+            }
+            return self.in_flight(motor, observation);
+        };
         if there.length() > slow {
             let lead = (place.position - snapshot.position()).dot(there) / there.length_squared();
             self.delay = (age - lead).clamp(-MAX_LEAD, MAX_LEAD);
         }
         self.velocity = velocity;
         Some(place)
+    }
+
+    fn in_flight(&self, motor: &Motor, observation: &Observation) -> Option<Place> {
+        let position = shifted(motor, observation.snapshot, self.velocity * (observation.age - self.delay));
+        (self.velocity != Vector::ZERO).then_some(Place { position, ground: None })
     }
 }
 

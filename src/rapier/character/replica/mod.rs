@@ -162,14 +162,17 @@ impl Replica {
     /// A resting owner sends nothing, so its last snapshot is used again if something here has moved the replica.
     fn still_at_rest(&self, tick: &Tick) -> Option<Snapshot> {
         let (walker, walk) = (&self.prediction.walker, tick.input.walk);
-        let is_astray = walker.position().distance(self.snapshot.position()) > tick.tuning.deadzone();
+        let is_off = walker.position().distance(self.snapshot.position()) > tick.tuning.deadzone();
         // What moves it without input may be moving the owner too, and the news of that is on its way.
         let is_moved = walk == Vector::ZERO && self.prediction.was_moved(tick.time - REST_AFTER / 2.0);
+        // Only a packet that left the owner out confirms its rest.
+        let confirmed = tick.time - self.context.since_received.unwrap_or_default().as_secs_f64();
         let is_due = self.snapshot.is_at_rest()
-            && is_astray
+            && self.snapshot.time < confirmed - REST_AFTER
+            && is_off
             && !is_moved
             && tick.input.jump.is_none()
-            && self.prediction.was_asked_only(walk, tick.time - REST_AFTER);
+            && self.prediction.was_asked_only(walk, confirmed - REST_AFTER);
         is_due.then(|| Snapshot::first(self.snapshot.state, tick.time))
     }
 }

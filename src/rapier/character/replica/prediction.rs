@@ -2,14 +2,14 @@
 //!
 //! The prediction never reads the pose that is shown, so it cannot feed on its own corrections.
 
-use super::carrier::{Carrier, MAX_LEAD, Sighting};
+use super::carrier::{Carrier, MAX_LEAD, Observation};
 use super::engine::math::Vector;
 use super::ground::{self, Place};
 use super::motor::{Mode, Motor};
 use super::scenery::Solids;
 use super::snapshot::Snapshot;
 use super::trail::{Past, Step, Trail, Waypoint};
-use super::walker::{Carriage, Input, Walker};
+use super::walker::{Input, PassiveMotion, Walker};
 use crate::state::{CorrectionTuning, NetworkApplyContext};
 
 /// A velocity is right if its error takes longer than this many seconds to cross the deadzone.
@@ -22,14 +22,14 @@ pub struct Prediction {
     pub walker: Walker,
     trail: Trail,
     carrier: Carrier,
-    substitute: Option<Substitute>,
+    walk_override: Option<WalkOverride>,
     /// Whether it waits for an owner that is paused.
     is_held: bool,
 }
 
 /// A walk that replaces an input that does not explain the owner's motion, until that input changes.
 #[derive(Clone, Copy, Debug)]
-struct Substitute {
+struct WalkOverride {
     asked: Vector,
     walk: Vector,
 }
@@ -57,7 +57,7 @@ impl Prediction {
             walker,
             trail: Trail::default(),
             carrier: Carrier::default(),
-            substitute: None,
+            walk_override: None,
             is_held: false,
         }
     }
@@ -97,19 +97,19 @@ impl Prediction {
 
     /// Stops going on at a velocity that no input backs.
     pub fn stop_guessing(&mut self) {
-        self.substitute = self.substitute.filter(|substitute| substitute.walk == Vector::ZERO);
+        self.walk_override = self.walk_override.filter(|active| active.walk == Vector::ZERO);
     }
 
     pub fn step(&mut self, tick: &Tick) {
-        self.substitute = self.substitute.filter(|substitute| substitute.asked == tick.input.walk);
+        self.walk_override = self.walk_override.filter(|active| active.asked == tick.input.walk);
         let input = Input { walk: self.walk(tick), ..tick.input };
         let from = waypoint(&self.walker);
-        let carriage = match self.is_held {
-            true => Carriage::default(),
+        let passive = match self.is_held {
+            true => PassiveMotion::default(),
             false => self.walker.step(tick.motor, &input, tick.dt),
         };
         let (asked, to) = (tick.input.walk, waypoint(&self.walker));
-        self.trail.push(Step { time: tick.time, dt: tick.dt, asked, input, from, to, carriage });
+        self.trail.push(Step { time: tick.time, dt: tick.dt, asked, input, from, to, passive });
     }
 
     /// Starts a new prediction from a snapshot, up to the start of this tick or through it.
@@ -126,10 +126,11 @@ impl Prediction {
         let deadzone = tick.tuning.deadzone().max(tick.motor.slop());
         let past = self.trail.at(snapshot.time);
         let was_right = past.is_some_and(|past| {
-            had_velocity(&past, snapshot, tick.slow()) && miss(&past, snapshot, tick.dt) <= deadzone
+            let moved_alike = !snapshot.has_velocities() || had_velocity(&past, snapshot, tick.slow());
+            moved_alike && miss(&past, snapshot, tick.dt) <= deadzone
         });
         // A guessed walk is renewed by every snapshot.
-        let is_guessing = self.substitute.is_some_and(|substitute| substitute.walk != Vector::ZERO);
+        let is_guessing = self.walk_override.is_some_and(|active| active.walk != Vector::ZERO);
         if was_right && !is_guessing && (snapshot.is_frozen || !self.is_held) {
             self.carrier.confirm(&self.walker, snapshot, tick.slow());
         } else {
@@ -142,17 +143,17 @@ impl Prediction {
         let start = self.start_of_replay(tick, snapshot);
         let age = self.trail.length_since(start);
         let aboard =
-            self.carrier.locate(motor, &Sighting { snapshot, age, past, predicted: &self.walker, slow });
-        self.substitute = self.substitute_for(tick, snapshot);
+            self.carrier.locate(motor, &Observation { snapshot, age, past, predicted: &self.walker, slow });
+        self.walk_override = self.override_for(tick, snapshot);
         self.is_held = snapshot.is_frozen;
         self.start_from(motor, snapshot, aboard.unwrap_or_else(|| place_of(motor, snapshot, outside)));
         let had_input =
-            self.substitute.is_none() && past.is_some_and(|past| had_velocity(&past, snapshot, slow));
+            self.walk_override.is_none() && past.is_some_and(|past| had_velocity(&past, snapshot, slow));
         self.replay(tick, start, had_input, snapshot);
     }
 
     fn walk(&self, tick: &Tick) -> Vector {
-        self.substitute.map_or(tick.input.walk, |substitute| substitute.walk)
+        self.walk_override.map_or(tick.input.walk, |active| active.walk)
     }
 
     /// The time that a replay starts at. A trail that is too young for it is filled with the present input.
@@ -165,12 +166,12 @@ impl Prediction {
     /// A step for a replay to fill in.
     fn blank_step(&self, tick: &Tick) -> Step {
         let (here, asked) = (waypoint(&self.walker), tick.input.walk);
-        let (input, carriage) = (Input { walk: asked, ..Input::default() }, Carriage::default());
-        Step { time: tick.time, dt: tick.dt, asked, input, from: here, to: here, carriage }
+        let (input, passive) = (Input { walk: asked, ..Input::default() }, PassiveMotion::default());
+        Step { time: tick.time, dt: tick.dt, asked, input, from: here, to: here, passive }
     }
 
     /// The snapshot knows better than the input if the owner moves without any, or stands in spite of it.
-    fn substitute_for(&self, tick: &Tick, snapshot: &Snapshot) -> Option<Substitute> {
+    fn override_for(&self, tick: &Tick, snapshot: &Snapshot) -> Option<WalkOverride> {
         let (asked, pace) = (tick.input.walk, tick.motor.horizontal(snapshot.pace));
         let carried = tick.motor.horizontal(self.carrier.velocity);
         let walk = if snapshot.seems_grounded() { pace } else { snapshot.air_velocity() - carried };
@@ -178,9 +179,9 @@ impl Prediction {
             true => walk.length() > tick.slow() && snapshot.seems_grounded(),
             false => snapshot.is_at_rest() && pace == Vector::ZERO,
         };
-        let goes_on = self.substitute.is_some() && asked == Vector::ZERO && !snapshot.seems_grounded();
+        let goes_on = self.walk_override.is_some() && asked == Vector::ZERO && !snapshot.seems_grounded();
         let is_settled = self.was_asked_only(asked, snapshot.time - INPUT_MARGIN);
-        ((is_unexplained || goes_on) && is_settled).then_some(Substitute { asked, walk })
+        ((is_unexplained || goes_on) && is_settled).then_some(WalkOverride { asked, walk })
     }
 
     /// Takes the snapshot's motion, relative to the owner's platform.
@@ -206,15 +207,12 @@ impl Prediction {
     fn replay(&mut self, tick: &Tick, start: f64, had_input: bool, snapshot: &Snapshot) {
         let mut latest = Input { walk: self.walk(tick), ..Input::default() };
         let frame = self.carrier.velocity;
-        let mut motor = *tick.motor;
         // A door that pushes it has passed the snapshot's position by now, and would hold it back.
-        if frame == Vector::ZERO && self.trail.since(start).any(|step| step.carriage.was_pushed) {
-            motor = motor.among(Solids::Still);
-            if latest.walk == Vector::ZERO {
-                latest.walk = snapshot.own_velocity();
-            }
+        let is_pushed = frame == Vector::ZERO && self.trail.since(start).any(|step| step.passive.was_pushed);
+        let motor = if is_pushed { tick.motor.among(Solids::Still) } else { *tick.motor };
+        if is_pushed && latest.walk == Vector::ZERO {
+            latest.walk = snapshot.own_velocity();
         }
-        let is_pushed = matches!(motor.scenery.solids, Solids::Still);
         let mut left = self.trail.length_since(start);
         let walker = &mut self.walker;
         let in_world = |walker: &Walker, left: f32| Waypoint {
@@ -236,7 +234,7 @@ impl Prediction {
             left -= dt;
             step.to = in_world(walker, left);
             step.from.position = step.to.position.lerp(step.from.position, step.dt / dt);
-            step.carriage.distance = frame * step.dt;
+            step.passive.distance = frame * step.dt;
         }
         walker.velocity += frame;
         let sideways = if walker.ground.is_some() { frame } else { motor.horizontal(frame) };

@@ -4,8 +4,9 @@ use super::Space;
 use super::engine::math::Vector;
 use crate::state::MoverNetState;
 
-/// How much faster than its poses have shown the owner is believed to go.
-const SPEED_MARGIN: f32 = 1.5;
+/// For how many seconds the poses have to bear a velocity out before it is believed. That is several ticks, so
+/// a shove or a step up is not taken for a run.
+const PROOF_TIME: f32 = 0.09;
 /// The share of the evidence against sent velocities that is kept from one snapshot to the next.
 const MEMORY: f32 = 0.8;
 /// The evidence that it takes, in snapshots. One change of pace misleads both guesses, so it takes more.
@@ -25,14 +26,24 @@ pub struct Snapshot {
     pub is_frozen: bool,
     /// The mean velocity since the previous snapshot, without the ground's.
     mean: Option<Vector>,
+    /// For how long the poses have borne out the sent velocity.
+    held: f32,
     /// How often lately the poses foretold the motion better than the sent velocity did.
     doubt: f32,
 }
 
 impl Snapshot {
     pub fn first(state: MoverNetState<Space>, time: f64) -> Self {
-        let snapshot =
-            Self { state, time, gap: 0.0, pace: Vector::ZERO, is_frozen: false, mean: None, doubt: 0.0 };
+        let snapshot = Self {
+            state,
+            time,
+            gap: 0.0,
+            pace: Vector::ZERO,
+            is_frozen: false,
+            mean: None,
+            held: 0.0,
+            doubt: 0.0,
+        };
         Self { pace: snapshot.own_velocity(), ..snapshot }
     }
 
@@ -50,14 +61,22 @@ impl Snapshot {
             2.0 * before.distance(mean) + noise / gap < self.own_velocity().distance(mean)
         });
         let doubt = self.doubt * MEMORY + f32::from(misled);
-        let shown_speed = mean.length().max(self.mean.map_or(0.0, Vector::length));
-        let pace = if doubt > DOUBT_LIMIT || !next.has_velocities() {
+        let held_before =
+            if sent.distance(self.own_velocity()) < sent.length() / 4.0 { self.held } else { 0.0 };
+        let held = held_before + gap * mean.dot(sent) / sent.length_squared().max(f32::MIN_POSITIVE);
+        let held = if held > 0.0 { held.min(PROOF_TIME) } else { 0.0 };
+        let lasting = common(mean, self.mean.unwrap_or(mean));
+        let pace = if !next.has_velocities() {
             mean
+        } else if doubt > DOUBT_LIMIT {
+            lasting
+        } else if held >= PROOF_TIME {
+            sent
         } else {
-            sent.clamp_length_max(shown_speed * SPEED_MARGIN)
+            common(sent, lasting)
         };
         let is_frozen = state == self.state && next.velocity() != Vector::ZERO;
-        Self { gap, pace, is_frozen, mean: Some(mean), doubt, ..next }
+        Self { gap, pace, is_frozen, mean: Some(mean), held, doubt, ..next }
     }
 
     pub fn position(&self) -> Vector {
@@ -98,7 +117,13 @@ impl Snapshot {
     }
 
     /// It is false for a stream that sends only poses.
-    fn has_velocities(&self) -> bool {
+    pub fn has_velocities(&self) -> bool {
         self.state.velocity.is_some() || self.velocity() != Vector::ZERO
     }
+}
+
+/// As much of `velocity` as `other` has too.
+fn common(velocity: Vector, other: Vector) -> Vector {
+    let way = velocity.normalize_or_zero();
+    way * other.dot(way).max(0.0).min(velocity.length())
 }

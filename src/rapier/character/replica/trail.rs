@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::engine::math::Vector;
-use super::walker::{Carriage, Input};
+use super::walker::{Input, PassiveMotion};
 
 /// The most steps that are kept. It bounds the memory, and the work of one replay.
 const MAX_STEPS: usize = 256;
@@ -19,7 +19,7 @@ pub struct Step {
     pub input: Input,
     pub from: Waypoint,
     pub to: Waypoint,
-    pub carriage: Carriage,
+    pub passive: PassiveMotion,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -85,7 +85,7 @@ impl Trail {
         self.steps.front().filter(|first| first.time - f64::from(first.dt) <= time)?;
         let step = self.since(time).next().or(self.steps.back())?;
         let carried =
-            self.since(time).map(|step| step.carriage.distance * (step.length_after(time) / step.dt));
+            self.since(time).map(|step| step.passive.distance * (step.length_after(time) / step.dt));
         Some(Past {
             position: step.to.position.lerp(step.from.position, step.length_after(time) / step.dt),
             velocities: [step.from.velocity, step.to.velocity],
