@@ -1,17 +1,20 @@
 //! A layout in Rapier. This file is compiled once for each dimension.
 
+use std::collections::BTreeMap;
+
 use glam::Vec3;
 use snapwire::correct::{Follower, Mover, MoverCorrection, capture_mover, capture_rigid_body};
 use snapwire::{MoverNetState, NetState, NetworkApplyContext};
 
 use super::engine::control::{CharacterAutostep, CharacterLength, KinematicCharacterController};
+use super::engine::math::rotation_from_angle;
 use super::engine::prelude::{
     CoefficientCombineRule, ColliderBuilder, PhysicsWorld, RigidBody, RigidBodyBuilder, RigidBodyHandle,
-    SharedShape,
+    RigidBodyType, SharedShape,
 };
-use super::{Character, Space, angular, cuboid, facing, report_contacts, vector};
+use super::{Character, Space, angular, cuboid, facing, joint, report_contacts, vector};
 use crate::sim::corrector::{self, Corrector};
-use crate::sim::layout::{BodySpec, Layout, Shape};
+use crate::sim::layout::{BodySpec, Drive, Joint, Layout, Shape};
 use crate::sim::motion::{Embedded, Pose};
 use crate::sim::observe::{Correction, Seen};
 use crate::sim::time::{DT, TICK};
@@ -20,12 +23,17 @@ use crate::sim::world::{Input, World};
 const WALKING_SPEED: f32 = 4.0;
 const CROUCHING_SPEED: f32 = 2.0;
 const JUMPING_SPEED: f32 = 5.0;
+/// With Rapier's defaults for these two, most ragdolls twitch on the floor for ever.
+const JOINTED_EXTRA_ITERATIONS: usize = 8;
+const JOINTED_SLEEP_SPEED: f32 = 0.2;
 
 pub struct Physics {
     pub engine: PhysicsWorld,
     actors: Vec<Actor>,
     /// The latest correction of each body.
     corrections: Vec<Option<Correction>>,
+    /// The kinematic bodies that a script has ever moved, and whether it has for the coming step.
+    scripted: BTreeMap<usize, bool>,
 }
 
 enum Actor {
@@ -49,7 +57,8 @@ impl Physics {
                 .rotation(angular(block.rotation.to_scaled_axis()));
             engine.insert_collider(collider, None);
         }
-        let mut physics = Self { engine, actors: Vec::new(), corrections: vec![None; layout.bodies.len()] };
+        let corrections = vec![None; layout.bodies.len()];
+        let mut physics = Self { engine, actors: Vec::new(), corrections, scripted: BTreeMap::new() };
         for spec in &layout.bodies {
             let actor = match spec.shape {
                 Shape::Ball { radius } => physics.add_rigid(spec, SharedShape::ball(radius)),
@@ -60,6 +69,7 @@ impl Physics {
             };
             physics.actors.push(actor);
         }
+        layout.joints.iter().for_each(|joint| physics.add_joint(joint));
         // Rapier wakes a body when it first finds its contacts, so a weightless step has to find them
         // before it sleeps. `detect_collisions` would not do: it keeps new bodies out of the islands.
         physics.engine.step();
@@ -81,7 +91,11 @@ impl Physics {
 
     fn add_rigid(&mut self, spec: &BodySpec, shape: SharedShape) -> Actor {
         let material = spec.material;
-        let body = RigidBodyBuilder::dynamic()
+        let kind = match spec.drive {
+            Drive::Free => RigidBodyType::Dynamic,
+            Drive::Carrier | Drive::Obstacle => RigidBodyType::KinematicPositionBased,
+        };
+        let body = RigidBodyBuilder::new(kind)
             .translation(vector(spec.position))
             .linear_damping(material.linear_damping)
             .angular_damping(material.angular_damping);
@@ -94,6 +108,33 @@ impl Physics {
         }
         Actor::Rigid(self.engine.insert(body, collider).0, Box::new(Follower::blend()))
     }
+
+    fn add_joint(&mut self, spec: &Joint) {
+        let [Some(first), Some(second)] = spec.bodies.map(|body| self.handle(body)) else { return };
+        let joint = joint(spec.kind)
+            .local_anchor1(vector(spec.anchors[0]))
+            .local_anchor2(vector(spec.anchors[1]))
+            .contacts_enabled(false);
+        self.engine.insert_impulse_joint(first, second, joint);
+        for handle in [first, second] {
+            let body = &mut self.engine.bodies[handle];
+            body.set_additional_solver_iterations(JOINTED_EXTRA_ITERATIONS);
+            body.activation_mut().normalized_linear_threshold = JOINTED_SLEEP_SPEED;
+        }
+    }
+
+    /// Rapier works out a kinematic body's velocity from its poses, and lets it sleep only at exactly zero.
+    /// Rounding keeps one that has been turned awake for ever.
+    fn rest_idle_kinematics(&mut self) {
+        for (&body, was_moved) in &mut self.scripted {
+            if !std::mem::take(was_moved)
+                && let Actor::Rigid(handle, _) = &self.actors[body]
+                && !self.engine.bodies[*handle].is_sleeping()
+            {
+                self.engine.bodies[*handle].sleep();
+            }
+        }
+    }
 }
 
 impl World for Physics {
@@ -103,6 +144,7 @@ impl World for Physics {
 
     fn step(&mut self) {
         self.engine.step();
+        self.rest_idle_kinematics();
         for actor in &mut self.actors {
             match actor {
                 Actor::Rigid(handle, follower) => {
@@ -132,6 +174,14 @@ impl World for Physics {
     fn twist(&mut self, body: usize, impulse_per_mass: Vec3) {
         if let Some(body) = self.rigid(body) {
             body.apply_torque_impulse(angular(impulse_per_mass) * body.mass(), true);
+        }
+    }
+
+    fn move_kinematic(&mut self, body: usize, pose: Pose) {
+        self.scripted.insert(body, true);
+        if let Some(body) = self.rigid(body) {
+            body.set_next_kinematic_translation(vector(pose.position));
+            body.set_next_kinematic_rotation(rotation_from_angle(angular(pose.rotation.to_scaled_axis())));
         }
     }
 
