@@ -6,6 +6,9 @@ mod body;
 mod character;
 #[path = "contacts.rs"]
 mod contacts;
+#[allow(dead_code)]
+#[path = "multibody.rs"]
+mod multibody;
 #[path = "room.rs"]
 mod room;
 
