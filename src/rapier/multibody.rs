@@ -141,6 +141,7 @@ impl Fit<'_> {
     /// Reads each joint off the two links that it joins. That is exact for consistent targets however far
     /// away they are, where Gauss-Newton steps alone could end in a local minimum.
     fn guess(&mut self) {
+        let is_known = |link: usize| self.targets[link].weight > 0.0 || link == 0 && !self.is_floating;
         for link in self.multibody.links_mut() {
             let target = &self.targets[link.link_id()];
             match link.parent_id() {
@@ -149,10 +150,8 @@ impl Fit<'_> {
                     let pose = *link.local_to_world();
                     set_joint(&mut link.joint, pose);
                 }
-                Some(parent) if target.weight > 0.0 => {
-                    if self.targets[parent].weight > 0.0 || parent == 0 && !self.is_floating {
-                        set_joint(&mut link.joint, self.targets[parent].pose.inverse() * target.pose);
-                    }
+                Some(parent) if target.weight > 0.0 && is_known(parent) => {
+                    set_joint(&mut link.joint, self.targets[parent].pose.inverse() * target.pose);
                 }
                 _ => {}
             }
