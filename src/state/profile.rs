@@ -64,6 +64,20 @@ impl Profile {
         Ok(Self { position, rotation, linear_velocity, angular_velocity })
     }
 
+    /// The same precision for a world with this many units to the metre, such as 100 pixels.
+    ///
+    /// It is refused if a step would leave its range. A 16-bit velocity has no step, and still ends at 65,504
+    /// units a second.
+    pub fn scaled(self, units_per_metre: f32) -> Result<Self, SettingError> {
+        SettingError::positive("units_per_metre", units_per_metre)?;
+        let scale = f64::from(units_per_metre);
+        let linear_velocity = match self.linear_velocity {
+            VelocityPrecision::Step(step) => VelocityPrecision::Step(step * scale),
+            stepless => stepless,
+        };
+        Self::new(self.position * scale, self.rotation, linear_velocity, self.angular_velocity)
+    }
+
     /// The step of positions.
     pub fn position(&self) -> f64 {
         self.position

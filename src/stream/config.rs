@@ -152,6 +152,20 @@ impl Config {
         Self { tuning, ..self }
     }
 
+    /// The same settings for a world with this many units to the metre, such as 100 pixels.
+    ///
+    /// It scales the profile, the tuning and the tolerance's distance as they are now, so call it last, and at
+    /// both ends.
+    pub fn scaled(self, units_per_metre: f32) -> Result<Self, SettingError> {
+        let tuning = self.tuning.scaled(units_per_metre)?;
+        let profile = self.profile.map(|profile| profile.scaled(units_per_metre)).transpose()?;
+        let tolerance = self.tolerance.map(|(distance, angle)| (distance * units_per_metre, angle));
+        if let Some((distance, _)) = tolerance {
+            SettingError::non_negative("tolerance distance", distance)?;
+        }
+        Ok(Self { profile, tolerance, tuning, ..self })
+    }
+
     /// The format.
     pub fn format(&self) -> Format {
         self.format
