@@ -2,6 +2,8 @@
 
 mod budget;
 mod challenge;
+mod clock_bounds;
+mod clock_hints;
 mod clock_sync;
 mod congestion;
 mod feedback;
