@@ -37,6 +37,9 @@ pub(crate) trait Store: Debug {
 
     fn captured_at(&self, index: u32) -> Timestamp;
 
+    /// The state and capture time from before this round, if the round has replaced them and they are kept.
+    fn state_before(&self, index: u32, round: u64) -> Option<(NetState, Timestamp)>;
+
     /// An upper bound on a packet that holds only this entity, whatever its state.
     fn size_bound(&self, entity: Description) -> usize;
 

@@ -173,6 +173,7 @@ impl Room {
         // The sender is polled to its end once. Each further poll would look to it like a paused game's frame.
         let mut packet =
             (!self.is_acknowledging).then(|| self.session.publisher.poll_transmit(now)).flatten();
+        edits::read_teleports(&mut self.ownership, &self.session);
         if packet.is_none() {
             packet = self.session.membership.poll_transmit(now);
             self.is_acknowledging = packet.is_some();
@@ -313,6 +314,9 @@ impl Room {
     /// Sets the state of an entity of this peer's, after the physics step. It is free if nothing changed.
     ///
     /// While the entity has an [`attachment`](Entity::attachment), the state is relative to its parent.
+    ///
+    /// When a body's `kinematic` flag changes from one state to the next, the body is switched for every peer.
+    /// A change that comes from holding it, or that follows an [`Event`], does not count.
     pub fn set_state(
         &mut self,
         id: EntityId,
@@ -346,9 +350,11 @@ impl Room {
         edits::set_parent(&mut self.ownership, &mut self.session, id, now, None, state.into())
     }
 
-    /// Makes the replicas of an entity of this peer's jump to its next state.
+    /// Makes the replicas of an entity of this peer's snap to its state after a jump, once.
+    ///
+    /// Call it just before or after that state is set.
     pub fn teleport(&mut self, id: EntityId) -> Result<(), RoomError> {
-        self.edit(id, |attributes| attributes.teleports = attributes.teleports.wrapping_add(1))
+        edits::teleport(&mut self.ownership, &mut self.session, id)
     }
 
     /// Sets the application's own fields of an entity of this peer's. They pass to its next owner.

@@ -177,6 +177,27 @@ impl Publisher {
         self.sender.set_attributes(published.id, attributes)
     }
 
+    pub fn teleport(&mut self, published: Published) -> Result<(), SendError> {
+        self.sender.teleport(published.id)
+    }
+
+    /// Copies the teleport counter, which the sender raises in a poll. Returns whether it may yet rise.
+    pub fn read_teleports(&self, entry: &mut Entry) -> bool {
+        let Some(Published { id, .. }) = entry.published.filter(|_| entry.status.is_local()) else {
+            return false;
+        };
+        if let Some(sent) = self.sender.attributes(id) {
+            entry.attributes.teleports = sent.teleports;
+        }
+        self.sender.is_teleporting(id)
+    }
+
+    pub fn cancel_teleport(&mut self, entry: &Entry) {
+        if let Some(published) = entry.published {
+            self.sender.cancel_teleport(published.id);
+        }
+    }
+
     pub fn set_priority(&mut self, entry: &mut Entry, priority: f32) -> Result<(), SendError> {
         SettingError::positive("priority", priority)?;
         entry.priority = Some(priority);

@@ -250,6 +250,20 @@ impl World {
         Ok(())
     }
 
+    /// Has an entity sent again in this round, so that a state which is set in it counts even if it is the same.
+    pub fn resend(&mut self, index: u32) {
+        self.status[index as usize].attributes_changed = self.round;
+        self.touch(index);
+    }
+
+    /// Raises an entity's teleport counter, whose size was checked when the teleport was marked.
+    pub fn count_teleport(&mut self, index: u32) {
+        let mut attributes = self.details[index as usize].attributes.clone();
+        attributes.teleports = attributes.teleports.wrapping_add(1);
+        let counted = self.set_attributes(index, &attributes, |_| Ok(()));
+        debug_assert!(counted.is_ok(), "the other attributes were valid before");
+    }
+
     /// Drops the earlier inputs that no longer fit a packet.
     pub fn trim_inputs(&mut self, fits: impl Fn(Description) -> bool) {
         self.details.iter_mut().for_each(|details| details.trim_inputs(&self.name, &fits));

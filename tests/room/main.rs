@@ -1,9 +1,11 @@
 //! Rooms over simulated networks, a module for each situation.
 
 mod attachment;
+mod body_kinds;
 mod broken_links;
 mod chaos;
 mod churn;
+mod clock_changes;
 mod clocks;
 mod grabbing;
 mod joining;
@@ -22,4 +24,5 @@ mod sandbox;
 mod saving;
 mod scale;
 mod scenarios;
+mod teleports;
 mod wire;

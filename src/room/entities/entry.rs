@@ -3,6 +3,7 @@
 use std::mem::discriminant;
 use std::time::Duration;
 
+use super::body_kind::{KindWatch, set_kinematic};
 use crate::room::claim;
 use crate::room::config::Following;
 use crate::room::wire::{self, Record};
@@ -77,6 +78,7 @@ pub struct Entry {
     pub last_in_world: Option<NetState>,
     pub published: Option<Published>,
     pub announced: Announced,
+    pub kind_watch: KindWatch,
     pub following: Following,
     pub tuning: Option<CorrectionTuning>,
     pub priority: Option<f32>,
@@ -102,6 +104,7 @@ impl Entry {
             last_in_world: None,
             published: None,
             announced: Announced::default(),
+            kind_watch: KindWatch::default(),
             following,
             tuning: None,
             priority: None,
@@ -152,6 +155,20 @@ impl Entry {
         state
     }
 
+    /// Whether a state with this flag shows that the owner has switched the body itself.
+    pub fn is_switched_to(&self, kinematic: bool) -> bool {
+        self.kind_watch.agrees
+            && kinematic != self.record.kinematic
+            && self.announced.kinematic != Some(kinematic)
+    }
+
+    /// Records the owner's own switch, of which it needs no event.
+    pub fn switch_kind(&mut self, kinematic: bool, now: Timestamp) {
+        self.set_record(Record { kinematic, ..self.record });
+        self.announced.kinematic = self.announced.kinematic.map(|_| kinematic);
+        self.kind_watch.made_kinematic_at = kinematic.then_some(now);
+    }
+
     pub fn set_record(&mut self, record: Record) {
         self.record = record;
         self.attributes.room = wire::write(&record);
@@ -162,13 +179,5 @@ impl Entry {
         self.attributes.holder = None;
         self.attributes.input = None;
         self.set_record(Record { locked: false, ..self.record });
-    }
-}
-
-pub fn set_kinematic(state: &mut NetState, kinematic: bool) {
-    match state {
-        NetState::Body2(body) => body.kinematic = kinematic,
-        NetState::Body3(body) => body.kinematic = kinematic,
-        _ => {}
     }
 }

@@ -1,7 +1,9 @@
 //! The best claim to each entity, and how this peer makes its own.
 
+use std::collections::BTreeSet;
+
 use crate::room::claim::{self, Claim, VetoRule};
-use crate::room::entities::{Entry, Status, Table};
+use crate::room::entities::{Entry, KindWatch, Status, Table};
 use crate::room::error::RoomError;
 use crate::room::session::Session;
 use crate::room::wire::{Name, Record};
@@ -11,6 +13,8 @@ use crate::state::{EntityId, Timestamp};
 pub struct Ownership {
     pub table: Table,
     pub veto: VetoRule,
+    /// This peer's entities whose teleport counters the sender may raise.
+    pub(super) teleporting: BTreeSet<EntityId>,
     /// This peer claimed at epoch 0 before every peer had said what it owns, and some peer still has not.
     is_tentative: bool,
 }
@@ -83,6 +87,7 @@ impl Ownership {
         entry.attributes.epoch = epoch;
         entry.attributes.holder = held.then(|| session.name().to_owned());
         entry.lapsed = false;
+        entry.kind_watch.agrees &= !held;
         entry.set_record(Record { lap, ..entry.record });
         entry.state = entry.mark_kinematic(entry.state);
         Ok(session.publisher.publish(entry, None)?)
@@ -95,6 +100,8 @@ impl Ownership {
             // A dynamic replica already moves as it should. A kinematic one has no velocities of its own.
             entry.snap |= entry.announced.kinematic != Some(false);
             entry.announced.owner_is_outdated = true;
+            let was_dynamic = !entry.record.kinematic && entry.announced.kinematic != Some(true);
+            entry.kind_watch = KindWatch { agrees: was_dynamic, made_kinematic_at: None };
             entry.start = entry.state;
             entry.captured_at = now;
             entry.clear_control();

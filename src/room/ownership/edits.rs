@@ -1,7 +1,7 @@
 //! What the application does to an entity: taking it, and changing it as its owner.
 
 use super::claims::Ownership;
-use crate::room::entities::{Entry, Status};
+use crate::room::entities::{Entry, Status, kinematic_flag, set_kinematic};
 use crate::room::error::RoomError;
 use crate::room::session::Session;
 use crate::room::wire::Record;
@@ -13,6 +13,11 @@ pub fn grab(ownership: &mut Ownership, session: &mut Session, id: EntityId) -> R
     ownership.outbid(session, id, true)?;
     let entry = &mut ownership.table[id];
     entry.snap = false;
+    // A body that was made kinematic on the tick of the grab was only made ready to be held.
+    if entry.kind_watch.made_kinematic_at.take() == Some(session.clock.now()) && entry.record.kinematic {
+        entry.set_record(Record { kinematic: false, ..entry.record });
+        session.publisher.publish(entry, None)?;
+    }
     if entry.attributes.parent.is_some() { reparent(ownership, session, id, None, in_world) } else { Ok(()) }
 }
 
@@ -58,8 +63,15 @@ pub fn set_state(
     state: NetState,
 ) -> Result<(), RoomError> {
     let entry = ownership.own_entry(session, id)?;
-    let state = entry.mark_kinematic(state);
-    let is_touched = entry.attributes.epoch != claim::UNTOUCHED || frame::has_moved(&entry.start, &state);
+    let flag = kinematic_flag(&state);
+    let switch = flag.filter(|&flag| entry.is_switched_to(flag));
+    let mut state = entry.mark_kinematic(state);
+    if let Some(kinematic) = switch {
+        set_kinematic(&mut state, kinematic);
+    }
+    let is_touched = entry.attributes.epoch != claim::UNTOUCHED
+        || switch.is_some()
+        || frame::has_moved(&entry.start, &state);
     match entry.published {
         Some(published) => session.publisher.set_state(published, now, state)?,
         None => session.publisher.check_sendable(&entry.name, state, &entry.attributes)?,
@@ -72,7 +84,36 @@ pub fn set_state(
     entry.state = state;
     entry.captured_at = now;
     entry.snap = false;
+    if let Some(kinematic) = switch {
+        entry.switch_kind(kinematic, session.clock.now());
+        if let Some(published) = entry.published {
+            session.publisher.set_attributes(published, &entry.attributes)?;
+        }
+    }
+    if let Some(flag) = flag {
+        entry.kind_watch.agrees = flag == entry.record.kinematic && !entry.is_held();
+    }
     if is_touched { ownership.confirm(session, id) } else { Ok(()) }
+}
+
+/// Leaves it to the sender to raise the counter together with the state after the jump.
+pub fn teleport(ownership: &mut Ownership, session: &mut Session, id: EntityId) -> Result<(), RoomError> {
+    let entry = ownership.own_entry(session, id)?;
+    let raised =
+        Attributes { teleports: entry.attributes.teleports.wrapping_add(1), ..entry.attributes.clone() };
+    session.publisher.check_sendable(&entry.name, entry.state, &raised)?;
+    ownership.confirm(session, id)?;
+    if let Some(published) = ownership.table[id].published {
+        session.publisher.teleport(published)?;
+        ownership.teleporting.insert(id);
+    }
+    Ok(())
+}
+
+/// Keeps the entries' teleport counters up with the sender's. Call it after every poll of the sender.
+pub fn read_teleports(ownership: &mut Ownership, session: &Session) {
+    let Ownership { table, teleporting, .. } = ownership;
+    teleporting.retain(|&id| table.get(id).is_some() && session.publisher.read_teleports(&mut table[id]));
 }
 
 /// Attaches an entity to a parent, or with `None` detaches it. `state` is in its new frame.

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use super::claims::Ownership;
 use super::{edits, offers};
 use crate::room::claim;
-use crate::room::entities::{Announced, Entry, Status};
+use crate::room::entities::{Announced, Entry, Status, kinematic_flag};
 use crate::room::error::RoomError;
 use crate::room::save::SavedItem;
 use crate::room::session::Session;
 use crate::room::spawn::{Kind, Spawn};
 use crate::room::wire::{self, Name, Record};
-use crate::state::{Attributes, EntityId, NetState, PeerId, Timestamp};
+use crate::state::{Attributes, EntityId, PeerId, Timestamp};
 
 pub fn spawn(
     ownership: &mut Ownership,
@@ -31,6 +31,7 @@ pub fn spawn(
         }
         // The application's body is new, so it has to be told all over again.
         entry.announced = Announced { exists: true, ..Announced::default() };
+        entry.kind_watch.agrees = false;
         entry.snap = true;
         ownership.table.note_change(id);
         return Ok(id);
@@ -39,8 +40,7 @@ pub fn spawn(
     let record = Record {
         birth: if kind == Kind::Scene { 0 } else { new_birth(session, &name) },
         transient: kind == Kind::Transient,
-        kinematic: matches!(state, NetState::Body2(body) if body.kinematic)
-            || matches!(state, NetState::Body3(body) if body.kinematic),
+        kinematic: kinematic_flag(&state) == Some(true),
         ..Record::default()
     };
     let mut entry = Entry::new(&name, now, state, record, session.config.following);

@@ -146,6 +146,10 @@ fn adopt(ownership: &mut Ownership, session: &mut Session, offer: &Offer, record
     let entry = &mut ownership.table[id];
     entry.last_in_world = in_world;
     entry.announced.owner_is_outdated |= entry.owner(session.name()) != Some(&offer.attributes.owner);
+    if entry.status.is_local() {
+        // A relay goes on sending the entity, but from now on with the new owner's counter.
+        session.publisher.cancel_teleport(entry);
+    }
     entry.snap |= entry.attributes.teleports != offer.attributes.teleports;
     entry.attributes.clone_from(&offer.attributes);
     entry.record = record;

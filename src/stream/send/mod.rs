@@ -7,7 +7,9 @@ mod peers;
 mod select;
 mod sender;
 mod shared;
+mod teleports;
 mod tolerance;
+mod turns;
 
 pub use outbox::Outbox;
 pub use sender::Sender;

@@ -140,6 +140,9 @@ impl Peers {
                 closes_round |= peer.take_turn(Pass { is_beat, ..idle });
             }
         }
+        if closes_round {
+            shared.teleports.settle(&mut shared.world, &shared.store, &shared.config.tuning, now);
+        }
         let mut time = caller_now;
         if closes_round && shared.world.has_changes() {
             time = self.close_round(shared, caller_now);
@@ -213,7 +216,9 @@ impl Peers {
             return Some(Timestamp::ZERO);
         }
         let wake_at = self.wake_at.or_else(|| self.earliest_wake()).filter(|_| self.len() > 0)?;
-        Some(if shared.world.has_changes() { wake_at.min(self.metronome.next_beat()) } else { wake_at })
+        let changes_due =
+            if shared.world.has_changes() { Some(Timestamp::ZERO) } else { shared.teleports.next_due() };
+        Some(changes_due.map_or(wake_at, |due| wake_at.min(due.max(self.metronome.next_beat()))))
     }
 
     pub fn pop(&mut self) -> Option<(PeerId, Bytes)> {

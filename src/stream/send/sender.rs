@@ -121,6 +121,7 @@ impl Sender {
     pub fn despawn(&mut self, entity: EntityId) -> Result<(), SendError> {
         let index = self.shared.index(entity)?;
         self.peers.iter_mut().for_each(|peer| peer.despawn(&mut self.shared.world, index));
+        self.shared.teleports.cancel(index);
         self.shared.world.despawn(index);
         Ok(())
     }
@@ -186,10 +187,12 @@ impl Sender {
         })
     }
 
-    /// Marks this tick's state of an entity as a jump. Every replica snaps to it, once.
+    /// Marks a jump of an entity. Every replica snaps to the state after the jump, once.
+    ///
+    /// Call it just before or after that state is set. The entity's `teleports` counter rises when the state is
+    /// sent, or after 200 ms if none is set.
     pub fn teleport(&mut self, entity: EntityId) -> Result<(), SendError> {
-        self.shared
-            .edit_attributes(entity, |attributes| attributes.teleports = attributes.teleports.wrapping_add(1))
+        self.shared.teleport(entity)
     }
 
     /// Sets an entity's share of a link or a budget that is too small for all. The default is 1, and only the
@@ -306,7 +309,11 @@ impl Sender {
 
     /// Whether a peer has acknowledged every entity and removal as they now are.
     pub fn is_acknowledged(&self, peer: PeerId) -> bool {
-        self.peers.get(peer).is_some_and(|peer| peer.is_acknowledged(&self.shared))
+        self.peers.get(peer).is_some_and(|peer| {
+            let Shared { world, locator, teleports, .. } = &self.shared;
+            peer.is_acknowledged(&self.shared)
+                && !teleports.waiting().any(|index| peer.relevance.includes(world, locator, index))
+        })
     }
 
     /// Whether a peer has acknowledged an entity as it now is.
@@ -315,6 +322,7 @@ impl Sender {
             let Shared { world, locator, .. } = &self.shared;
             let changed = world.status[index as usize].changed;
             peer.relevance.includes(world, locator, index)
+                && !self.shared.teleports.is_waiting(index)
                 && peer.views.get(index).is_some_and(|view| view.acked_round >= changed)
         })
     }
@@ -333,6 +341,17 @@ impl Sender {
         state: &NetState,
     ) -> Result<(), StateError> {
         self.shared.check_entity(sender, name, attributes, state)
+    }
+
+    /// Whether a later poll may still raise the entity's `teleports` counter.
+    pub(crate) fn is_teleporting(&self, entity: EntityId) -> bool {
+        self.shared.index(entity).is_ok_and(|index| self.shared.teleports.contains(index))
+    }
+
+    pub(crate) fn cancel_teleport(&mut self, entity: EntityId) {
+        if let Ok(index) = self.shared.index(entity) {
+            self.shared.teleports.cancel(index);
+        }
     }
 
     fn peer(&self, id: PeerId) -> Result<&Peer, SendError> {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::teleports::Teleports;
 use crate::delivery::SteadyClock;
 use crate::format::{AnyStore, Capture};
 use crate::state::{
@@ -37,6 +38,7 @@ pub(super) struct Shared {
     pub store: AnyStore,
     pub locator: Locator,
     pub clock: SteadyClock,
+    pub teleports: Teleports,
     /// The largest packet that one entity may need, so that every peer can be sent it.
     pub entity_limit: usize,
     /// A copy of an entity's attributes to edit, kept so that an edit on every tick allocates nothing.
@@ -53,6 +55,7 @@ impl Shared {
             store,
             locator: Locator::default(),
             clock: SteadyClock::default(),
+            teleports: Teleports::default(),
             entity_limit: config.entity_limit(),
             draft: Attributes::default(),
         };
@@ -162,6 +165,17 @@ impl Shared {
     pub fn set_attributes(&mut self, id: EntityId, attributes: &Attributes) -> Result<(), SendError> {
         let (index, limit) = (self.index(id)?, self.entity_limit);
         Ok(self.world.set_attributes(index, attributes, |entity| check_size(&self.store, entity, limit))?)
+    }
+
+    pub fn teleport(&mut self, id: EntityId) -> Result<(), SendError> {
+        let index = self.index(id)?;
+        let details = &self.world.details[id.index()];
+        self.draft.copy_from(&details.attributes);
+        self.draft.teleports = self.draft.teleports.wrapping_add(1);
+        self.check_entity(&self.world.name, &details.name, &self.draft, &NetState::Empty)?;
+        self.teleports.mark(&self.world, &self.store, &self.config.tuning, index);
+        self.world.resend(index);
+        Ok(())
     }
 
     pub fn edit_attributes(

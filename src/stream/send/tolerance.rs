@@ -2,13 +2,13 @@
 //!
 //! Sines differ between platforms and packets must not, so none is used here.
 
-use std::f32::consts::TAU;
 use std::time::Duration;
 
 use glam::{Quat, Vec3};
 
 use super::shared::{Pass, Shared};
-use crate::state::{Motion, NetState, SparseMap, Timestamp};
+use super::turns::{planar_angle, planar_turn, turn_between};
+use crate::state::{Motion, SparseMap, Timestamp};
 use crate::world::{Presence, View};
 
 /// The error of whatever has to be sent regardless.
@@ -71,26 +71,6 @@ impl DeadReckoning {
     pub fn forget(&mut self, index: u32) {
         self.sent.remove(index);
     }
-}
-
-fn planar_angle(state: &NetState) -> Option<f32> {
-    match state {
-        NetState::Body2(body) => Some(body.rotation),
-        NetState::Mover2(mover) => Some(mover.rotation),
-        _ => None,
-    }
-}
-
-/// The shorter way from one angle to another.
-fn planar_turn(from: f32, to: f32) -> f32 {
-    let turn = (to - from).abs() % TAU;
-    turn.min(TAU - turn)
-}
-
-/// The chord between unit quaternions is half the angle between them, where that is small.
-fn turn_between(a: Quat, b: Quat) -> f32 {
-    let (a, b) = (a.normalize(), b.normalize());
-    2.0 * (a - b).length().min((a + b).length())
 }
 
 /// Turns by a rational approximation.

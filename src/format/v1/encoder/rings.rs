@@ -80,6 +80,11 @@ impl Rings {
         self.get(self.of(index).newest)
     }
 
+    pub fn second_newest(&self, index: u32) -> Option<&Version> {
+        let oldest_first = std::iter::successors(Some(self.newest(index)), |it| Some(self.get(it.next)));
+        oldest_first.take(self.of(index).length.into()).skip(1).last()
+    }
+
     /// Lets rings grow until they reach back this many states.
     pub fn reach_back(&mut self, states: u64) {
         self.spare_depth = u64::from(RETENTION).saturating_sub(states) as u16;

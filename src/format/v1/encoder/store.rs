@@ -73,6 +73,11 @@ impl Store for V1Store {
         self.rings.newest(index).time.timestamp()
     }
 
+    fn state_before(&self, index: u32, round: u64) -> Option<(NetState, Timestamp)> {
+        let before = self.rings.second_newest(index).filter(|_| self.rings.newest(index).round == round)?;
+        Some((self.model.restore(&before.state), before.time.timestamp()))
+    }
+
     fn size_bound(&self, Description { sender, name, attributes, inputs }: Description) -> usize {
         largest_packet(sender, name, attributes, inputs)
     }
