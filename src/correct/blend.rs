@@ -4,10 +4,8 @@ use glam::Vec3;
 
 use super::access::Access;
 use super::kinematics::{Kinematics, extrapolation_time, factor, should_coast};
-use super::offset::Offset;
 use super::rotation::{rotated, rotation_between};
-use super::settling::Settling;
-use super::{Body, BodyKind, CorrectionOutcome, Pose};
+use super::{Body, BodyKind, CorrectionOutcome};
 use crate::state::math::lower_vector;
 use crate::state::{CorrectionTuning, Dim, NetworkApplyContext, RigidBodyNetState};
 
@@ -19,12 +17,13 @@ use crate::state::{CorrectionTuning, Dim, NetworkApplyContext, RigidBodyNetState
 pub struct RigidBodyCorrection;
 
 impl RigidBodyCorrection {
-    /// The snapshot that the owner sends.
+    /// The snapshot that the owner sends. A static body counts as a kinematic one that sleeps.
     pub fn capture<B: Body + ?Sized>(body: &B) -> RigidBodyNetState<B::Dim> {
+        let kind = body.kind();
         let mut state = RigidBodyNetState::new(body.position(), body.rotation())
             .with_velocities(body.linear_velocity(), body.angular_velocity())
-            .with_asleep(body.is_asleep());
-        state.kinematic = matches!(body.kind(), BodyKind::KinematicPosition | BodyKind::KinematicVelocity);
+            .with_asleep(body.is_asleep() || kind == BodyKind::Static);
+        state.kinematic = kind != BodyKind::Dynamic;
         state.locks = body.locks();
         state
     }
@@ -44,7 +43,7 @@ impl RigidBodyCorrection {
         state: &RigidBodyNetState<B::Dim>,
         ctx: &NetworkApplyContext,
     ) -> CorrectionOutcome {
-        let mut body = Access::new(body);
+        let mut body = Access::about(body, Vec3::ZERO);
         let target = target(state, ctx.age, &ctx.tuning);
         if body.kind == BodyKind::Static || !target.is_finite() {
             return CorrectionOutcome::None;
@@ -86,44 +85,12 @@ pub fn correct_rigid_body<B: Body + ?Sized>(
     RigidBodyCorrection::correct(body, state, ctx)
 }
 
-/// The default gains bring a free body from the snap distance into the deadzone in 0.8 s.
-const SLEEP_GRACE: Duration = Duration::from_secs(1);
-
-/// Blend correction that gives up on a sleeping target. Blending stops at the deadzone's edge, and in a
-/// heap the neighbours push the body back over it.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct SettlingBlend<D: Dim> {
-    pub target: Option<Pose<D>>,
-    settling: Settling,
-}
-
-impl<D: Dim> SettlingBlend<D> {
-    pub fn correct<B: Body<Dim = D> + ?Sized>(
-        &mut self,
-        body: &mut B,
-        state: &RigidBodyNetState<D>,
-        ctx: &NetworkApplyContext,
-    ) -> CorrectionOutcome {
-        let target = target(state, ctx.age, &ctx.tuning);
-        self.target = target.is_finite().then(|| target.pose());
-        let mut ctx = *ctx;
-        if state.asleep && body.kind() == BodyKind::Dynamic {
-            let error = Offset::between(&Access::new(body).local, &target);
-            let near = error.is_within(ctx.tuning.deadzone(), ctx.tuning.rotation_deadzone());
-            ctx.snap |= self.settling.is_overdue(near && body.is_asleep(), ctx.dt, SLEEP_GRACE) && !near;
-        } else {
-            self.settling = Settling::default();
-        }
-        RigidBodyCorrection::correct(body, state, &ctx)
-    }
-}
-
 fn target<D: Dim>(state: &RigidBodyNetState<D>, age: Duration, tuning: &CorrectionTuning) -> Kinematics {
     let seconds = if state.asleep { 0.0 } else { extrapolation_time(age, tuning) };
     Kinematics::of(state).advanced(seconds, Vec3::ZERO)
 }
 
-fn blend<B: Body + ?Sized>(
+pub(super) fn blend<B: Body + ?Sized>(
     body: &mut Access<B>,
     target: &Kinematics,
     target_asleep: bool,

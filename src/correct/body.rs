@@ -82,4 +82,29 @@ pub trait Body {
     fn gravity_scale(&self) -> f32 {
         1.0
     }
+
+    /// The point, in the body's own frame, whose velocity [`linear_velocity`](Self::linear_velocity) is. Most
+    /// engines use the centre of mass. The default is the origin.
+    fn local_center_of_mass(&self) -> Vector<Self::Dim> {
+        Default::default()
+    }
+
+    /// Whether it is a link of an articulation, which must not be made kinematic. With `None`, for not known,
+    /// correctors take one step to find out. The default is `Some(false)`.
+    fn is_link(&self) -> Option<bool> {
+        Some(false)
+    }
+
+    /// The share of a straight way that its centre of mass can travel before fixed scenery stops it, from 0 to 1.
+    /// This alone may be called after a write. The default is `None`, for not known.
+    fn sweep(&self, from: Vector<Self::Dim>, to: Vector<Self::Dim>) -> Option<f32> {
+        let _ = (from, to);
+        None
+    }
+
+    /// Whether it has continuous collision detection. If it cannot [`sweep`](Self::sweep), correctors then
+    /// leave a long move to the engine. The default is false.
+    fn has_ccd(&self) -> bool {
+        false
+    }
 }

@@ -1,6 +1,7 @@
-use super::blend::SettlingBlend;
+use super::blend_follower::BlendFollower;
+use super::kinematics::Kinematics;
 use super::{Body, CorrectionOutcome, Forecast, History, Interpolation, Pose};
-use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState};
+use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState, SettingError};
 
 /// One replica's corrector, of any kind. Keep one beside each body.
 ///
@@ -26,19 +27,33 @@ pub struct Follower<D: Dim>(Corrector<D>);
 
 #[derive(Clone, Debug)]
 enum Corrector<D: Dim> {
-    Blend(SettlingBlend<D>),
+    Blend(Box<BlendFollower<D>>),
     Forecast(Box<Forecast<D>>),
     History(Box<History<D>>),
     Interpolation(Box<Interpolation<D>>),
 }
 
 impl<D: Dim> Follower<D> {
-    /// Follows by [`RigidBodyCorrection`](super::RigidBodyCorrection), with one addition: a replica that is
-    /// still astray a second after its owner fell asleep snaps. Blending alone can keep a heap awake for ever.
+    /// Follows by [`RigidBodyCorrection`](super::RigidBodyCorrection), with what that cannot do without a memory.
+    /// A replica that is right by itself is left alone, and one that is stuck, or still astray a second after its
+    /// owner fell asleep, snaps.
     ///
     /// The other three correctors convert with `from`.
     pub fn blend() -> Self {
-        Self(Corrector::Blend(SettlingBlend::default()))
+        Self(Corrector::Blend(Box::default()))
+    }
+
+    /// The same for a world with this many units to the metre, such as 100 pixels. Its gravity stays as it is.
+    pub fn scaled(mut self, units_per_metre: f32) -> Result<Self, SettingError> {
+        SettingError::positive("units_per_metre", units_per_metre)?;
+        match &mut self.0 {
+            Corrector::Forecast(forecast) => {
+                forecast.set_settings(forecast.settings().scaled(units_per_metre)?)
+            }
+            Corrector::History(history) => history.set_settings(history.settings().scaled(units_per_metre)?),
+            Corrector::Blend(_) | Corrector::Interpolation(_) => {}
+        }
+        Ok(self)
     }
 
     /// Corrects the replica. Call it on every tick, whether or not a snapshot has come.
@@ -64,10 +79,23 @@ impl<D: Dim> Follower<D> {
         }
     }
 
+    pub(crate) fn drawn(&self, body: &Kinematics) -> Kinematics {
+        self.history().map_or(*body, |history| history.drawn(body))
+    }
+
+    /// The interpolation that moves the body, which may be a forecast's fallback.
+    pub(crate) fn playback(&mut self) -> Option<&mut Interpolation<D>> {
+        match &mut self.0 {
+            Corrector::Interpolation(interpolation) => Some(interpolation),
+            Corrector::Forecast(forecast) => forecast.fallback(),
+            _ => None,
+        }
+    }
+
     /// The pose that the last call aimed at, for debug drawing.
     pub fn target(&self) -> Option<Pose<D>> {
         match &self.0 {
-            Corrector::Blend(blend) => blend.target,
+            Corrector::Blend(blend) => blend.target(),
             Corrector::Forecast(forecast) => forecast.target(),
             Corrector::History(history) => history.target(),
             Corrector::Interpolation(interpolation) => interpolation.target(),
@@ -78,7 +106,7 @@ impl<D: Dim> Follower<D> {
     /// ticks on which it wasn't followed.
     pub fn reset(&mut self) {
         match &mut self.0 {
-            Corrector::Blend(blend) => *blend = SettlingBlend::default(),
+            Corrector::Blend(blend) => **blend = BlendFollower::default(),
             Corrector::Forecast(forecast) => forecast.reset(),
             Corrector::History(history) => history.reset(),
             Corrector::Interpolation(interpolation) => interpolation.reset(),

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use glam::{Quat, Vec3};
 
-use super::Pose;
 use super::rotation::{rotated, unit_rotation};
+use super::{Body, Pose};
 use crate::state::math::{lift_angular, lift_vector, lower_angular, lower_rotation, lower_vector};
 use crate::state::{CorrectionTuning, Dim, NetworkApplyContext, RigidBodyNetState};
 
 /// A pose and its velocities.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Kinematics {
+pub(crate) struct Kinematics {
     pub position: Vec3,
     pub rotation: Quat,
     pub linear: Vec3,
@@ -28,6 +28,15 @@ impl Kinematics {
         }
     }
 
+    pub fn of_body<B: Body + ?Sized>(body: &B) -> Self {
+        Self {
+            position: lift_vector::<B::Dim>(body.position()),
+            rotation: unit_rotation::<B::Dim>(body.rotation()),
+            linear: lift_vector::<B::Dim>(body.linear_velocity()),
+            angular: lift_angular::<B::Dim>(body.angular_velocity()),
+        }
+    }
+
     /// This motion, with the switches of another state.
     pub fn to_state<D: Dim>(self, like: &RigidBodyNetState<D>) -> RigidBodyNetState<D> {
         RigidBodyNetState {
@@ -36,6 +45,31 @@ impl Kinematics {
             linear_velocity: lower_vector::<D>(self.linear),
             angular_velocity: lower_angular::<D>(self.angular),
             ..*like
+        }
+    }
+
+    /// The same, with the position of a point that is given in the body's frame.
+    #[inline]
+    pub fn shifted(self, point: Vec3) -> Self {
+        if point == Vec3::ZERO {
+            self
+        } else {
+            Self { position: self.position + self.rotation * point, ..self }
+        }
+    }
+
+    /// The pose in the frame of a `parent`. The velocities stay as they are.
+    pub fn within(self, parent: &Self) -> Self {
+        let back = parent.rotation.conjugate();
+        Self { position: back * (self.position - parent.position), rotation: back * self.rotation, ..self }
+    }
+
+    /// The inverse of [`within`](Self::within).
+    pub fn placed_in(self, parent: &Self) -> Self {
+        Self {
+            position: parent.shifted(self.position).position,
+            rotation: parent.rotation * self.rotation,
+            ..self
         }
     }
 

@@ -15,8 +15,12 @@
 //! and a replica that holds one is snapped.
 
 mod access;
+mod agreement;
 mod blend;
+mod blend_follower;
 mod body;
+mod chase;
+mod easing;
 mod feed;
 mod follower;
 mod forecast;
@@ -27,6 +31,7 @@ mod mover;
 mod offset;
 mod outcome;
 mod pose;
+mod probe;
 mod rotation;
 mod settings;
 mod settling;
@@ -43,6 +48,16 @@ pub use interpolation::{Interpolation, InterpolationSettings};
 pub use mover::{Mover, MoverCorrection, capture_mover, correct_mover};
 pub use outcome::CorrectionOutcome;
 pub use pose::{Pose, StepBlend};
+
+/// What `bind` builds on.
+pub(crate) mod internals {
+    pub(crate) use super::access::Access;
+    pub(crate) use super::easing::Easing;
+    pub(crate) use super::interpolation::Phase;
+    pub(crate) use super::kinematics::Kinematics;
+    pub(crate) use super::offset::Offset;
+    pub(crate) use super::probe::Probe;
+}
 
 type Vector<D> = <D as crate::Dim>::Vector;
 type Rotation<D> = <D as crate::Dim>::Rotation;

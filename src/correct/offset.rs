@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use glam::Vec3;
 
 use super::kinematics::Kinematics;
@@ -7,7 +5,7 @@ use super::rotation::{rotated, rotation_between};
 
 /// The difference between two poses. The rotation is a world axis times an angle.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Offset {
+pub(crate) struct Offset {
     pub position: Vec3,
     pub rotation: Vec3,
 }
@@ -22,6 +20,10 @@ impl Offset {
         Kinematics { position: state.position + self.position, rotation, ..*state }
     }
 
+    pub fn is_zero(&self) -> bool {
+        *self == Self::default()
+    }
+
     pub fn is_within(&self, distance: f32, angle: f32) -> bool {
         self.position.length() <= distance && self.rotation.length() <= angle
     }
@@ -33,17 +35,5 @@ impl Offset {
         let hidden = offset.is_within(limit, f32::MAX);
         *self = if hidden { offset } else { Self::default() };
         hidden
-    }
-
-    /// Shrinks by a factor of e in `time`, and reaches exactly zero in the end.
-    pub fn decay(&mut self, seconds: f32, time: Duration) {
-        if *self == Self::default() {
-            return;
-        }
-        // `max` turns the NaN of zero over zero into no offset.
-        let kept = (-seconds / time.as_secs_f32()).exp().max(0.0);
-        for part in [&mut self.position, &mut self.rotation] {
-            *part = if part.length_squared() < 1e-12 { Vec3::ZERO } else { *part * kept };
-        }
     }
 }

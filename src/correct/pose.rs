@@ -32,7 +32,7 @@ impl<D: Dim> Pose<D> {
         Self::lower(position, turn(from, to, fraction))
     }
 
-    pub(super) fn lower(position: Vec3, rotation: Quat) -> Self {
+    pub(crate) fn lower(position: Vec3, rotation: Quat) -> Self {
         Self::new(lower_vector::<D>(position), lower_rotation::<D>(rotation))
     }
 }
@@ -68,6 +68,10 @@ impl<D: Dim> StepBlend<D> {
     /// Adds the pose of the step that just ran.
     pub fn push(&mut self, pose: Pose<D>) {
         *self = Self { previous: self.latest, latest: pose };
+    }
+
+    pub(crate) fn with_latest(self, latest: Pose<D>) -> Self {
+        Self { latest, ..self }
     }
 
     /// The pose once this `fraction` of a step has passed since the last one: the step before at 0 or

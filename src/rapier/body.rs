@@ -95,4 +95,17 @@ impl Body for RigidBody {
     fn gravity_scale(&self) -> f32 {
         RigidBody::gravity_scale(self)
     }
+
+    fn local_center_of_mass(&self) -> Vector {
+        RigidBody::local_center_of_mass(self).into()
+    }
+
+    // Only the world's `MultibodyJointSet` knows.
+    fn is_link(&self) -> Option<bool> {
+        None
+    }
+
+    fn has_ccd(&self) -> bool {
+        self.is_ccd_enabled()
+    }
 }

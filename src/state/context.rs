@@ -22,13 +22,23 @@ pub struct NetworkApplyContext {
     pub tuning: CorrectionTuning,
     /// The capture time on the owner's clock, which tells one snapshot from the next.
     pub captured_at: Option<Timestamp>,
+    pub(crate) cadence: Option<Cadence>,
+}
+
+/// How the snapshots of a stream's moving entities come, in seconds. They all play back by these figures.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Cadence {
+    pub interval: f32,
+    /// The mean and the mean deviation of the age that a snapshot reaches before the next one comes.
+    pub lateness: f32,
+    pub deviation: f32,
 }
 
 impl NetworkApplyContext {
     /// A context with the default tuning that neither snaps nor coasts.
     pub fn new(age: Duration, dt: Duration) -> Self {
         let tuning = CorrectionTuning::default();
-        Self { age, since_received: None, dt, snap: false, tuning, captured_at: None }
+        Self { age, since_received: None, dt, snap: false, tuning, captured_at: None, cadence: None }
     }
 }
 

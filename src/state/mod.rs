@@ -21,6 +21,7 @@ mod time;
 pub use attributes::Attributes;
 pub(crate) use attributes::InputTrail;
 pub use body::{AxisLocks, RigidBodyNetState};
+pub(crate) use context::Cadence;
 pub use context::{CorrectionTuning, NetworkApplyContext};
 pub use dim::{D2, D3, Dim};
 pub use error::{Field, Problem, SettingError, StateError};

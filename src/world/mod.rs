@@ -17,6 +17,6 @@ pub use event::{Event, RemovalReason};
 pub use interest::{Interest, Visibility};
 pub(crate) use locator::Locator;
 pub(crate) use relevance::Relevance;
-pub(crate) use replicas::{Inputs, Replica, Replicas, Snapshot, attribute_bytes};
+pub(crate) use replicas::{Inputs, LastTick, Replica, Replicas, Snapshot, attribute_bytes};
 pub(crate) use tombstones::Tombstones;
 pub(crate) use view::{Presence, View, Views};

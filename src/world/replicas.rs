@@ -31,8 +31,18 @@ pub(crate) struct Replica {
     /// Whether it is in the list of active replicas, and the seconds of ticks since it was last disturbed.
     is_active: bool,
     calm_for: f32,
+    pub last_tick: LastTick,
     /// What most updates leave alone is kept out of their way.
     pub details: Box<Details>,
+}
+
+/// What the last tick saw of a replica's snapshot, in seconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct LastTick {
+    pub age: f32,
+    /// The time between that snapshot and the one before.
+    pub interval: f32,
+    pub was_moving: bool,
 }
 
 #[derive(Debug)]
@@ -72,6 +82,8 @@ pub(crate) struct Replicas {
     /// The slots of the replicas that may need correcting.
     active: Vec<u32>,
     bytes: usize,
+    /// How many have ever been removed.
+    pub removals: u64,
     /// What the last packet did.
     pub events: Vec<Event>,
     pub updated: Vec<EntityId>,
@@ -125,6 +137,7 @@ impl Replicas {
             snap: true,
             is_active: false,
             calm_for: 0.0,
+            last_tick: LastTick::default(),
             details,
         });
         self.events.push(Event::Spawned(id));
@@ -137,6 +150,7 @@ impl Replicas {
             self.names.remove(&replica.details.name);
             self.ids.remove(id.index);
             self.bytes -= replica.bytes();
+            self.removals += 1;
             self.events.push(Event::Removed { id, name: replica.details.name, reason });
         }
         // Only a caller that ticks the active replicas empties their list.

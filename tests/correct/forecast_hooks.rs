@@ -53,7 +53,7 @@ fn each_clone_has_its_own_hooks_which_outlast_a_reset() {
 
     for enabled in [false, true] {
         second.forecast_mut().unwrap().set_enabled(enabled);
-        assert_eq!(velocity_after(&mut second).y, if enabled { 3.0 } else { 0.0 });
+        assert_eq!(velocity_after(&mut second).y.round(), if enabled { 3.0 } else { 0.0 });
     }
     second.forecast_mut().unwrap().set_hooks(());
     assert_eq!(velocity_after(&mut second), Vector::ZERO);

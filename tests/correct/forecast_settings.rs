@@ -141,6 +141,8 @@ fn a_replica_lags_by_the_age_beyond_the_longest_extrapolation() {
         let mut rig = floating(settings, RigidBodyBuilder::dynamic().linvel(Vector::X * 5.0));
         rig.latency = millis(149);
         rig.send_interval = rig.dt;
+        // A replica that is right by itself would be left alone.
+        rig.replica_body().set_linvel(Vector::ZERO, true);
         rig.run(1.0);
         assert_near(rig.run(0.5), lag, 0.025);
     }

@@ -15,8 +15,8 @@ pub(super) struct Lag {
 }
 
 impl Lag {
-    pub fn new(time: Duration, speed: f32) -> Self {
-        Self { seconds: time.as_secs_f32(), speed }
+    pub fn new(seconds: f32, speed: f32) -> Self {
+        Self { seconds, speed }
     }
 
     /// Keeps the distance from growing when the owner speeds up, which would draw the body backward.

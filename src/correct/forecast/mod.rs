@@ -16,13 +16,20 @@ pub use settings::{CorrectionType, DeadzoneMode, ForecastSettings, GravityMode, 
 use stall::Stall;
 
 use super::access::Access;
+use super::agreement::Agreement;
+use super::chase::Chase;
+use super::easing::{CATCH_UP, Easing, not_backward};
 use super::feed::{Feed, Snapshot};
 use super::kinematics::{Kinematics, factor, should_coast};
 use super::offset::Offset;
+use super::probe::Probe;
 use super::settling::Settling;
 use super::{Body, BodyKind, CorrectionOutcome, Interpolation, Pose};
 use crate::state::math::{lift_vector, lower_vector};
 use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState};
+
+/// A change of velocity of this many snap distances a second, in one step, is a hard contact.
+const HARD_CONTACT: f32 = 2.5;
 
 /// Forecast correction: on every step, extrapolate the snapshot to now, judge the error, and steer the
 /// body toward the target by its velocity. It follows the behaviour that Photon documents for Fusion 2's
@@ -45,7 +52,11 @@ pub struct Forecast<D: Dim> {
     gravity: D::Vector,
     enabled: bool,
     hooks: Option<InstalledHooks<D>>,
-    feed: Feed,
+    feed: Feed<D>,
+    probe: Probe,
+    agreement: Agreement,
+    /// The body's velocity on the last tick.
+    last_velocity: Vec3,
     lag: Lag,
     stall: Stall,
     impact: ImpactWindow,
@@ -62,8 +73,7 @@ struct Step<'a, B: Body + ?Sized> {
     body: Access<'a, B>,
     state: &'a RigidBodyNetState<B::Dim>,
     ctx: &'a NetworkApplyContext,
-    /// The snapshot, with the velocities that a stream may have left out.
-    remote: Kinematics,
+    snapshot: Snapshot,
     target: Kinematics,
     report: ForecastDiagnostics<B::Dim>,
 }
@@ -77,6 +87,9 @@ impl<D: Dim> Forecast<D> {
             enabled: true,
             hooks: None,
             feed: Feed::default(),
+            probe: Probe::Idle,
+            agreement: Agreement::default(),
+            last_velocity: Vec3::ZERO,
             lag: Lag::default(),
             stall: Stall::default(),
             impact: ImpactWindow::default(),
@@ -194,7 +207,9 @@ impl<D: Dim> Forecast<D> {
     /// Forgets the past, and keeps the settings, switches and hooks.
     pub fn reset(&mut self) {
         let hooks = self.hooks.take();
-        *self = Self { settings: self.settings, enabled: self.enabled, hooks, ..Self::new(self.gravity) };
+        let probe = self.interpolation.as_ref().map_or(self.probe, |interpolation| interpolation.probe);
+        *self =
+            Self { settings: self.settings, enabled: self.enabled, hooks, probe, ..Self::new(self.gravity) };
     }
 
     /// Corrects the replica. Call it before every fixed step.
@@ -221,29 +236,26 @@ impl<D: Dim> Forecast<D> {
         ctx: &NetworkApplyContext,
         hooks: &mut (impl ForecastHooks<D> + ?Sized),
     ) -> CorrectionOutcome {
-        if !self.is_enabled() {
-            if self.interpolation.is_none() {
-                self.reset();
-            }
-            let interpolation = self.interpolation.get_or_insert_default();
-            interpolation.set_settings(self.settings.interpolation());
+        if let Some(interpolation) = self.fallback() {
             return interpolation.correct(body, state, ctx);
         }
-        let mut body = Access::new(body);
-        let Some(snapshot) = self.feed.observe(state, ctx).filter(|_| body.kind != BodyKind::Static) else {
+        let interpolation = self.interpolation.take();
+        let probe = interpolation.as_ref().map_or(self.probe, |interpolation| interpolation.probe);
+        let mut body = Access::new(body).resume(probe, ctx);
+        self.probe = body.probe;
+        let snapshot = self.feed.observe(state, body.center, ctx);
+        let Some(snapshot) = snapshot.filter(|_| body.kind != BodyKind::Static) else {
             return CorrectionOutcome::None;
         };
-        let was_interpolated = self.interpolation.take().is_some();
         if self.settings.sync_kind() {
-            body.adopt(state);
-        } else if was_interpolated {
-            body.set_kinematic(state.kinematic);
+            body.adopt(state, ctx);
+        } else if interpolation.is_some() {
+            body.set_kinematic(state.kinematic, ctx);
         }
         self.placed &= !snapshot.fresh;
-        self.impact.notice_stop(&body.local, self.feed.elapsed, &self.settings);
+        self.impact.notice_stop(&body.local, self.feed.clock.elapsed, &self.settings);
 
-        let gravity = body.gravity(lift_vector::<D>(self.gravity));
-        let target = self.next_target(&snapshot, gravity, state, ctx, hooks);
+        let target = self.next_target(&body, &snapshot, state, ctx, hooks);
         let report = ForecastDiagnostics {
             remote: *state,
             target,
@@ -254,20 +266,39 @@ impl<D: Dim> Forecast<D> {
             impact_weight: self.impact.advance(ctx.age, ctx.dt, &self.settings),
         };
         let mut step =
-            Step { body, state, ctx, remote: snapshot.motion, target: Kinematics::of(&target), report };
+            Step { target: Kinematics::of(&target).shifted(body.center), body, state, ctx, snapshot, report };
         self.impact.local = step.body.local;
         self.impact.target = step.target;
         let outcome =
             if step.target.is_finite() { self.run(&mut step, hooks) } else { CorrectionOutcome::None };
         self.diagnostics = Some(step.report);
+        self.probe = step.body.probe;
+        self.last_velocity = step.body.local.linear;
+        if matches!(outcome, CorrectionOutcome::Blend | CorrectionOutcome::Snap) {
+            self.agreement.end();
+        }
         outcome
     }
 
+    /// What moves the body while forecasting is off.
+    pub(super) fn fallback(&mut self) -> Option<&mut Interpolation<D>> {
+        if self.is_enabled() {
+            return None;
+        }
+        if self.interpolation.is_none() {
+            self.reset();
+        }
+        let interpolation =
+            self.interpolation.get_or_insert_with(|| Box::new(Interpolation::after(self.probe)));
+        interpolation.set_settings(self.settings.interpolation());
+        Some(interpolation)
+    }
+
     /// Extrapolates to local time, less the lag that a snap has left.
-    fn next_target(
+    fn next_target<B: Body<Dim = D> + ?Sized>(
         &mut self,
+        body: &Access<B>,
         snapshot: &Snapshot,
-        gravity: Vec3,
         state: &RigidBodyNetState<D>,
         ctx: &NetworkApplyContext,
         hooks: &mut (impl ForecastHooks<D> + ?Sized),
@@ -278,12 +309,33 @@ impl<D: Dim> Forecast<D> {
         self.lag.observe_speed(snapshot.motion.linear.length());
         let lag = self.lag;
         self.lag.advance(ctx.dt);
-        let seconds = ctx.age.min(self.settings.max_extrapolation()).as_secs_f32() - lag.seconds();
-        let mut proposed = equations::extrapolate(snapshot, seconds, gravity, &self.settings);
+        let gravity = body.gravity(lift_vector::<D>(self.gravity));
+        let guess =
+            equations::extrapolate(snapshot, self.lead(snapshot) - lag.seconds(), gravity, &self.settings);
+        // The engine itself stops a dynamic body, which must go on at the wall's speed in order to bounce.
+        let mut proposed =
+            if body.is_dynamic() { guess } else { body.short_of_scenery(snapshot.motion.position, guess) };
         proposed.linear *= lag.pace(ctx.dt);
         proposed.angular *= lag.pace(ctx.dt);
         let age = ctx.age.saturating_sub(Duration::try_from_secs_f32(lag.seconds()).unwrap_or(Duration::MAX));
-        hooks.extrapolate(state, proposed.to_state(state), &NetworkApplyContext { age, ..*ctx })
+        let proposed = proposed.shifted(-body.center).to_state(state);
+        hooks.extrapolate(state, proposed, &NetworkApplyContext { age, ..*ctx })
+    }
+
+    /// The seconds by which a snapshot is extrapolated.
+    fn lead(&self, snapshot: &Snapshot) -> f32 {
+        snapshot.age.min(self.settings.max_extrapolation().as_secs_f32())
+    }
+
+    /// Whether the replica's own simulation has been right so far. Hard contacts are the impact window's business.
+    fn is_right<B: Body<Dim = D> + ?Sized>(&mut self, step: &Step<B>) -> bool {
+        let local = &step.body.local;
+        let hard = HARD_CONTACT * step.ctx.tuning.snap_distance();
+        let was_hit = self.last_velocity.distance(local.linear) > hard;
+        if was_hit && step.report.impact_weight == 1.0 {
+            self.agreement.end();
+        }
+        step.body.is_dynamic() && self.agreement.holds(local, &step.snapshot, &self.feed, step.ctx)
     }
 
     fn run<B: Body<Dim = D> + ?Sized>(
@@ -291,7 +343,7 @@ impl<D: Dim> Forecast<D> {
         step: &mut Step<B>,
         hooks: &mut (impl ForecastHooks<D> + ?Sized),
     ) -> CorrectionOutcome {
-        let (local, asleep) = (step.body.local, step.state.asleep);
+        let (local, asleep) = (step.body.local, step.snapshot.asleep);
         if step.ctx.snap || !local.is_finite() {
             // Walls don't stop a kinematic body, and one that is at the target already is in no wall.
             let is_safe = !step.body.is_dynamic() || self.is_near(step);
@@ -302,12 +354,18 @@ impl<D: Dim> Forecast<D> {
             return CorrectionOutcome::Coast;
         }
 
+        if self.is_right(step) {
+            self.stall = Stall::default();
+            self.impact.departure = Some((local.position, local.linear));
+            return CorrectionOutcome::None;
+        }
+
         let error = Offset::between(&local, &step.target);
         // A predicted move is meant to differ from the snapshot, so it is neither stalled nor overdue.
         let is_predicted = self.impact.is_by_hand && step.report.impact_weight == 0.0;
         let wedged = step.body.is_dynamic()
             && !is_predicted
-            && self.stall.update(local.position, error.position, self.feed.elapsed, &self.settings);
+            && self.stall.update(local.position, error.position, self.feed.clock.elapsed, &self.settings);
         let Stall { similarity, progress, time: stall_time, .. } = self.stall;
         step.report = ForecastDiagnostics { similarity, progress, stall_time, ..step.report };
         let proposed = match equations::band(&error, &self.settings) {
@@ -315,7 +373,7 @@ impl<D: Dim> Forecast<D> {
             ErrorBand::Snap if !self.would_snap_help(step, &error) => ErrorBand::Correct,
             band => band,
         };
-        let local_state = local.to_state(step.state).with_asleep(step.body.asleep);
+        let local_state = step.to_state(&local).with_asleep(step.body.asleep);
         let band = hooks.judge(&local_state, &step.report.target, proposed, step.ctx);
         if band == ErrorBand::Snap {
             return self.snap_to_remote(step, hooks);
@@ -330,13 +388,17 @@ impl<D: Dim> Forecast<D> {
         let (weight, dt) = (step.report.impact_weight, step.ctx.dt.as_secs_f32());
         let next = if band == ErrorBand::Correct {
             let proposed = if dt > 0.0 {
-                equations::correct(&local, &step.target, weight, dt, &self.settings)
+                step.without_going_back(equations::correct(&local, &step.target, weight, dt, &self.settings))
             } else {
                 local
             };
-            let proposed_state = proposed.to_state(step.state);
+            let proposed_state = step.to_state(&proposed);
             let chosen = hooks.correct(&local_state, &step.report.target, proposed_state, weight, step.ctx);
-            if chosen == proposed_state { proposed } else { Kinematics::of(&chosen) }
+            if chosen == proposed_state {
+                proposed
+            } else {
+                Kinematics::of(&chosen).shifted(step.body.center)
+            }
         } else if self.settings.deadzone_mode() == DeadzoneMode::MatchTarget {
             let share = equations::share_in(weight, dt);
             let linear = local.linear.lerp(step.target.linear, share);
@@ -354,8 +416,8 @@ impl<D: Dim> Forecast<D> {
         if step.report.impact_weight == 0.0 {
             return false;
         }
-        let seconds = step.ctx.age.min(self.settings.max_extrapolation()).as_secs_f32();
-        let lead = Offset { position: step.remote.linear * seconds, rotation: step.remote.angular * seconds };
+        let (seconds, remote) = (self.lead(&step.snapshot), &step.snapshot.motion);
+        let lead = Offset { position: remote.linear * seconds, rotation: remote.angular * seconds };
         equations::band(&equations::mendable(error, &lead), &self.settings) == ErrorBand::Snap
     }
 
@@ -366,10 +428,10 @@ impl<D: Dim> Forecast<D> {
         hooks: &mut (impl ForecastHooks<D> + ?Sized),
     ) -> CorrectionOutcome {
         let ctx = NetworkApplyContext { age: Duration::ZERO, ..*step.ctx };
-        let chosen = Kinematics::of(&hooks.extrapolate(step.state, step.remote.to_state(step.state), &ctx));
-        step.target = if chosen.is_finite() { chosen } else { step.remote };
-        let behind = step.ctx.age.min(self.settings.max_extrapolation());
-        self.lag = Lag::new(behind, step.remote.linear.length());
+        let remote = step.snapshot.motion;
+        let chosen = Kinematics::of(&hooks.extrapolate(step.state, step.to_state(&remote), &ctx));
+        step.target = if chosen.is_finite() { chosen.shifted(step.body.center) } else { remote };
+        self.lag = Lag::new(self.lead(&step.snapshot), remote.linear.length());
         self.snap_to_target(step)
     }
 
@@ -380,23 +442,35 @@ impl<D: Dim> Forecast<D> {
         self.impact.target = step.target;
         self.placed = true;
         // An engine may wake a body that was moved. That body may sleep again without a new grace period.
-        self.settling = if step.state.asleep { Settling::OVERDUE } else { Settling::default() };
-        step.body.jump(&step.target, step.state.asleep)
+        self.settling = if step.snapshot.asleep { Settling::OVERDUE } else { Settling::default() };
+        step.body.jump(&step.target, step.snapshot.asleep)
     }
 
     /// No engine moves a kinematic body, so it is driven to where the target will be after the step.
     fn follow_kinematic<B: Body<Dim = D> + ?Sized>(&self, step: &mut Step<B>) -> CorrectionOutcome {
-        let dt = step.ctx.dt.as_secs_f32();
-        let left = |multiplier: f32| 1.0 - factor(equations::CLOSING_RATE * multiplier, dt);
-        let mut error = Offset::between(&step.target, &step.body.local);
-        error.position *= left(self.settings.linear_multiplier());
-        error.rotation *= left(self.settings.angular_multiplier());
-        let ahead = self.settings.max_extrapolation().saturating_sub(step.ctx.age).min(step.ctx.dt);
-        let mut goal = step.target.advanced(ahead.as_secs_f32(), Vec3::ZERO);
-        if !(step.state.asleep && self.is_near(step)) {
-            goal = error.applied_to(&goal);
-        }
-        step.body.drive(&goal, step.state.asleep, step.ctx)
+        let Step { snapshot, target, ctx, .. } = *step;
+        let dt = ctx.dt.as_secs_f32();
+        let easing = |multiplier: f32, headway: f32| {
+            let share = factor(equations::CLOSING_RATE * multiplier, dt);
+            Easing::new(Duration::MAX, CATCH_UP, ctx.dt, &ctx.tuning).with_share(share).with_headway(headway)
+        };
+        let is_settled = snapshot.asleep && self.is_near(step);
+        let ease = |error: &mut Offset, headway: f32| {
+            let [mut linear, mut angular] = [if is_settled { Offset::default() } else { *error }; 2];
+            easing(self.settings.linear_multiplier(), headway).apply(
+                &mut linear,
+                &target,
+                self.last_velocity.length(),
+            );
+            easing(self.settings.angular_multiplier(), headway).apply(&mut angular, &target, 0.0);
+            *error = Offset { position: linear.position, rotation: angular.rotation };
+        };
+        let ahead = (self.settings.max_extrapolation().as_secs_f32() - snapshot.age).min(dt).max(0.0);
+        Chase { visited: snapshot.motion.position, target, ahead, asleep: snapshot.asleep }.run(
+            &mut step.body,
+            ease,
+            ctx,
+        )
     }
 
     fn is_near<B: Body<Dim = D> + ?Sized>(&self, step: &Step<B>) -> bool {
@@ -405,7 +479,7 @@ impl<D: Dim> Forecast<D> {
     }
 
     fn is_sleep_overdue<B: Body<Dim = D> + ?Sized>(&mut self, step: &Step<B>, band: ErrorBand) -> bool {
-        if !step.state.asleep {
+        if !step.snapshot.asleep {
             self.settling = Settling::default();
             return false;
         }
@@ -421,8 +495,7 @@ impl<D: Dim> Forecast<D> {
         // Moving a body wakes those that touch it, so neighbours that each took their pose again and
         // again would keep each other awake.
         if !std::mem::replace(&mut self.placed, true) || band != ErrorBand::Deadzone {
-            step.body.set_position(step.target.position);
-            step.body.set_rotation(step.target.rotation);
+            step.body.set_pose(&step.target);
         }
         self.stall = Stall::default();
         step.body.put_to_sleep()
@@ -430,6 +503,23 @@ impl<D: Dim> Forecast<D> {
 }
 
 impl<B: Body + ?Sized> Step<'_, B> {
+    /// As the application sees it, with the position of the origin.
+    fn to_state(&self, motion: &Kinematics) -> RigidBodyNetState<B::Dim> {
+        motion.shifted(-self.body.center).to_state(self.state)
+    }
+
+    /// A body that is ahead of a moving target waits for it.
+    fn without_going_back(&self, next: Kinematics) -> Kinematics {
+        let Kinematics { position, linear, .. } = self.target;
+        let braking = not_backward(
+            linear - next.linear,
+            self.body.local.position - position,
+            linear,
+            crate::correct::history::knob!("FB", 1.0),
+        );
+        if braking == linear - next.linear { next } else { Kinematics { linear: linear - braking, ..next } }
+    }
+
     /// Writes what differs from the body's state, and returns whether anything did.
     fn write(&mut self, next: &Kinematics) -> bool {
         let local = self.body.local;

@@ -1,24 +1,39 @@
+mod dash;
+mod departure;
 mod push;
 mod replay;
 mod trail;
 
 use std::time::Duration;
 
+use dash::Dash;
+use departure::Departure;
 use glam::Vec3;
-use push::Push;
+use push::{Accelerations, Push};
 use replay::Replay;
-use trail::{Sample, Trail};
+use trail::Trail;
 
 use super::access::Access;
+use super::chase::Chase;
+use super::easing::{CATCH_UP, Easing};
 use super::feed::{Feed, Snapshot};
 use super::kinematics::{Kinematics, should_coast};
 use super::offset::Offset;
-use super::rotation::{rotated, unit_rotation};
+use super::probe::Probe;
 use super::settings::settings;
 use super::settling::Settling;
 use super::{Body, BodyKind, CorrectionOutcome, Pose};
 use crate::state::math::lift_vector;
 use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState, SettingError};
+
+macro_rules! knob {
+    ($name:literal, $default:expr) => {{
+        static VALUE: std::sync::LazyLock<f32> =
+            std::sync::LazyLock::new(|| std::env::var($name).map_or($default, |v| v.parse().unwrap()));
+        *VALUE
+    }};
+}
+pub(crate) use knob;
 
 /// A difference below this share of the deadzone is quantisation noise. Writing it would keep the body
 /// awake and throw away the solver's contacts.
@@ -26,6 +41,12 @@ const NOISE: f32 = 0.1;
 /// The render offset decays faster by its multiple of this share of the snap distance. A body that was
 /// kicked then catches up briskly, while small corrections stay too slow to see.
 const BRISK_OFFSET: f32 = 0.05;
+/// A change of velocity of this many snap distances a second is a bounce, however high the threshold is set.
+const BOUNCE: f32 = 0.375;
+/// A move of more than this many deadzones may lead through a wall.
+const LONG_MOVE: f32 = 4.0;
+/// The time in seconds for which a body's speed is remembered.
+const PACE_TIME: f32 = 0.25;
 
 settings! {
     /// The settings of [`History`]. The defaults suit a world in metres.
@@ -76,12 +97,20 @@ impl HistorySettings {
 pub struct History<D: Dim> {
     settings: HistorySettings,
     gravity: D::Vector,
-    feed: Feed,
+    feed: Feed<D>,
+    probe: Probe,
     trail: Trail,
+    departure: Option<Departure>,
+    dash: Option<Dash>,
+    has_snapped: bool,
     push: Push,
+    /// The velocity of the snapshot before.
+    last_velocity: Vec3,
     offset: Offset,
-    /// The age on arrival of the last moving snapshot.
-    link_delay: Option<Duration>,
+    /// The share of the last move that the offset still hides.
+    hidden_share: f32,
+    /// The highest speed that the body has had of late.
+    pace: f32,
     settling: Settling,
     target: Option<Kinematics>,
 }
@@ -93,10 +122,16 @@ impl<D: Dim> History<D> {
             settings: HistorySettings::default(),
             gravity,
             feed: Feed::default(),
+            probe: Probe::Idle,
             trail: Trail::default(),
+            departure: None,
+            dash: None,
+            has_snapped: false,
             push: Push::default(),
+            last_velocity: Vec3::ZERO,
             offset: Offset::default(),
-            link_delay: None,
+            hidden_share: 0.0,
+            pace: 0.0,
             settling: Settling::default(),
             target: None,
         }
@@ -125,22 +160,41 @@ impl<D: Dim> History<D> {
 
     /// The pose to draw: the body's, plus what is left of the render offset.
     pub fn pose<B: Body<Dim = D> + ?Sized>(&self, body: &B) -> Pose<D> {
-        let pose = Pose::of(body);
-        if self.offset == Offset::default() {
-            return pose;
+        if self.offset.is_zero() {
+            return Pose::of(body);
         }
-        let rotation = rotated(unit_rotation::<D>(pose.rotation), self.offset.rotation);
-        Pose::lower(lift_vector::<D>(pose.position) + self.offset.position, rotation)
+        self.drawn(&Kinematics::of_body(body)).pose()
+    }
+
+    /// The same for a body's state. Both positions are the origin's.
+    pub(super) fn drawn(&self, body: &Kinematics) -> Kinematics {
+        if self.offset.is_zero() {
+            return *body;
+        }
+        let local = body.shifted(self.feed.center());
+        let stepped =
+            self.departure.filter(|departure| departure.state.position.distance(local.position) > 1e-5);
+        let undone = stepped.map(|departure| departure.undone_move(&local, departure.dt));
+        self.offset_without(&undone.unwrap_or_default()).applied_to(&local).shifted(-self.feed.center())
+    }
+
+    /// A move that the engine took back needs no hiding.
+    fn offset_without(&self, undone: &Offset) -> Offset {
+        let offset = Offset {
+            position: self.offset.position - undone.position * self.hidden_share,
+            rotation: self.offset.rotation - undone.rotation * self.hidden_share,
+        };
+        if offset.is_within(f32::MAX, f32::MAX) { offset } else { self.offset }
     }
 
     /// Where the last call took the owner to be.
     pub fn target(&self) -> Option<Pose<D>> {
-        self.target.map(|target| target.pose())
+        self.target.map(|target| self.feed.pose(&target))
     }
 
     /// Forgets the past and the render offset, and keeps the settings.
     pub fn reset(&mut self) {
-        *self = Self::new(self.gravity).with_settings(self.settings);
+        *self = Self { probe: self.probe, ..Self::new(self.gravity).with_settings(self.settings) };
     }
 
     /// Records the replica's state, and corrects it if a snapshot has come. Call it on every tick.
@@ -150,19 +204,63 @@ impl<D: Dim> History<D> {
         state: &RigidBodyNetState<D>,
         ctx: &NetworkApplyContext,
     ) -> CorrectionOutcome {
-        let mut body = Access::new(body);
-        let outcome = match self.feed.observe(state, ctx).filter(|_| body.kind != BodyKind::Static) {
-            Some(snapshot) => {
-                if self.settings.sync_kind && body.adopt(state) {
-                    self.trail.clear();
-                }
-                self.follow(&mut body, &snapshot, ctx)
+        let mut body = Access::new(body).resume(self.probe, ctx);
+        let snapshot = self.feed.observe(state, body.center, ctx).filter(|_| body.kind != BodyKind::Static);
+        self.record(&mut body);
+        let mut outcome = CorrectionOutcome::None;
+        let mut motion = body.local;
+        if let Some(snapshot) = snapshot {
+            if self.settings.sync_kind && body.adopt(state, ctx) {
+                self.trail.clear();
+                // A body that was let go has only the velocities that it was last driven at.
+                self.departure = None;
             }
-            None => CorrectionOutcome::None,
-        };
-        let haste = self.offset.position.length() / (BRISK_OFFSET * ctx.tuning.snap_distance());
-        self.offset.decay(ctx.dt.as_secs_f32() * (1.0 + haste.max(0.0)), self.settings.smoothing);
+            outcome = self.follow(&mut body, &snapshot, ctx);
+            motion = self.departure.map_or(snapshot.motion, |departure| departure.state);
+        }
+        self.probe = body.probe;
+        self.ease(&motion, ctx);
         outcome
+    }
+
+    /// Adds the last step to the trail.
+    fn record<B: Body<Dim = D> + ?Sized>(&mut self, body: &mut Access<B>) {
+        let (now, span, window) = (self.feed.clock.now, self.feed.clock.elapsed, self.window());
+        if span == 0.0 {
+            return;
+        }
+        let departure = self.departure.take();
+        if let Some(dash) = self.dash.take().filter(|_| body.is_dynamic()) {
+            body.local.linear =
+                dash.finish(body.local.linear, body.gravity(lift_vector::<D>(self.gravity)), span);
+            body.set_velocities(body.local.linear, body.local.angular);
+        } else if body.is_sound_asleep() {
+            self.trail.rest(now, body.local, window);
+        } else if let Some(departure) = departure.filter(|_| body.is_dynamic() && body.local.is_finite()) {
+            let undone = departure.undone_move(&body.local, span);
+            self.offset = self.offset_without(&undone);
+            self.trail.push(departure.step(&body.local, &undone, now, span), window);
+        }
+    }
+
+    fn ease(&mut self, motion: &Kinematics, ctx: &NetworkApplyContext) {
+        let dt = ctx.dt.as_secs_f32();
+        self.pace = motion.linear.length().max(self.pace * (1.0 - dt / PACE_TIME).max(0.0));
+        if self.offset.is_zero() {
+            return;
+        }
+        let before = self.offset;
+        let haste = 1.0 + (before.position.length() / (BRISK_OFFSET * ctx.tuning.snap_distance())).max(0.0);
+        let time = Duration::try_from_secs_f32(self.settings.smoothing.as_secs_f32() / haste)
+            .unwrap_or(Duration::MAX);
+        Easing::new(time, knob!("CU", 5.0), ctx.dt, &ctx.tuning).apply(&mut self.offset, motion, self.pace);
+        let size =
+            |offset: &Offset| offset.position.length() + offset.rotation.length() * ctx.tuning.deadzone();
+        self.hidden_share = size(&self.offset) / size(&before);
+    }
+
+    fn window(&self) -> f32 {
+        self.settings.window.as_secs_f32()
     }
 
     fn follow<B: Body<Dim = D> + ?Sized>(
@@ -171,111 +269,186 @@ impl<D: Dim> History<D> {
         snapshot: &Snapshot,
         ctx: &NetworkApplyContext,
     ) -> CorrectionOutcome {
-        let gravity = body.gravity(lift_vector::<D>(self.gravity));
-        if snapshot.fresh && snapshot.gap.is_some() && !snapshot.motion.is_still() {
-            self.link_delay = Some(ctx.age.min(self.settings.window));
-        }
+        let last_velocity = self.last_velocity;
+        self.last_velocity = snapshot.motion.linear;
         if ctx.snap || !body.local.is_finite() {
-            return self.snap(body, snapshot, gravity, ctx);
+            return self.snap(body, snapshot, ctx);
         }
         if !body.is_dynamic() {
             return self.follow_kinematic(body, snapshot, ctx);
         }
         self.target = Some(body.local);
-        self.trail.record(self.feed.now, body.local, body.asleep, self.settings.window.as_secs_f64());
-
         if snapshot.fresh && !snapshot.asleep {
             self.settling = Settling::default();
-            let next = self.reconcile(snapshot, gravity, ctx);
-            self.apply(body, &next, snapshot.motion.is_still(), ctx)
-        } else if should_coast(ctx) && !(snapshot.asleep && (body.asleep || self.settling.is_forced)) {
-            // A replica that is only held asleep by force would otherwise fall whenever one keep-alive is lost.
-            CorrectionOutcome::Coast
-        } else if snapshot.motion.is_still() {
-            self.hold(body, snapshot, ctx)
-        } else {
-            if let Some(added) = self.push.advance(ctx.dt.as_secs_f32()) {
-                body.set_velocities(body.local.linear + added, body.local.angular);
+            if self.is_unjudged(&body.local, snapshot, ctx) {
+                self.depart(body, body.local, ctx);
+                return CorrectionOutcome::None;
             }
-            CorrectionOutcome::None
+            let next = self.reconcile(body, snapshot, last_velocity, ctx);
+            return self.apply(body, &next, snapshot, ctx);
+        }
+        if should_coast(ctx) && !(snapshot.asleep && (body.asleep || self.settling.is_forced)) {
+            // A replica that is only held asleep by force would otherwise fall whenever one keep-alive is lost.
+            self.depart(body, body.local, ctx);
+            return CorrectionOutcome::Coast;
+        }
+        if snapshot.motion.is_still() {
+            return self.hold(body, snapshot, ctx);
+        }
+        let pushed = self.push.advance(ctx.dt.as_secs_f32());
+        let next = Kinematics { linear: body.local.linear + pushed, ..body.local };
+        if pushed != Vec3::ZERO {
+            body.set_velocities(next.linear, next.angular);
+        }
+        self.depart(body, next, ctx);
+        CorrectionOutcome::None
+    }
+
+    /// A body that was simulated before it was followed, as by its last owner, knows better than a straight line.
+    /// While it may have come from the snapshot, it is left alone until the trail reaches back that far.
+    fn is_unjudged(&self, local: &Kinematics, snapshot: &Snapshot, ctx: &NetworkApplyContext) -> bool {
+        let owner = &snapshot.motion;
+        let [slower, faster] =
+            [f32::min, f32::max].map(|pick| pick(local.linear.length(), owner.linear.length()));
+        !self.has_snapped
+            && self.feed.clock.now < f64::from(snapshot.age.min(self.window()))
+            && slower > 0.5 * faster
+            && local.position.distance(owner.position) <= 2.0 * faster * snapshot.age + ctx.tuning.deadzone()
+    }
+
+    fn depart<B: Body<Dim = D> + ?Sized>(
+        &mut self,
+        body: &Access<B>,
+        state: Kinematics,
+        ctx: &NetworkApplyContext,
+    ) {
+        self.departure = Some(Departure::new(&body.local, state, self.trail.latest(), ctx.dt.as_secs_f32()));
+    }
+
+    fn replay<B: Body<Dim = D> + ?Sized>(&self, body: &Access<B>, ctx: &NetworkApplyContext) -> Replay {
+        let velocity_threshold = self.settings.velocity_threshold;
+        Replay {
+            gravity: body.gravity(lift_vector::<D>(self.gravity)),
+            push: Vec3::ZERO,
+            velocity_threshold,
+            bounce: velocity_threshold.min(BOUNCE * ctx.tuning.snap_distance()),
+            shares_forces: false,
         }
     }
 
     /// The state that a new snapshot leads to now.
-    fn reconcile(&mut self, snapshot: &Snapshot, gravity: Vec3, ctx: &NetworkApplyContext) -> Kinematics {
-        let velocity_threshold = self.settings.velocity_threshold;
-        let time = self.feed.now - ctx.age.min(self.settings.window).as_secs_f64();
-        let mut state = snapshot.motion;
-        let past = self.trail.at(time, state.linear, velocity_threshold * 0.5);
-        let local_push = self.push.acceleration;
-        match past.zip(snapshot.gap) {
-            Some((past, gap)) if self.feed.has_linear() => {
-                self.push.observe(state.linear - past.linear, gap, self.feed.interval(), velocity_threshold);
+    fn reconcile<B: Body<Dim = D> + ?Sized>(
+        &mut self,
+        body: &Access<B>,
+        snapshot: &Snapshot,
+        last_velocity: Vec3,
+        ctx: &NetworkApplyContext,
+    ) -> Kinematics {
+        let mut replay = self.replay(body, ctx);
+        let now = self.feed.clock.now;
+        let time = now - f64::from(snapshot.age.min(self.window()));
+        let mut owner = snapshot.motion;
+        let gap = snapshot.gap.map(|gap| gap.min(2.0 * self.feed.interval()));
+        let engine = gap.and_then(|gap| self.trail.mean_acceleration(time - f64::from(gap), time));
+        match gap.zip(engine) {
+            Some((gap, engine)) if self.feed.has_linear() => {
+                let measured = Accelerations { owner: (owner.linear - last_velocity) / gap, engine };
+                self.push.observe(measured, replay.gravity, self.feed.interval(), replay.bounce);
+                let unexplained = measured.owner.distance(engine + self.push.acceleration);
+                replay.shares_forces = unexplained < knob!("SF", 4.0) * replay.bounce;
             }
-            Some((past, gap)) => {
-                // The stream has no velocities. The two paths met at the last snapshot, so how far they
-                // have parted tells more than the chord does, which is blind to arcs and bounces.
-                let parting = (state.position - past.position) / gap;
-                if parting.length() <= velocity_threshold {
-                    state.linear = past.linear + parting;
-                } else {
-                    state.linear =
-                        replay::extrapolate(&state, gap.min(0.1) / 2.0, gravity, Vec3::ZERO).linear;
-                }
+            Some((gap, engine)) => {
+                // A chord gives the velocity in the middle of its interval.
+                let is_smooth = engine.distance(replay.gravity).min(engine.length()) * gap < replay.bounce;
+                let acceleration = if is_smooth { engine } else { replay.free_acceleration(&owner) };
+                owner.linear += acceleration * (0.5 * gap.min(0.1));
+                self.push = Push::default();
             }
             None => self.push = Push::default(),
         }
-        let replay = Replay { gravity, local_push, owner_push: self.push.acceleration, velocity_threshold };
-        replay.run(&mut self.trail, Sample { time, state }, past)
+        replay.push = self.push.acceleration;
+        replay.run(&self.trail, &owner, time, now)
     }
 
     fn snap<B: Body<Dim = D> + ?Sized>(
         &mut self,
         body: &mut Access<B>,
         snapshot: &Snapshot,
-        gravity: Vec3,
         ctx: &NetworkApplyContext,
     ) -> CorrectionOutcome {
-        let age = ctx.age.min(self.settings.window).as_secs_f32();
-        let target = replay::extrapolate(&snapshot.motion, age, gravity, Vec3::ZERO);
-        if !target.is_finite() {
+        let visited = snapshot.motion.position;
+        let acceleration = self.replay(body, ctx).free_acceleration(&snapshot.motion);
+        let guess = snapshot.motion.advanced(snapshot.age.min(self.window()), acceleration);
+        if !guess.is_finite() {
             return CorrectionOutcome::None;
         }
+        let (target, dash) = self.route(body, visited, &guess, ctx);
+        self.has_snapped = true;
         self.trail.clear();
         self.push = Push::default();
         self.offset = Offset::default();
         self.settling = if snapshot.asleep { Settling::OVERDUE } else { Settling::default() };
         self.target = Some(target);
-        body.jump(&target, snapshot.asleep)
+        self.dash = dash;
+        self.departure = Some(Departure::new(&target, target, None, ctx.dt.as_secs_f32()));
+        body.jump(&dash.map_or(target, |dash| dash.launch), snapshot.asleep)
+    }
+
+    /// Keeps a `guess` on the same side of the scenery as a place that the owner has `visited`.
+    fn route<B: Body<Dim = D> + ?Sized>(
+        &self,
+        body: &Access<B>,
+        visited: Vec3,
+        guess: &Kinematics,
+        ctx: &NetworkApplyContext,
+    ) -> (Kinematics, Option<Dash>) {
+        let is_long = |from: Vec3| from.distance(guess.position) > LONG_MOVE * ctx.tuning.deadzone();
+        if !is_long(visited) || !(ctx.snap || is_long(body.local.position)) {
+            return (*guess, None);
+        }
+        match body.reach(visited, guess.position) {
+            Some(position) => (Kinematics { position, ..*guess }, None),
+            None if body.has_ccd && body.is_dynamic() => {
+                (*guess, Dash::new(visited, guess, ctx.dt.as_secs_f32()))
+            }
+            None => (*guess, None),
+        }
     }
 
     /// Gives the body the state that a new snapshot led to.
     fn apply<B: Body<Dim = D> + ?Sized>(
         &mut self,
         body: &mut Access<B>,
-        next: &Kinematics,
-        snapshot_is_still: bool,
+        guess: &Kinematics,
+        snapshot: &Snapshot,
         ctx: &NetworkApplyContext,
     ) -> CorrectionOutcome {
-        if !next.is_finite() {
+        if !guess.is_finite() {
             self.trail.clear();
             return CorrectionOutcome::None;
         }
-        self.target = Some(*next);
+        let (mut next, dash) = self.route(body, snapshot.motion.position, guess, ctx);
+        self.target = Some(next);
         let (distance, angle) = (ctx.tuning.deadzone() * NOISE, ctx.tuning.rotation_deadzone() * NOISE);
-        let mut written = *next;
         let mut outcome = CorrectionOutcome::None;
-        if Offset::between(&body.local, next).is_within(distance, angle) {
-            written = Kinematics { linear: next.linear, angular: next.angular, ..body.local };
+        if Offset::between(&body.local, &next).is_within(distance, angle) {
+            next = Kinematics { linear: next.linear, angular: next.angular, ..body.local };
         } else {
-            outcome = self.move_body(body, next, ctx);
+            outcome = self.move_body(body, &next, ctx);
         }
-        if outcome != CorrectionOutcome::None || !(body.asleep && snapshot_is_still) {
-            let pushed = self.push.advance(ctx.dt.as_secs_f32()).unwrap_or_default();
-            body.set_velocities(next.linear + pushed, next.angular);
+        if outcome == CorrectionOutcome::None && body.asleep && snapshot.motion.is_still() {
+            next = body.local;
+        } else {
+            next.linear += self.push.advance(ctx.dt.as_secs_f32());
+            body.set_velocities(next.linear, next.angular);
             body.wake_if_asleep();
         }
-        self.trail.amend_latest(written);
+        self.depart(body, next, ctx);
+        self.dash = dash;
+        if let Some(dash) = dash {
+            body.set_position(dash.launch.position);
+            body.set_velocities(dash.launch.linear, next.angular);
+        }
         outcome
     }
 
@@ -296,13 +469,12 @@ impl<D: Dim> History<D> {
             self.settling = Settling::OVERDUE;
         }
         let agrees = near && (body.is_sound_asleep() || !snapshot.asleep);
-        let grace =
-            self.settings.rest_grace.saturating_add(self.link_delay.unwrap_or(self.settings.window / 4));
+        let grace = self.settings.rest_grace.saturating_add(Duration::from_secs_f32(self.feed.link_delay()));
         if !self.settling.is_overdue(agrees, ctx.dt, grace) {
+            self.depart(body, body.local, ctx);
             return CorrectionOutcome::None;
         }
 
-        self.trail.clear();
         let mut outcome = CorrectionOutcome::Sleep;
         if !near {
             outcome = self.move_body(body, rest, ctx);
@@ -312,6 +484,9 @@ impl<D: Dim> History<D> {
         } else {
             body.stop();
         }
+        let held = if near { body.local.stopped() } else { *rest };
+        self.trail.clear();
+        self.depart(body, held, ctx);
         outcome
     }
 
@@ -322,22 +497,18 @@ impl<D: Dim> History<D> {
         snapshot: &Snapshot,
         ctx: &NetworkApplyContext,
     ) -> CorrectionOutcome {
-        let at =
-            |age: Duration| snapshot.motion.advanced(age.min(self.settings.window).as_secs_f32(), Vec3::ZERO);
-        let (target, mut goal) = (at(ctx.age), at(ctx.age.saturating_add(ctx.dt)));
-        let mut error = Offset::default();
-        if !error.absorb(&body.local, &target, ctx.tuning.snap_distance()) {
-            return self.snap(body, snapshot, Vec3::ZERO, ctx);
+        self.departure = None;
+        let target = snapshot.motion.advanced(snapshot.age.min(self.window()), Vec3::ZERO);
+        let reach = ctx.tuning.snap_distance()
+            + self.pace.max(target.linear.length()) * snapshot.age.min(self.window());
+        if !Offset::between(&target, &body.local).is_within(reach, f32::MAX) {
+            return self.snap(body, snapshot, ctx);
         }
         self.target = Some(target);
-        // It pushes other bodies, so here the body itself is eased rather than its picture.
-        if !(goal.is_still()
-            && error.is_within(ctx.tuning.deadzone() * NOISE, ctx.tuning.rotation_deadzone()))
-        {
-            error.decay(ctx.dt.as_secs_f32(), self.settings.smoothing);
-            goal = error.applied_to(&goal);
-        }
-        body.drive(&goal, snapshot.asleep, ctx)
+        let easing = Easing::new(self.settings.smoothing, CATCH_UP, ctx.dt, &ctx.tuning);
+        let ahead = (self.window() - snapshot.age).min(ctx.dt.as_secs_f32()).max(0.0);
+        let chase = Chase { visited: snapshot.motion.position, target, ahead, asleep: snapshot.asleep };
+        chase.run(body, |error, headway| easing.with_headway(headway).apply(error, &target, self.pace), ctx)
     }
 
     /// Writes the pose, and hides the jump unless it is above the snap distance.
@@ -347,8 +518,7 @@ impl<D: Dim> History<D> {
         next: &Kinematics,
         ctx: &NetworkApplyContext,
     ) -> CorrectionOutcome {
-        body.set_position(next.position);
-        body.set_rotation(next.rotation);
+        body.set_pose(next);
         let hidden = self.offset.absorb(&body.local, next, ctx.tuning.snap_distance());
         if hidden { CorrectionOutcome::Blend } else { CorrectionOutcome::Snap }
     }

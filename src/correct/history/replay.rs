@@ -1,57 +1,81 @@
-//! Works out the owner's path since a snapshot, from what the replica did over the same time.
+//! Works out the owner's path since a snapshot, from what the engine did with the replica over the same time.
 
 use glam::Vec3;
 
-use super::trail::{Sample, Trail};
+use super::knob;
+use super::trail::{Step, Trail};
 use crate::correct::kinematics::Kinematics;
 use crate::correct::rotation::{rotated, rotation_between};
 
-/// The rate per second at which friction evens out two bodies that slide side by side.
-const FRICTION_RATE: f32 = 17.0;
 /// A body is taken to fly once its vertical speed is what this many seconds of gravity give.
 const FLIGHT_TIME: f32 = 0.02;
 /// A contact carries a body if it takes up this share of its weight.
 const CARRIED_WEIGHT: f32 = 0.4;
 
-/// What acts on the two bodies besides contacts.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Replay {
     pub gravity: Vec3,
-    /// The push that the replica was given.
-    pub local_push: Vec3,
-    /// The push that the owner is now believed to get.
-    pub owner_push: Vec3,
+    /// The force that the owner alone is believed to get, as an acceleration.
+    pub push: Vec3,
+    /// Up to this difference in velocity, the owner meets what the replica met.
     pub velocity_threshold: f32,
+    /// A greater change of velocity in one step is a bounce.
+    pub bounce: f32,
+    /// Whether the two were last seen to feel the same forces, however different their velocities.
+    pub shares_forces: bool,
 }
 
 impl Replay {
-    /// Replaces the trail with the owner's likely path from `remote` on, so that nothing is corrected
-    /// twice, and returns where that path ends. `past` is the replica's state at the same time.
-    pub fn run(&self, trail: &mut Trail, remote: Sample, past: Option<Kinematics>) -> Kinematics {
-        let alike = past.filter(|past| past.linear.distance(remote.state.linear) <= self.velocity_threshold);
-        let mut previous = alike.map(|past| (past, remote));
-        trail.rewrite_from(remote, |sample| {
-            let Some((local, owner)) = previous else {
-                let seconds = (sample.time - remote.time) as f32;
-                return extrapolate(&remote.state, seconds, self.gravity, self.owner_push);
+    /// Where a `snapshot` of that `time` leads by `now`.
+    pub fn run(&self, trail: &Trail, snapshot: &Kinematics, time: f64, now: f64) -> Kinematics {
+        let mut owner = *snapshot;
+        let mut reached = time;
+        // Judged once for each stretch without a model, or the top of an arc would count as the ground.
+        let mut free_acceleration = None;
+        let mut fly = |owner: &mut Kinematics, seconds: f32, restarts: bool| {
+            free_acceleration = free_acceleration.filter(|_| !restarts);
+            if seconds > 1e-6 {
+                *owner =
+                    owner.advanced(seconds, *free_acceleration.get_or_insert(self.free_acceleration(owner)));
+            }
+        };
+        for step in trail.since(time) {
+            let start = step.end - f64::from(step.span);
+            fly(&mut owner, (start - reached) as f32, false);
+            let step = if start < reached - 1e-6 {
+                step.after(reached, owner.linear, 0.5 * self.bounce)
+            } else {
+                *step
             };
-            let state = self.carry(&owner.state, &local, &sample.state, (sample.time - owner.time) as f32);
-            previous = Some((sample.state, Sample { state, ..sample }));
-            state
-        })
+            let change = step.to.linear - step.from.linear;
+            if step.from.linear.distance(owner.linear) <= self.velocity_threshold {
+                owner = self.carry(&owner, &step);
+                fly(&mut owner, 0.0, true);
+            } else if self.shares_forces && change.length() <= self.bounce {
+                let twist = step.to.angular - step.from.angular;
+                owner.angular += 0.5 * twist;
+                owner = owner.advanced(step.span, change / step.span + self.push);
+                owner.angular += 0.5 * twist;
+            } else {
+                fly(&mut owner, step.span, false);
+            }
+            reached = step.end;
+        }
+        fly(&mut owner, (now - reached) as f32, false);
+        owner
     }
 
-    /// Takes the owner through the step of `span` seconds in which the replica went `from` one state
-    /// `to` another.
-    fn carry(&self, owner: &Kinematics, from: &Kinematics, to: &Kinematics, span: f32) -> Kinematics {
-        let extra_push = (self.owner_push - self.local_push) * span;
-        let (mut linear, mut angular) = (owner.linear - from.linear, owner.angular - from.angular);
-        let mut apart = owner.position - from.position + (linear + extra_push * 0.5) * span;
-        linear += extra_push;
+    /// Takes the owner through a step of the replica's.
+    fn carry(&self, owner: &Kinematics, step: &Step) -> Kinematics {
+        let Step { from, to, span, .. } = *step;
+        // The replica got its push at the start of each step.
+        let mut linear = owner.linear + self.push * span - from.linear;
+        let mut angular = owner.angular - from.angular;
+        let mut apart = owner.position - from.position + (linear - self.push * (0.5 * span)) * span;
 
-        let contact = to.linear - from.linear - (self.gravity + self.local_push) * span;
+        let contact = to.linear - from.linear - self.gravity * span;
         let up = -self.gravity.normalize_or_zero();
-        if contact.length() > self.velocity_threshold {
+        if contact.length() > self.bounce.max(knob!("BA", 45.0) * span) {
             // The owner bounces off the same surface, which mirrors its lead along the normal.
             let normal = contact.normalize_or_zero();
             let restitution = to.linear.dot(normal) / -from.linear.dot(normal);
@@ -60,8 +84,8 @@ impl Replay {
             apart -= normal * (apart.dot(normal) * mirrored);
         } else if contact.dot(up) > CARRIED_WEIGHT * self.gravity.length() * span {
             // The owner cannot sink into the ground that carries the replica.
-            let kept = (-FRICTION_RATE * span).exp();
-            linear = (linear - up * linear.dot(up).min(0.0)) * kept;
+            let kept = (-knob!("FR", 17.0) * span).exp();
+            linear = (linear - up * linear.dot(up).min(0.0) * knob!("SINK", 1.0)) * kept;
             angular *= kept;
         }
         Kinematics {
@@ -71,12 +95,13 @@ impl Replay {
             angular: to.angular + angular,
         }
     }
-}
 
-/// The best guess without a history: an arc, unless the body seems to be on the ground.
-pub(super) fn extrapolate(motion: &Kinematics, seconds: f32, gravity: Vec3, push: Vec3) -> Kinematics {
-    let weight = gravity.length_squared();
-    let flies = motion.linear.dot(gravity).abs() > weight * FLIGHT_TIME;
-    let lifted = -push.dot(gravity) > weight * CARRIED_WEIGHT;
-    motion.advanced(seconds, if flies || lifted { gravity + push } else { push })
+    /// The best guess without a step to go by: an arc, unless the body seems to be on the ground.
+    pub fn free_acceleration(&self, motion: &Kinematics) -> Vec3 {
+        let Self { gravity, push, .. } = *self;
+        let weight = gravity.length_squared();
+        let flies = motion.linear.dot(gravity).abs() > weight * FLIGHT_TIME;
+        let lifted = -push.dot(gravity) > weight * CARRIED_WEIGHT;
+        if flies || lifted { gravity + push } else { push }
+    }
 }

@@ -2,83 +2,111 @@ use std::collections::VecDeque;
 
 use glam::Vec3;
 
-use crate::correct::feed::Feed;
+use super::curve;
 use crate::correct::kinematics::Kinematics;
-use crate::correct::rotation::{rotated, turn};
 
 /// Enough for the longest default delay at 240 snapshots a second.
 const CAPACITY: usize = 256;
 
+#[derive(Clone, Copy, Debug)]
+struct Key {
+    time: f64,
+    motion: Kinematics,
+    /// The body jumped here, so no path leads to it.
+    is_jump: bool,
+}
+
 /// The snapshots that playback still needs. Times are seconds after the capture of the latest.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Buffer {
-    keys: VecDeque<(f64, Kinematics)>,
+    keys: VecDeque<Key>,
+}
+
+/// A point of the path.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Point {
+    pub motion: Kinematics,
+    /// Where the owner was last known to be, if this point is only a guess.
+    pub guessed_from: Option<Vec3>,
+    /// Whether guessing has run out, so that the body stands still in spite of its velocities.
+    pub is_stranded: bool,
 }
 
 impl Buffer {
     pub fn latest(&self) -> Option<&Kinematics> {
-        self.keys.back().map(|(_, motion)| motion)
+        self.keys.back().map(|key| &key.motion)
+    }
+
+    /// The time of the first snapshot that is left.
+    pub fn start(&self) -> f64 {
+        self.keys.front().map_or(0.0, |key| key.time)
     }
 
     pub fn restart(&mut self, motion: Kinematics) {
         self.keys.clear();
-        self.keys.push_back((0.0, motion));
+        self.replace_latest(motion);
+    }
+
+    /// Has the path lead to the first snapshot in a straight line, from `time` on.
+    pub fn extend_back(&mut self, time: f64) {
+        if let Some(first) = self.keys.front().filter(|first| time < first.time) {
+            let motion = first.motion.advanced((time - first.time) as f32, Vec3::ZERO);
+            self.keys.push_front(Key { time, motion, is_jump: false });
+        }
     }
 
     pub fn replace_latest(&mut self, motion: Kinematics) {
-        self.keys.pop_back();
-        self.keys.push_back((0.0, motion));
+        let is_jump = self.keys.pop_back().is_some_and(|key| key.is_jump);
+        self.keys.push_back(Key { time: 0.0, motion, is_jump });
     }
 
     /// Adds a snapshot `gap` seconds after the latest. With `travel`, the body stays where it was until
     /// that long before the new one.
-    pub fn push(&mut self, motion: Kinematics, gap: f32, travel: Option<f32>) {
+    pub fn push(&mut self, motion: Kinematics, gap: f32, travel: Option<f32>, is_jump: bool) {
         self.keys.drain(..self.keys.len().saturating_sub(CAPACITY - 2));
-        self.keys.iter_mut().for_each(|(time, _)| *time -= f64::from(gap));
+        self.keys.iter_mut().for_each(|key| key.time -= f64::from(gap));
         if let Some((&rest, travel)) = self.latest().zip(travel.filter(|&travel| travel < gap)) {
-            self.keys.push_back((-f64::from(travel), rest));
+            self.keys.push_back(Key { time: -f64::from(travel), motion: rest, is_jump: false });
         }
-        self.keys.push_back((0.0, motion));
+        self.keys.push_back(Key { time: 0.0, motion, is_jump });
     }
 
-    pub fn discard_before(&mut self, time: f64) {
-        while self.keys.get(1).is_some_and(|&(next, _)| next <= time) {
+    /// Drops what playback has left behind by `time`, and returns whether a jump was among it.
+    pub fn discard_before(&mut self, time: f64) -> bool {
+        let mut has_jumped = false;
+        while let Some(next) = self.keys.get(1).filter(|next| next.time <= time) {
+            has_jumped |= next.is_jump;
             self.keys.pop_front();
         }
+        has_jumped
     }
 
-    pub fn at(&self, time: f64, max_extrapolation: f32, feed: &Feed) -> Option<Kinematics> {
-        let next = self.keys.partition_point(|&(key, _)| key <= time);
-        match (next.checked_sub(1).map(|last| self.keys[last]), self.keys.get(next)) {
-            (Some((start, from)), Some((end, to))) => {
-                Some(between(&from, to, (time - start) as f32, (end - start) as f32, feed))
-            }
-            (Some((_, last)), None) => {
-                let ahead = last.advanced((time as f32).min(max_extrapolation), Vec3::ZERO);
-                Some(if time as f32 > max_extrapolation { ahead.stopped() } else { ahead })
-            }
-            (None, first) => first.map(|(_, first)| first.stopped()),
-        }
+    /// `mask` is applied to both snapshots of an interval, to remove velocities that only came from the poses.
+    pub fn at(
+        &self,
+        time: f64,
+        max_extrapolation: f32,
+        mask: impl Fn(&Kinematics) -> Kinematics,
+    ) -> Option<Point> {
+        let next = self.keys.partition_point(|key| key.time <= time);
+        let known = |motion| Point { motion, guessed_from: None, is_stranded: false };
+        let Some(from) = self.keys.get(next.wrapping_sub(1)) else {
+            return self.keys.front().map(|first| Point { is_stranded: true, ..known(first.motion) });
+        };
+        let since = (time - from.time) as f32;
+        Some(match self.keys.get(next).filter(|to| !to.is_jump) {
+            Some(to) => known(curve::between(
+                &mask(&from.motion),
+                &mask(&to.motion),
+                since,
+                (to.time - from.time) as f32,
+            )),
+            None if from.motion.is_still() => known(from.motion),
+            None => Point {
+                motion: from.motion.advanced(since.min(max_extrapolation), Vec3::ZERO),
+                guessed_from: Some(from.motion.position),
+                is_stranded: since > max_extrapolation,
+            },
+        })
     }
-}
-
-/// A cubic through both snapshots' velocities, or a straight line where the stream has none.
-fn between(from: &Kinematics, to: &Kinematics, time: f32, span: f32, feed: &Feed) -> Kinematics {
-    let share = time / span;
-    let chord = to.position - from.position;
-    let mut position = from.position + chord * share;
-    if feed.has_linear() && (from.linear, to.linear) != (Vec3::ZERO, Vec3::ZERO) {
-        // Beyond three chords, a cubic from or to a standstill would swing past it.
-        let stands = from.linear == Vec3::ZERO || to.linear == Vec3::ZERO;
-        let longest = if stands { 3.0 * chord.length().max(0.0) } else { f32::INFINITY };
-        let [start, end] = [from, to].map(|key| (key.linear * span).clamp_length_max(longest));
-        let bend = (start - chord).lerp(chord - end, share);
-        position += bend * (share * (1.0 - share));
-    }
-    // Each end spins toward the middle, so that more than half a turn between snapshots goes the right way.
-    let spin = |key: &Kinematics, time: f32| {
-        if feed.has_angular() { rotated(key.rotation, key.angular * time) } else { key.rotation }
-    };
-    let rotation = turn(spin(from, time), spin(to, time - span), share);
-    Kinematics { position, rotation, linear: chord / span, angular: from.angular.lerp(to.angular, share) }
 }

@@ -1,4 +1,5 @@
 use super::settings::InterpolationSettings;
+use crate::state::Cadence;
 
 /// The weight of each new measurement.
 const GAIN: f64 = 0.08;
@@ -26,10 +27,18 @@ impl Delay {
         }));
     }
 
-    pub fn seconds(&self, settings: &InterpolationSettings, interval: f32) -> f64 {
+    /// The stream's figures give all its entities one timeline. Only one that is sent far less often than the
+    /// others, for its low priority, goes by its own.
+    pub fn seconds(&self, settings: &InterpolationSettings, interval: f32, stream: Option<Cadence>) -> f64 {
         let margin = f64::from(settings.jitter_margin());
+        let shared = stream.filter(|stream| {
+            let limit = f64::from(stream.lateness + 2.5 * stream.deviation + 0.5 * stream.interval);
+            self.lateness.is_none_or(|(mean, _)| mean <= limit)
+        });
+        let lateness =
+            shared.map(|stream| (stream.lateness.into(), stream.deviation.into())).or(self.lateness);
         let guess = self.first_age + 1.5 * f64::from(interval);
-        let delay = self.lateness.map_or(guess, |(mean, deviation)| mean + margin * deviation);
+        let delay = lateness.map_or(guess, |(mean, deviation)| mean + margin * deviation);
         delay.max(settings.min_delay().as_secs_f64()).min(settings.max_delay().as_secs_f64())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::cadence::CadenceMeter;
 use super::entity::Entity;
 use crate::delivery::Inbound;
 use crate::state::{CorrectionTuning, NetworkApplyContext, Timestamp};
@@ -46,15 +47,22 @@ impl Moment {
     }
 
     /// Hands out the replica's snap, if it has one.
-    pub fn visit(self, replica: &mut Replica) -> (Entity<'_>, NetworkApplyContext) {
+    pub fn visit<'a>(
+        self,
+        replica: &'a mut Replica,
+        cadence: &mut CadenceMeter,
+    ) -> (Entity<'a>, NetworkApplyContext) {
+        let age = self.remote_now.since(replica.captured_at);
+        cadence.observe(replica, age);
         let tuning = replica.details.tuning.unwrap_or(self.default_tuning);
         let context = NetworkApplyContext {
-            age: self.remote_now.since(replica.captured_at),
+            age,
             since_received: Some(self.since_current(replica, &tuning)),
             dt: self.dt,
             snap: std::mem::take(&mut replica.snap),
             tuning,
             captured_at: Some(replica.captured_at),
+            cadence: cadence.current(),
         };
         (Entity { replica, is_silent: self.is_silent }, context)
     }

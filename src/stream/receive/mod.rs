@@ -1,5 +1,6 @@
 //! The replica's end of a stream.
 
+mod cadence;
 mod context;
 mod entity;
 mod receiver;

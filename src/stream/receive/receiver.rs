@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 
+use super::cadence::CadenceMeter;
 use super::context::{Moment, is_silent};
 use super::entity::Entity;
 use crate::delivery::{Ack, Inbound};
@@ -41,6 +42,7 @@ pub struct Receiver {
     config: Config,
     decoder: AnyDecoder,
     target: Target,
+    cadence: CadenceMeter,
     control: Vec<u8>,
     out: BytesMut,
     stats: Stats,
@@ -97,6 +99,7 @@ impl Receiver {
                 max_bytes: config.memory_limit(),
                 expected_sender: None,
             },
+            cadence: CadenceMeter::default(),
             control: Vec::new(),
             out: BytesMut::new(),
             stats: Stats::default(),
@@ -218,7 +221,8 @@ impl Receiver {
         dt: Duration,
     ) -> impl Iterator<Item = (Entity<'_>, NetworkApplyContext)> {
         let moment = self.begin_tick(now, dt);
-        self.target.replicas.slots.iter_mut().flatten().map(move |replica| moment.visit(replica))
+        let Self { target, cadence, .. } = self;
+        target.replicas.slots.iter_mut().flatten().map(move |replica| moment.visit(replica, cadence))
     }
 
     /// Like [`tick`](Self::tick), but only for the entities that need correcting, so sleepers cost nothing.
@@ -231,7 +235,8 @@ impl Receiver {
         dt: Duration,
     ) -> impl Iterator<Item = (Entity<'_>, NetworkApplyContext)> {
         let moment = self.begin_tick(now, dt);
-        self.target.replicas.tick_active(dt).map(move |replica| moment.visit(replica))
+        let Self { target, cadence, .. } = self;
+        target.replicas.tick_active(dt).map(move |replica| moment.visit(replica, cadence))
     }
 
     /// Has [`tick_active`](Self::tick_active) list an entity although it rests. Call it while the local body is
@@ -243,6 +248,7 @@ impl Receiver {
     fn begin_tick(&mut self, now: Timestamp, dt: Duration) -> Moment {
         self.target.now = now.within_wire();
         self.target.inbound.clock.slew(self.target.now);
+        self.cadence.begin_tick(dt);
         Moment::new(&self.target.inbound, self.target.now, dt, self.config.tuning)
     }
 
@@ -285,6 +291,11 @@ impl Receiver {
         self.decoder.on_forgotten(&replica.details.name, &self.target);
         self.target.replicas.remove(id, RemovalReason::Despawned);
         true
+    }
+
+    /// How many entities have ever been removed.
+    pub(crate) fn removals(&self) -> u64 {
+        self.target.replicas.removals
     }
 
     /// Refuses any stream that opens under another name.

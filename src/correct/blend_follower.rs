@@ -1,0 +1,116 @@
+//! Blend correction with a memory.
+
+use std::time::Duration;
+
+use glam::Vec3;
+
+use super::access::Access;
+use super::agreement::Agreement;
+use super::blend::blend;
+use super::feed::{Feed, Snapshot};
+use super::kinematics::{Kinematics, should_coast};
+use super::offset::Offset;
+use super::settling::Settling;
+use super::{Body, BodyKind, CorrectionOutcome, Pose};
+use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState};
+
+/// The default gains bring a free body from the snap distance into the deadzone in 0.8 s.
+const GRACE: Duration = Duration::from_secs(1);
+/// A body is stuck while it is this many deadzones off, and closes less than this share of that in a second.
+const STUCK_DISTANCE: f32 = 5.0;
+const STUCK_PROGRESS: f32 = 0.1;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct BlendFollower<D: Dim> {
+    feed: Feed<D>,
+    agreement: Agreement,
+    settling: Settling,
+    stuck_for: Duration,
+    target: Option<Kinematics>,
+}
+
+impl<D: Dim> BlendFollower<D> {
+    pub fn target(&self) -> Option<Pose<D>> {
+        self.target.map(|target| self.feed.pose(&target))
+    }
+
+    pub fn correct<B: Body<Dim = D> + ?Sized>(
+        &mut self,
+        body: &mut B,
+        state: &RigidBodyNetState<D>,
+        ctx: &NetworkApplyContext,
+    ) -> CorrectionOutcome {
+        let mut body = Access::new(body);
+        self.target = None;
+        let Some(mut snapshot) = self.feed.observe(state, body.center, ctx) else {
+            return CorrectionOutcome::None;
+        };
+        // Nothing but correction holds up the dynamic replica of a body that is held still.
+        snapshot.asleep |= state.kinematic && body.is_dynamic() && snapshot.motion.is_still();
+        let seconds = snapshot.age.min(ctx.tuning.extrapolate_max().as_secs_f32());
+        let target =
+            body.short_of_scenery(snapshot.motion.position, snapshot.motion.advanced(seconds, Vec3::ZERO));
+        self.target = Some(target).filter(Kinematics::is_finite);
+        if body.kind == BodyKind::Static || self.target.is_none() {
+            return CorrectionOutcome::None;
+        }
+        let outcome = self.follow(&mut body, &snapshot, &target, ctx);
+        if matches!(outcome, CorrectionOutcome::Blend | CorrectionOutcome::Snap) {
+            self.agreement.end();
+        }
+        outcome
+    }
+
+    fn follow<B: Body<Dim = D> + ?Sized>(
+        &mut self,
+        body: &mut Access<B>,
+        snapshot: &Snapshot,
+        target: &Kinematics,
+        ctx: &NetworkApplyContext,
+    ) -> CorrectionOutcome {
+        if ctx.snap || !body.local.is_finite() {
+            return body.snap(&body.safe_landing(&snapshot.motion, target), snapshot.asleep);
+        }
+        if body.is_dynamic() {
+            if !snapshot.asleep && should_coast(ctx) {
+                return CorrectionOutcome::Coast;
+            }
+            if self.agreement.holds(&body.local, snapshot, &self.feed, ctx) {
+                return CorrectionOutcome::None;
+            }
+            if self.has_given_up(body, snapshot, target, ctx) {
+                return body.snap(&snapshot.motion, snapshot.asleep);
+            }
+        }
+        let landing = body.safe_landing(&snapshot.motion, target);
+        let is_far =
+            |place: &Kinematics| body.local.position.distance(place.position) > ctx.tuning.snap_distance();
+        if is_far(target) && is_far(&landing) {
+            return body.snap(&landing, snapshot.asleep);
+        }
+        blend(body, target, snapshot.asleep, ctx)
+    }
+
+    /// Blending stops at the deadzone's edge, where in a heap the neighbours push the body back over it. It also
+    /// cannot take a body round a wall.
+    fn has_given_up<B: Body<Dim = D> + ?Sized>(
+        &mut self,
+        body: &Access<B>,
+        snapshot: &Snapshot,
+        target: &Kinematics,
+        ctx: &NetworkApplyContext,
+    ) -> bool {
+        let tuning = &ctx.tuning;
+        if snapshot.asleep {
+            let near =
+                Offset::between(&body.local, target).is_within(tuning.deadzone(), tuning.rotation_deadzone());
+            return self.settling.is_overdue(near && body.asleep, ctx.dt, GRACE) && !near;
+        }
+        self.settling = Settling::default();
+        let error = snapshot.motion.position - body.local.position;
+        let is_stuck = error.length() > STUCK_DISTANCE * tuning.deadzone()
+            && body.local.linear.dot(error).abs() < STUCK_PROGRESS * error.length_squared();
+        self.stuck_for = if is_stuck { self.stuck_for.saturating_add(ctx.dt) } else { Duration::ZERO };
+        self.stuck_for > GRACE
+    }
+}
