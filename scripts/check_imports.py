@@ -23,7 +23,8 @@ LAYERS = {
     "stream": {"state", "delivery", "world", "format"},
     "room": {"state", "delivery", "world", "format", "stream"},
     "correct": {"state"},
-    "rapier": {"state", "correct", "room"},
+    "bind": {"state", "correct", "stream", "room"},
+    "rapier": {"state", "correct", "room", "bind"},
     "recording": {"state"},
     "link": {"state"},
 }

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![deny(unsafe_code)]
 
+pub mod bind;
 pub mod correct;
 mod delivery;
 mod format;

@@ -6,11 +6,12 @@ mod body;
 mod character;
 #[path = "contacts.rs"]
 mod contacts;
-#[allow(dead_code)]
 #[path = "multibody.rs"]
 mod multibody;
 #[path = "room.rs"]
 mod room;
+#[path = "world.rs"]
+mod world;
 
 pub use character::Character;
 pub use contacts::report_contacts;

@@ -39,6 +39,7 @@ fn date_children(table: &mut Table, now: Timestamp) {
     for id in table.attached() {
         let captured_at = table.placement(id).map(|placement| placement.captured_at);
         let entry = &mut table[id];
+        entry.relative_context = entry.context;
         match (captured_at, &mut entry.context) {
             (Some(at), Some(context)) => {
                 context.age = now.since(at);

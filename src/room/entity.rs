@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::config::Following;
 use super::entities::{Entry, Table};
 use crate::state::{Dim, EntityId, MoverNetState, NetState, NetworkApplyContext, Payload, RigidBodyNetState};
 
@@ -20,8 +21,17 @@ impl<'a> Entity<'a> {
     }
 
     /// What the last tick handed out for it.
-    pub(super) fn context(&self) -> Option<NetworkApplyContext> {
+    pub(crate) fn context(&self) -> Option<NetworkApplyContext> {
         self.entry.context
+    }
+
+    /// The same for its state relative to its parent.
+    pub(crate) fn relative_context(&self) -> Option<NetworkApplyContext> {
+        self.entry.context.and(self.entry.relative_context)
+    }
+
+    pub(crate) fn following(&self) -> Following {
+        self.entry.following
     }
 
     /// Its handle in this room.

@@ -251,7 +251,18 @@ impl Room {
         self.session.has_left()
     }
 
-    #[cfg(any(feature = "rapier2d", feature = "rapier3d"))]
+    pub(crate) fn tuning(&self) -> CorrectionTuning {
+        self.session.config.stream.tuning
+    }
+
+    /// Has the next poll say once more that an entity of this peer's is kinematic.
+    pub(crate) fn repeat_kind(&mut self, id: EntityId) {
+        if self.entity(id).is_some_and(|entity| entity.is_mine() && entity.is_kinematic()) {
+            self.ownership.table[id].announced.kinematic = None;
+            self.ownership.table.note_change(id);
+        }
+    }
+
     pub(crate) fn is_leaving(&self) -> bool {
         self.session.membership.is_leaving
     }

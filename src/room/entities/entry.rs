@@ -85,6 +85,8 @@ pub struct Entry {
     /// Its next context has to snap.
     pub snap: bool,
     pub context: Option<NetworkApplyContext>,
+    /// A child's `context` before it was dated by its ancestors' snapshots.
+    pub relative_context: Option<NetworkApplyContext>,
 }
 
 impl Entry {
@@ -110,6 +112,7 @@ impl Entry {
             priority: None,
             snap: true,
             context: None,
+            relative_context: None,
         }
     }
 

@@ -1,0 +1,287 @@
+//! What streams and rooms share: the bound bodies, and one tick of correcting them.
+
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+use std::hash::Hash;
+use std::time::Duration;
+
+use glam::Vec3;
+use rustc_hash::FxHashMap;
+
+use super::binding::{Binding, Update, Way};
+use super::engine::{BodySource, Engine};
+use super::groups::Groups;
+use super::view::Write;
+use super::{draw, ride, sleep};
+use crate::correct::internals::{Access, Easing, Kinematics, Offset};
+use crate::correct::{CorrectionOutcome, Follower, Forecast, Interpolation, Pose};
+use crate::state::{CorrectionTuning, Dim, EntityId, NetworkApplyContext};
+
+/// The entities that have bodies. [`StreamBinding`](super::StreamBinding) and
+/// [`RoomBinding`](super::RoomBinding) both dereference to this.
+#[derive(Debug)]
+pub struct BoundBodies<D: Dim, H> {
+    /// In order, so that a run repeats exactly.
+    pub(super) bindings: BTreeMap<EntityId, Binding<D, H>>,
+    pub(super) ids: FxHashMap<H, EntityId>,
+    template: Follower<D>,
+    /// This tick's.
+    pub(super) updates: Vec<Update<D>>,
+    pub(super) unbound: Vec<(EntityId, NetworkApplyContext)>,
+    /// The entities that may move in the coming step.
+    pub(super) active: Vec<EntityId>,
+    groups: Groups<D, H>,
+    pub(super) writes: Vec<Write<D>>,
+    pub(super) dt: Duration,
+    pub(super) tuning: CorrectionTuning,
+}
+
+impl<D: Dim, H: Copy + Debug + Eq + Hash> BoundBodies<D, H> {
+    pub(super) fn new(template: Follower<D>) -> Self {
+        Self {
+            bindings: BTreeMap::new(),
+            ids: FxHashMap::default(),
+            template,
+            updates: Vec::new(),
+            unbound: Vec::new(),
+            active: Vec::new(),
+            groups: Groups::default(),
+            writes: Vec::new(),
+            dt: Duration::ZERO,
+            tuning: CorrectionTuning::default(),
+        }
+    }
+
+    /// Call it after each step. It works out the poses to draw, and gives forecasts their contacts.
+    pub fn finish_step(&mut self, engine: &impl BodySource<Dim = D, Handle = H>) {
+        self.for_each_forecast(|handle, forecast| engine.report_contacts(handle, forecast));
+        draw::record(&mut self.bindings, &self.active, &self.groups, engine, &self.tuning);
+    }
+
+    /// Visits the forecasts that the last tick ran.
+    pub(crate) fn for_each_forecast(&mut self, mut visit: impl FnMut(H, &mut Forecast<D>)) {
+        for update in &self.updates {
+            if let Some(binding) = self.bindings.get_mut(&update.id)
+                && let Some(forecast) = binding.follower.forecast_mut()
+            {
+                visit(binding.handle, forecast);
+            }
+        }
+    }
+
+    /// The pose to draw an entity at after the last step, or `None` while it is hidden.
+    pub fn pose(&self, id: EntityId) -> Option<Pose<D>> {
+        self.pose_between(id, 1.0)
+    }
+
+    /// The pose for a frame that is drawn this `fraction` of a step after the last one. It is one step late, and
+    /// never shows the way of a jump.
+    pub fn pose_between(&self, id: EntityId, fraction: f32) -> Option<Pose<D>> {
+        Some(self.bindings.get(&id)?.drawn?.at(fraction))
+    }
+
+    /// Every entity that is shown, with its [`pose_between`](Self::pose_between).
+    pub fn poses(&self, fraction: f32) -> impl Iterator<Item = (EntityId, Pose<D>)> {
+        self.bindings.iter().filter_map(move |(&id, binding)| Some((id, binding.drawn?.at(fraction))))
+    }
+
+    /// The body of an entity.
+    pub fn handle(&self, id: EntityId) -> Option<H> {
+        Some(self.bindings.get(&id)?.handle)
+    }
+
+    /// The entity of a body.
+    pub fn id(&self, handle: H) -> Option<EntityId> {
+        self.ids.get(&handle).copied()
+    }
+
+    /// What the last tick did to an entity, if it followed it.
+    pub fn outcome(&self, id: EntityId) -> Option<CorrectionOutcome> {
+        self.bindings.get(&id)?.outcome
+    }
+
+    /// An entity's corrector, for its diagnostics.
+    pub fn follower(&self, id: EntityId) -> Option<&Follower<D>> {
+        Some(&self.bindings.get(&id)?.follower)
+    }
+
+    /// An entity's corrector, to change or to replace.
+    pub fn follower_mut(&mut self, id: EntityId) -> Option<&mut Follower<D>> {
+        Some(&mut self.bindings.get_mut(&id)?.follower)
+    }
+
+    /// The last tick's contexts for the entities without a body, such as characters. Correct those yourself.
+    pub fn unbound(&self) -> impl Iterator<Item = (EntityId, NetworkApplyContext)> {
+        self.unbound.iter().copied()
+    }
+
+    /// The pose to draw at this moment, without regard to joints.
+    pub(crate) fn pose_now(
+        &self,
+        engine: &impl BodySource<Dim = D, Handle = H>,
+        id: EntityId,
+    ) -> Option<Pose<D>> {
+        draw::alone(&self.bindings, engine, id).map(|placed| placed.drawn.pose())
+    }
+
+    pub(super) fn insert(&mut self, id: EntityId, handle: H) -> &mut Binding<D, H> {
+        self.take(id);
+        self.ids.insert(handle, id);
+        self.active.push(id);
+        self.bindings.entry(id).or_insert(Binding::new(handle, self.template.clone()))
+    }
+
+    pub(super) fn take(&mut self, id: EntityId) -> Option<Binding<D, H>> {
+        let binding = self.bindings.remove(&id)?;
+        if self.ids.get(&binding.handle) == Some(&id) {
+            self.ids.remove(&binding.handle);
+        }
+        Some(binding)
+    }
+
+    pub(super) fn begin_tick<E: Engine<Dim = D, Handle = H>>(&mut self, engine: &mut E, dt: Duration) {
+        self.dt = dt;
+        self.updates.clear();
+        self.unbound.clear();
+        for id in self.active.drain(..) {
+            if let Some(binding) = self.bindings.get_mut(&id) {
+                binding.outcome = None;
+                binding.end_probe(engine, dt);
+                if let Some(drawn) = &mut binding.drawn {
+                    drawn.push(drawn.at(1.0));
+                }
+            }
+        }
+    }
+
+    /// Follows the `updates`: first the free bodies, and then each rider after its carrier.
+    pub(super) fn correct<E: Engine<Dim = D, Handle = H>>(&mut self, engine: &mut E) {
+        let mut updates = std::mem::take(&mut self.updates);
+        self.tuning = updates.first().map_or(self.tuning, |update| update.context.tuning);
+        self.groups.find(engine, &updates, &self.bindings, &self.ids);
+        self.groups.hold_back_jumps(&mut updates, &mut self.bindings);
+        ride::sort_by_depth(&mut updates);
+        for update in &updates {
+            self.active.push(update.id);
+            let outcome = self.follow(engine, update);
+            if let Some(binding) = self.bindings.get_mut(&update.id) {
+                binding.outcome = outcome;
+                binding.last = Some(*update);
+            }
+        }
+        self.updates = updates;
+    }
+
+    /// Returns the entities whose bodies are being probed, and so are dynamic for the coming step.
+    pub(super) fn end_tick<E: Engine<Dim = D, Handle = H>>(
+        &mut self,
+        engine: &mut E,
+        is_shared: bool,
+    ) -> Vec<EntityId> {
+        self.active.extend(self.groups.members());
+        self.active.sort_unstable();
+        self.active.dedup();
+        let context =
+            NetworkApplyContext { tuning: self.tuning, ..NetworkApplyContext::new(Duration::ZERO, self.dt) };
+        let (mut links, mut probed) = (Vec::new(), Vec::new());
+        for id in &self.active {
+            let Some(binding) = self.bindings.get_mut(id) else { continue };
+            if std::mem::take(&mut binding.was_written) && self.groups.contains(binding.handle) {
+                links.push(binding.handle);
+            }
+            if !binding.glide.is_zero()
+                && let Some(state) = engine.state(binding.handle)
+            {
+                Easing::glide(self.dt, &self.tuning).apply(&mut binding.glide, &Kinematics::of(&state), 0.0);
+            }
+            if binding.begin_probe(engine, &context) {
+                binding.wants_sleep = false;
+                probed.push(*id);
+            }
+        }
+        engine.fit_links(&links);
+        sleep::settle(&mut self.bindings, &self.ids, &self.active, engine, is_shared);
+        probed
+    }
+
+    /// Stops following an entity, and keeps it drawn where it is. Returns that place, as the centre of mass's.
+    pub(super) fn let_go<E: Engine<Dim = D, Handle = H>>(
+        &mut self,
+        engine: &E,
+        id: EntityId,
+    ) -> Option<Kinematics> {
+        let placed = draw::alone(&self.bindings, engine, id);
+        let binding = self.bindings.get_mut(&id)?;
+        binding.follower.reset();
+        binding.playback = None;
+        binding.last = None;
+        binding.carrier = None;
+        binding.seat = None;
+        binding.has_new_owner = false;
+        let [body, drawn] =
+            placed.map(|placed| [placed.body, placed.drawn].map(|pose| pose.shifted(binding.center)))?;
+        binding.glide = Offset::between(&body, &drawn);
+        Some(drawn)
+    }
+
+    fn follow<E: Engine<Dim = D, Handle = H>>(
+        &mut self,
+        engine: &mut E,
+        update: &Update<D>,
+    ) -> Option<CorrectionOutcome> {
+        let Update { id, state, mut context, way, .. } = *update;
+        let binding = self.bindings.get_mut(&id)?;
+        let last_way = binding.last.map(|last| last.way);
+        let changes = (binding.has_new_owner && !update.is_stale) || last_way.is_some_and(|last| last != way);
+        let was_played = binding.interpolation().is_some();
+        let place = changes.then(|| self.let_go(engine, id)).flatten().filter(|_| !context.snap);
+
+        let binding = self.bindings.get_mut(&id)?;
+        if way != Way::Follower && binding.playback.is_none() {
+            let settings = binding.follower.playback().map(|playback| *playback.settings());
+            binding.playback =
+                Some(Box::new(Interpolation::new().with_settings(settings.unwrap_or_default())));
+        }
+        if context.snap {
+            binding.glide = Offset::default();
+        }
+        if let Way::Riding(carrier) = way {
+            return ride::follow(&mut self.bindings, &mut self.writes, engine, update, carrier, place);
+        }
+        binding.carrier = None;
+        let is_played = binding.interpolation().is_some();
+        if let Some(place) = place.filter(|_| is_played) {
+            // Playback goes on from wherever it finds the body.
+            binding.with_view(engine, &mut self.writes, |_, view| Access::new(view).set_pose(&place));
+            binding.glide = Offset::default();
+        }
+        // A body that was played back is in the past, and has to jump to the present.
+        let leaps = place.filter(|_| was_played && !is_played);
+        context.snap |= leaps.is_some();
+        let outcome =
+            binding.with_view(engine, &mut self.writes, |binding, view| match &mut binding.playback {
+                Some(playback) => playback.correct(view, &state, &context),
+                None => binding.follower.correct(view, &state, &context),
+            })?;
+        let Some(place) = leaps else { return Some(outcome) };
+        binding.hide_leap(engine, &place, &Kinematics::of(&state), context.dt);
+        Some(CorrectionOutcome::Blend)
+    }
+}
+
+impl<D: Dim, H: Copy> Binding<D, H> {
+    /// After the coming step, draws the body where it would have got to from `place` at the velocities of `motion`.
+    pub(super) fn hide_leap<E: Engine<Dim = D, Handle = H>>(
+        &mut self,
+        engine: &E,
+        place: &Kinematics,
+        motion: &Kinematics,
+        dt: Duration,
+    ) {
+        let expected = Kinematics { linear: motion.linear, angular: motion.angular, ..*place };
+        let expected = expected.advanced(dt.as_secs_f32(), Vec3::ZERO);
+        let glide =
+            self.after_step(engine, dt).map(|body| Offset::between(&body.shifted(self.center), &expected));
+        self.glide = glide.filter(|glide| glide.is_within(f32::MAX, f32::MAX)).unwrap_or_default();
+    }
+}

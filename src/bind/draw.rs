@@ -1,0 +1,110 @@
+//! Works out the poses to draw. Each corrector hides its own body's jumps, which would pull jointed and attached
+//! bodies apart, so each of those is drawn from the body that it hangs on.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::binding::Binding;
+use super::engine::{BodySource, Joint};
+use super::groups::Groups;
+use super::ride::MAX_ANCESTORS;
+use crate::correct::internals::Kinematics;
+use crate::correct::{CorrectionOutcome, StepBlend};
+use crate::state::math::lift_vector;
+use crate::state::{CorrectionTuning, Dim, EntityId};
+
+/// A joint whose anchors are this share of the snap distance apart in the engine has come off at the owner.
+const TORN: f32 = 0.25;
+
+type Bindings<S> = BTreeMap<EntityId, Binding<<S as BodySource>::Dim, <S as BodySource>::Handle>>;
+
+/// Where a body's origin is, and where it is drawn.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Placed {
+    pub body: Kinematics,
+    pub drawn: Kinematics,
+}
+
+/// An entity and its carriers, without regard to joints.
+pub(super) fn alone<S: BodySource>(bindings: &Bindings<S>, source: &S, id: EntityId) -> Option<Placed> {
+    place(bindings, source, &FxHashMap::default(), id, MAX_ANCESTORS)
+}
+
+fn place<S: BodySource>(
+    bindings: &Bindings<S>,
+    source: &S,
+    jointed: &FxHashMap<S::Handle, Placed>,
+    id: EntityId,
+    ancestors: usize,
+) -> Option<Placed> {
+    let binding = bindings.get(&id)?;
+    if let Some(placed) = jointed.get(&binding.handle) {
+        return Some(*placed);
+    }
+    let body = Kinematics::of(&source.state(binding.handle)?);
+    let carrier = binding.carrier.zip(ancestors.checked_sub(1));
+    let mut drawn = match carrier.and_then(|(carrier, left)| place(bindings, source, jointed, carrier, left))
+    {
+        Some(carrier) => binding.seat.unwrap_or_else(|| body.within(&carrier.body)).placed_in(&carrier.drawn),
+        None => binding.follower.drawn(&body),
+    };
+    if !binding.glide.is_zero() {
+        drawn = binding.glide.applied_to(&drawn.shifted(binding.center)).shifted(-binding.center);
+    }
+    Some(Placed { body, drawn })
+}
+
+/// Adds the last step's pose to each `active` entity.
+pub(super) fn record<S: BodySource>(
+    bindings: &mut Bindings<S>,
+    active: &[EntityId],
+    groups: &Groups<S::Dim, S::Handle>,
+    source: &S,
+    tuning: &CorrectionTuning,
+) {
+    let mut jointed = FxHashMap::default();
+    for member in groups.in_order() {
+        let own = match member.id {
+            Some(id) => place(bindings, source, &jointed, id, MAX_ANCESTORS),
+            None => source
+                .state(member.handle)
+                .map(|state| Kinematics::of(&state))
+                .map(|body| Placed { body, drawn: body }),
+        };
+        let Some(mut own) = own else { continue };
+        if let Some((joint, parent)) =
+            member.joint.and_then(|joint| Some((joint, jointed.get(&joint.other)?)))
+        {
+            own.drawn = hang(&own, &joint, parent, tuning);
+        }
+        jointed.insert(member.handle, own);
+    }
+    for &id in active {
+        let placed = place(bindings, source, &jointed, id, MAX_ANCESTORS);
+        let Some(binding) = bindings.get_mut(&id) else { continue };
+        let pose = placed.filter(|_| source.is_enabled(binding.handle)).map(|placed| placed.drawn.pose());
+        let has_jumped = binding.outcome == Some(CorrectionOutcome::Snap);
+        let last = binding.drawn.filter(|_| !has_jumped);
+        binding.drawn = pose.map(|pose| last.map_or(StepBlend::new(pose), |last| last.with_latest(pose)));
+    }
+}
+
+/// Where to draw a body so that its joint to the `parent` holds.
+fn hang<D: Dim, H>(
+    own: &Placed,
+    joint: &Joint<D, H>,
+    parent: &Placed,
+    tuning: &CorrectionTuning,
+) -> Kinematics {
+    let (anchor, parent_anchor) = (lift_vector::<D>(joint.anchor), lift_vector::<D>(joint.other_anchor));
+    let gap = own.body.shifted(anchor).position - parent.body.shifted(parent_anchor).position;
+    if joint.locks_position && gap.length() > TORN * tuning.snap_distance() {
+        return own.drawn;
+    }
+    let carried = own.body.within(&parent.body).placed_in(&parent.drawn);
+    let rotation = if joint.locks_rotation { carried.rotation } else { own.drawn.rotation };
+    let at_joint =
+        if joint.locks_position { parent.drawn.shifted(parent_anchor) } else { carried.shifted(anchor) };
+    Kinematics { position: at_joint.position, rotation, ..own.drawn }.shifted(-anchor)
+}

@@ -1,0 +1,164 @@
+//! Finds the replicas that joints connect, and keeps them from jumping one without the other.
+
+use std::collections::BTreeMap;
+use std::hash::Hash;
+use std::ops::Range;
+use std::time::Duration;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::binding::{Binding, Update, Way};
+use super::engine::{Engine, Joint};
+use crate::correct::internals::Kinematics;
+use crate::state::{Dim, EntityId};
+
+/// The longest that a jump waits for the rest of its group, which a lost packet may have held up.
+const LONGEST_WAIT: Duration = Duration::from_millis(400);
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Member<D: Dim, H> {
+    pub handle: H,
+    pub id: Option<EntityId>,
+    /// The joint that it hangs from. The other body comes earlier in the order.
+    pub joint: Option<Joint<D, H>>,
+    /// Its place among the updates, unless nothing hangs it anywhere: it is this peer's, or moved by hand.
+    update: Option<usize>,
+}
+
+#[derive(Debug)]
+pub(super) struct Groups<D: Dim, H> {
+    members: Vec<Member<D, H>>,
+    groups: Vec<Range<usize>>,
+    handles: FxHashSet<H>,
+}
+
+impl<D: Dim, H> Default for Groups<D, H> {
+    fn default() -> Self {
+        Self { members: Vec::new(), groups: Vec::new(), handles: FxHashSet::default() }
+    }
+}
+
+impl<D: Dim, H: Copy + Eq + Hash> Groups<D, H> {
+    pub fn in_order(&self) -> &[Member<D, H>] {
+        &self.members
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = EntityId> {
+        self.members.iter().filter_map(|member| member.id)
+    }
+
+    pub fn contains(&self, handle: H) -> bool {
+        self.handles.contains(&handle)
+    }
+
+    pub fn find<E: Engine<Dim = D, Handle = H>>(
+        &mut self,
+        engine: &E,
+        updates: &[Update<D>],
+        bindings: &BTreeMap<EntityId, Binding<D, H>>,
+        ids: &FxHashMap<H, EntityId>,
+    ) {
+        self.members.clear();
+        self.groups.clear();
+        self.handles.clear();
+        let jointed: Vec<_> = (updates.iter().enumerate())
+            .filter_map(|(index, update)| Some((bindings.get(&update.id)?.handle, index)))
+            .filter(|&(handle, _)| engine.joints(handle).next().is_some())
+            .collect();
+        self.handles.extend(jointed.iter().map(|&(handle, _)| handle));
+        let hangs = |update: &Update<D>| !update.state.kinematic && !matches!(update.way, Way::Riding(_));
+        let mut loose: FxHashMap<H, usize> =
+            jointed.iter().copied().filter(|&(_, index)| hangs(&updates[index])).collect();
+        for &(first, _) in &jointed {
+            if loose.contains_key(&first) {
+                self.add_group(engine, first, &mut loose, ids);
+            }
+        }
+    }
+
+    /// Takes the `loose` bodies that are connected to the `first`. They hang from whatever else they are jointed
+    /// to, by the shortest way, and otherwise from that body.
+    fn add_group<E: Engine<Dim = D, Handle = H>>(
+        &mut self,
+        engine: &E,
+        first: H,
+        loose: &mut FxHashMap<H, usize>,
+        ids: &FxHashMap<H, EntityId>,
+    ) {
+        let start = self.members.len();
+        let root = |handle, update| Member { handle, id: ids.get(&handle).copied(), joint: None, update };
+        let (mut seen, mut to_visit, mut entrances) =
+            (FxHashSet::from_iter([first]), vec![first], Vec::new());
+        while let Some(handle) = to_visit.pop() {
+            for joint in engine.joints(handle) {
+                if !loose.contains_key(&joint.other) {
+                    self.members.extend(seen.insert(joint.other).then(|| root(joint.other, None)));
+                    entrances.push((handle, joint));
+                } else if seen.insert(joint.other) {
+                    to_visit.push(joint.other);
+                }
+            }
+        }
+        let mut next = self.members.len();
+        if entrances.is_empty() {
+            self.members.push(root(first, loose.remove(&first)));
+        }
+        let mut hang = |members: &mut Vec<_>, handle, joint| {
+            members.extend(
+                loose
+                    .remove(&handle)
+                    .map(|update| Member { joint: Some(joint), ..root(handle, Some(update)) }),
+            );
+        };
+        entrances.into_iter().for_each(|(handle, joint)| hang(&mut self.members, handle, joint));
+        while let Some(parent) = self.members.get(next).map(|member| member.handle) {
+            for joint in engine.joints(parent) {
+                let reversed =
+                    Joint { other: parent, anchor: joint.other_anchor, other_anchor: joint.anchor, ..joint };
+                hang(&mut self.members, joint.other, reversed);
+            }
+            next += 1;
+        }
+        self.groups.push(start..next);
+    }
+
+    /// A group's snapshots may come in different packets. Members that have jumped go on with their last state
+    /// until the others' are as new.
+    pub fn hold_back_jumps(
+        &self,
+        updates: &mut [Update<D>],
+        bindings: &mut BTreeMap<EntityId, Binding<D, H>>,
+    ) {
+        for group in &self.groups {
+            let indices = || self.members[group.clone()].iter().filter_map(|member| member.update);
+            let age = |index: usize| updates[index].context.age;
+            let oldest = indices().map(age).max().unwrap_or_default();
+            for index in indices() {
+                let update = &mut updates[index];
+                let Some(binding) = bindings.get_mut(&update.id) else { continue };
+                let last = binding.last.filter(|last| last.way == update.way && !binding.has_new_owner);
+                let jumps = |last: &Update<D>| {
+                    binding.waited.is_some() || update.context.snap || is_leap(last, update)
+                };
+                let Some(last) = last.filter(jumps) else { continue };
+                let waited = binding.waited.take().unwrap_or_default().saturating_add(update.context.dt);
+                // Whoever is no newer than this one's last state has yet to hear of the jump.
+                let stale = last.aged(update.context.dt);
+                if oldest.saturating_add(update.context.dt / 2) >= stale.context.age && waited <= LONGEST_WAIT
+                {
+                    binding.waited = Some(waited);
+                    *update = stale;
+                } else {
+                    update.context.snap = true;
+                }
+            }
+        }
+    }
+}
+
+/// Whether a body moved much further than its velocities explain, though nobody marked a teleport.
+fn is_leap<D: Dim>(last: &Update<D>, next: &Update<D>) -> bool {
+    let (from, to) = (Kinematics::of(&last.state), Kinematics::of(&next.state));
+    let reach = from.linear.length().max(to.linear.length()) * last.context.age.as_secs_f32();
+    from.position.distance(to.position) > reach + next.context.tuning.snap_distance()
+}

@@ -1,0 +1,23 @@
+//! Applies a [`Receiver`](crate::Receiver) or a [`Room`](crate::room::Room) to the bodies of any physics engine.
+//!
+//! [`StreamBinding`] and [`RoomBinding`] keep a corrector for each replica. They correct and draw jointed and
+//! attached bodies as groups, hide changes of owner and parent, and leave sleepers alone. An engine implements
+//! [`Engine`], as Rapier's `PhysicsWorld` does.
+
+mod binding;
+mod bodies;
+mod catch_up;
+mod draw;
+mod engine;
+mod groups;
+mod rest;
+mod ride;
+mod room;
+mod sleep;
+mod stream;
+mod view;
+
+pub use bodies::BoundBodies;
+pub use engine::{BodySource, Engine, Joint, capture};
+pub use room::RoomBinding;
+pub use stream::{StreamBinding, StreamEvent};

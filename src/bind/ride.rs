@@ -1,0 +1,67 @@
+//! Replicas whose state is relative to a parent. They are carried by the parent's body in this world.
+
+use std::collections::BTreeMap;
+
+use glam::Vec3;
+use rustc_hash::FxHashMap;
+
+use super::binding::{Binding, Update, Way};
+use super::draw;
+use super::engine::Engine;
+use super::view::Write;
+use crate::correct::CorrectionOutcome;
+use crate::correct::internals::{Access, Kinematics, Offset};
+use crate::state::{Dim, EntityId};
+
+/// A room allows no more, and a stream's parents may form a circle.
+pub(super) const MAX_ANCESTORS: usize = 16;
+
+/// Puts each rider after its carrier.
+pub(super) fn sort_by_depth<D: Dim>(updates: &mut [Update<D>]) {
+    let carrier = |update: &Update<D>| {
+        if let Way::Riding(carrier) = update.way { Some((update.id, carrier)) } else { None }
+    };
+    let carriers: FxHashMap<EntityId, EntityId> = updates.iter().filter_map(carrier).collect();
+    if !carriers.is_empty() {
+        let ancestors = |id| std::iter::successors(Some(id), |id| carriers.get(id).copied());
+        updates.sort_by_cached_key(|update| ancestors(update.id).take(MAX_ANCESTORS + 1).count());
+    }
+}
+
+/// `place` is where the rider's centre of mass is drawn, if it has just got on.
+pub(super) fn follow<E: Engine>(
+    bindings: &mut BTreeMap<EntityId, Binding<E::Dim, E::Handle>>,
+    writes: &mut Vec<Write<E::Dim>>,
+    engine: &mut E,
+    update: &Update<E::Dim>,
+    carrier_id: EntityId,
+    place: Option<Kinematics>,
+) -> Option<CorrectionOutcome> {
+    let context = &update.context;
+    let carrier = bindings.get(&carrier_id)?;
+    let (next, has_carrier_jumped) =
+        (carrier.after_step(engine, context.dt)?, carrier.outcome == Some(CorrectionOutcome::Snap));
+    let carrier = draw::alone(bindings, engine, carrier_id)?;
+
+    let rider = bindings.get_mut(&update.id)?;
+    let place = place.map(|place| place.shifted(-rider.center).within(&carrier.drawn));
+    let last_seat = rider.seat.or(place);
+    let played = rider.playback.as_mut()?.sample_from(place, &update.state, context)?;
+    rider.carrier = Some(carrier_id);
+    rider.seat = Some(played.motion);
+    rider.glide = Offset::default();
+    let jumps = played.jumped || has_carrier_jumped;
+    rider.with_view(engine, writes, |_, view| {
+        let mut body = Access::about(view, Vec3::ZERO);
+        body.set_kinematic(true, context);
+        // When the carrier is put somewhere else, the rider goes with it at once, and pushes nothing on the way.
+        let start = last_seat.filter(|_| !played.jumped).unwrap_or(played.motion).placed_in(&carrier.body);
+        if jumps || !Offset::between(&body.local, &start).is_within(context.tuning.deadzone(), f32::MAX) {
+            body.set_pose(&start);
+            body.local = Kinematics { linear: body.local.linear, angular: body.local.angular, ..start };
+        }
+        let rests = played.motion.is_still() && next.is_still();
+        let outcome = body.drive(&played.motion.placed_in(&next).stopped(), rests && played.asleep, context);
+        if jumps { CorrectionOutcome::Snap } else { outcome }
+    })
+}
