@@ -11,7 +11,7 @@ use super::rotation::{rotation_between, turn};
 use crate::state::{Dim, NetworkApplyContext};
 
 /// In seconds: how far back states are kept, and how far the two clocks may disagree.
-const WINDOW: f64 = 0.5;
+const WINDOW: f64 = 0.75;
 const CLOCK_ERROR: f32 = 0.008;
 const CAPACITY: usize = 128;
 /// The differences that rounding explains: in deadzones, and in deadzones a second.
@@ -35,6 +35,7 @@ pub(super) struct Agreement {
     /// For how many more seconds it counts as right.
     seconds_left: f32,
     rested_for: f32,
+    is_still: bool,
 }
 
 impl Agreement {
@@ -57,23 +58,26 @@ impl Agreement {
         if self.past.back().is_some_and(|last| was_moved_by_hand(&last.state, local, elapsed, deadzone)) {
             self.end();
         }
-        let is_resting = local.linear.length() <= RESTING_SPEED * deadzone
-            && local.angular.length() <= RESTING_SPEED * ctx.tuning.rotation_deadzone();
         let owner_rests = snapshot.motion.is_still();
-        self.record(Sample { time: feed.clock.now, state: *local }, is_resting && owner_rests);
+        self.record(Sample { time: feed.clock.now, state: *local }, local.is_still() && owner_rests);
         self.seconds_left -= elapsed;
 
+        // A body that slept has set off as soon as it stirs. Any other trembles a little even at rest.
+        let was_still = std::mem::replace(&mut self.is_still, local.is_still());
+        let is_slow = local.linear.length() <= RESTING_SPEED * deadzone
+            && local.angular.length() <= RESTING_SPEED * ctx.tuning.rotation_deadzone();
+        let is_resting = self.is_still || (is_slow && !was_still && self.seconds_left <= 0.0);
         if owner_rests && is_resting {
             let is_in_place = local.position.distance(snapshot.motion.position) <= deadzone;
             self.rested_for = if is_in_place { self.rested_for + elapsed } else { 0.0 };
             self.seconds_left = 0.0;
         } else if std::mem::take(&mut self.rested_for) > CALM {
-            let lateness = ctx.cadence.map(|cadence| cadence.lateness + 3.0 * cadence.deviation);
-            self.seconds_left = lateness.unwrap_or(feed.link_delay() + feed.interval()) + 2.0 * elapsed;
+            self.seconds_left = feed.news_time();
         }
         if snapshot.fresh && !snapshot.is_repeat {
-            let agrees = !owner_rests && self.agrees(snapshot, feed.clock.now - f64::from(snapshot.age), ctx);
-            self.seconds_left = if agrees { 3.0 * feed.interval() } else { 0.0 };
+            let agrees =
+                !snapshot.asleep && self.agrees(snapshot, feed.clock.now - f64::from(snapshot.age), ctx);
+            self.seconds_left = if agrees { feed.news_time() } else { 0.0 };
         }
         self.seconds_left > 0.0
     }

@@ -18,6 +18,8 @@ const LEAST_SPEED: f32 = 1.0;
 const LEAST_SPIN: f32 = 12.0;
 /// The most that catching up adds to the speed of a body that pushes others, as a multiple of that speed.
 pub(super) const CATCH_UP: f32 = 1.0;
+/// The same after a kick, where every tick of lag is a large error.
+pub(super) const BRISK_CATCH_UP: f32 = 5.0;
 /// A glide shrinks an offset by a factor of e in this time, or at this share of the body's speed.
 const GLIDE_TIME: Duration = Duration::from_millis(400);
 const GLIDE_SHARE: f32 = 0.25;

@@ -14,6 +14,7 @@ mod history;
 mod interpolation;
 mod poses;
 mod rig;
+mod rules;
 mod settings;
 mod sleep;
 mod spy;

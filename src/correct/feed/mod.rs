@@ -5,20 +5,22 @@ mod trust;
 
 use clock::SimulatedClock;
 use glam::Vec3;
-use trust::{Evidence, Trust};
+use trust::{Evidence, LONGEST_FRAME, LONGEST_INTERVAL, Trust};
 
 use super::Pose;
 use super::kinematics::Kinematics;
 use super::rotation::{rotated, rotation_between};
-use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState, Timestamp};
+use crate::state::{Cadence, Dim, NetworkApplyContext, RigidBodyNetState, Timestamp};
 
 /// The time between snapshots and the delay that are assumed until some have come.
 const FIRST_INTERVAL: f32 = 0.05;
 const FIRST_LINK_DELAY: f32 = 0.125;
-/// A longer time between snapshots is an outage, and says nothing about the send rate.
-const LONGEST_INTERVAL: f32 = 1.0;
 /// After this many intervals of silence, a body whose stream has no velocities is taken to stand still.
 const SILENT_INTERVALS: f32 = 3.5;
+/// Two velocities head the same way if the cosine between them is above this.
+const STRAIGHT: f32 = 0.999;
+/// The time in seconds for which the owner's speed is remembered.
+const PACE_TIME: f32 = 0.25;
 /// The share of a deadzone by which poses are taken to be rounded.
 const ROUNDING: f32 = 0.25;
 
@@ -38,6 +40,8 @@ pub(crate) struct Snapshot {
     pub fresh: bool,
     /// Whether it says just what the one before did.
     pub is_repeat: bool,
+    /// Whether the owner heads the same way as in the one before.
+    pub is_straight: bool,
 }
 
 /// The latest state as it was handed in.
@@ -58,13 +62,15 @@ struct Latest<D: Dim> {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Feed<D: Dim> {
     pub clock: SimulatedClock,
+    /// The highest speed that the owner has had of late.
+    pub pace: f32,
     center: Vec3,
     linear: Trust,
     angular: Trust,
     latest: Option<Latest<D>>,
     snapshot: Snapshot,
     interval: Option<f32>,
-    stream_interval: Option<f32>,
+    cadence: Option<Cadence>,
     /// The age on arrival of the last snapshot that was news.
     link_delay: Option<f32>,
 }
@@ -72,11 +78,13 @@ pub(crate) struct Feed<D: Dim> {
 impl<D: Dim> Feed<D> {
     /// The usual time between snapshots of the moving body.
     pub fn interval(&self) -> f32 {
-        self.interval.or(self.stream_interval).unwrap_or(FIRST_INTERVAL)
+        self.interval.or(self.cadence.map(|cadence| cadence.interval)).unwrap_or(FIRST_INTERVAL)
     }
 
-    pub fn link_delay(&self) -> f32 {
-        self.link_delay.unwrap_or(FIRST_LINK_DELAY)
+    /// The longest that news of the owner's start takes to arrive, if no more than one packet is lost.
+    pub fn news_time(&self) -> f32 {
+        let own = self.link_delay.unwrap_or(FIRST_LINK_DELAY) + self.interval();
+        self.cadence.map_or(own, |cadence| cadence.lateness + 3.0 * cadence.deviation) + self.interval()
     }
 
     /// Whether linear velocities are taken as they are sent, rather than worked out from the poses.
@@ -117,7 +125,7 @@ impl<D: Dim> Feed<D> {
         let apart = captures_apart.or(is_same.then_some(0.0));
         let last_age = last.map(|last| last.age);
         self.clock.advance(ctx, last_age.zip(apart).map(|(last_age, apart)| apart + age - last_age));
-        self.stream_interval = ctx.cadence.map(|cadence| cadence.interval);
+        self.cadence = ctx.cadence;
         let paused = self.clock.paused_within(age);
 
         if is_same && !ctx.snap && center == self.center {
@@ -130,6 +138,9 @@ impl<D: Dim> Feed<D> {
             self.take(state, center, gap, ctx)?;
         }
         self.latest.as_mut()?.age = age;
+        let remembered = self.pace * (1.0 - self.clock.elapsed / PACE_TIME);
+        self.pace =
+            if remembered > 1e-6 { remembered } else { 0.0 }.max(self.snapshot.motion.linear.length());
         self.snapshot.age = (age - paused) as f32;
         Some(self.snapshot)
     }
@@ -143,7 +154,7 @@ impl<D: Dim> Feed<D> {
         let silence = (self.clock.now - latest.seen_at) as f32;
         // An unchanged pose is not sent again, so silence is the only sign that the body has stopped.
         // A stream that brings nothing else gives no such sign until its next keep-alive.
-        let patience = SILENT_INTERVALS * self.interval();
+        let patience = (SILENT_INTERVALS * self.interval()).max(LONGEST_FRAME);
         if silence - stream_silence > patience || silence > ctx.tuning.coast_max().as_secs_f32().max(patience)
         {
             let [linear, angular] = [self.has_linear(), self.has_angular()].map(f32::from);
@@ -215,7 +226,10 @@ impl<D: Dim> Feed<D> {
             self.link_delay = Some(ctx.age.as_secs_f32().min(LONGEST_INTERVAL));
         }
         self.latest = Some(latest);
-        self.snapshot = Snapshot { motion, age: 0.0, asleep, gap, gap_in_time, fresh: true, is_repeat };
+        let is_straight =
+            motion.linear.normalize_or_zero().dot(self.snapshot.motion.linear.normalize_or_zero()) > STRAIGHT;
+        self.snapshot =
+            Snapshot { is_straight, motion, age: 0.0, asleep, gap, gap_in_time, fresh: true, is_repeat };
         Some(())
     }
 
@@ -251,7 +265,7 @@ impl<D: Dim> Feed<D> {
             chord: change / time,
             noise: ROUNDING * deadzone / time,
             is_kinematic,
-            seconds: time,
+            gap,
         };
         // Poses cannot show more than half a turn, so they are only asked for the rest.
         let spun = if self.has_angular() { before.angular * time } else { Vec3::ZERO };

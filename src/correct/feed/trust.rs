@@ -11,6 +11,13 @@ const GAIN: f32 = 0.5;
 const ADVANTAGE: f32 = 2.0;
 /// Over more seconds than this, bounces and swings explain any difference between a velocity and the poses.
 const BRIEF: f32 = 0.12;
+/// In seconds: the time over which uneven steps are evened out, and the longest that a frame holds a body still.
+const EVENING_TIME: f32 = 0.08;
+pub(super) const LONGEST_FRAME: f32 = 0.09;
+/// A body that was seen standing has set off anew if its next snapshot takes more seconds than this.
+const LONGEST_STAND: f32 = 0.2;
+/// A longer time between snapshots is an outage, and says nothing about the send rate.
+pub(super) const LONGEST_INTERVAL: f32 = 1.0;
 /// A body that is moved by hand may get this much faster from one snapshot to the next and be believed at once.
 const GROWTH: f32 = 1.5;
 
@@ -24,7 +31,8 @@ pub(super) struct Evidence {
     pub noise: f32,
     /// Whether the owner moves the body by hand, so that nothing carries it on.
     pub is_kinematic: bool,
-    pub seconds: f32,
+    /// The seconds between the two poses.
+    pub gap: f32,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,9 +41,11 @@ pub(super) struct Trust {
     /// Whether a velocity other than zero was ever sent.
     is_ever_sent: bool,
     sent: Vec3,
-    chord: Vec3,
     /// What the poses gave for the velocity.
     by_poses: Vec3,
+    /// How many intervals the body has moved in since it last stood for long, and whether it stood in the last.
+    moves: u8,
+    has_just_stood: bool,
     /// How far the sent velocity and the poses' have lately been from the motion that came next.
     sent_error: f32,
     poses_error: f32,
@@ -57,7 +67,7 @@ impl Trust {
         self.choose(self.sent, is_kinematic)
     }
 
-    pub fn weigh(&mut self, Evidence { sent, chord, noise, is_kinematic, seconds }: Evidence) -> Vec3 {
+    pub fn weigh(&mut self, Evidence { sent, chord, noise, is_kinematic, gap }: Evidence) -> Vec3 {
         self.is_ever_sent |= sent != Vec3::ZERO;
         self.sent_error += (self.sent.distance(chord) - self.sent_error) * GAIN;
         self.poses_error += (self.by_poses.distance(chord) - self.poses_error) * GAIN;
@@ -65,17 +75,28 @@ impl Trust {
             return self.first(sent);
         }
         // A velocity that is sent and yet wrong comes with poses that move in uneven steps.
-        self.by_poses = if self.is_ever_sent { chord.midpoint(self.chord) } else { chord };
-        let may_be_wrong = is_kinematic || sent == Vec3::ZERO || seconds <= BRIEF;
+        let is_uneven = self.is_ever_sent || is_kinematic;
+        self.by_poses = if is_uneven { self.by_poses.lerp(chord, gap / (gap + EVENING_TIME)) } else { chord };
+        let may_be_wrong = is_kinematic || sent == Vec3::ZERO || gap <= BRIEF;
         if may_be_wrong && self.sent_error > ADVANTAGE * self.poses_error + noise {
             self.goes_by_poses = true;
         } else if sent != Vec3::ZERO && self.sent_error <= self.poses_error + 0.5 * noise {
             self.goes_by_poses = false;
         }
-        let has_stopped = chord == Vec3::ZERO && sent == Vec3::ZERO;
+        let has_paused = gap > LONGEST_INTERVAL || (self.has_just_stood && gap > LONGEST_STAND);
+        let has_stopped = chord == Vec3::ZERO && sent == Vec3::ZERO && (!is_uneven || gap > LONGEST_FRAME);
+        self.has_just_stood = chord == Vec3::ZERO;
+        if has_paused || has_stopped {
+            self.moves = 0;
+        }
+        if has_stopped {
+            self.by_poses = Vec3::ZERO;
+        }
+        self.moves = self.moves.saturating_add((chord != Vec3::ZERO).into());
         self.sent = sent;
-        self.chord = chord;
-        self.choose(if self.goes_by_poses && !has_stopped { self.by_poses } else { sent }, is_kinematic)
+        // A single move may as well be a body being put somewhere else.
+        let by_poses = if self.moves > 1 || !is_uneven { self.by_poses } else { Vec3::ZERO };
+        self.choose(if self.goes_by_poses { by_poses } else { sent }, is_kinematic)
     }
 
     /// The highest speed that goes on from the last snapshots' motion.

@@ -18,7 +18,7 @@ use stall::Stall;
 use super::access::Access;
 use super::agreement::Agreement;
 use super::chase::Chase;
-use super::easing::{CATCH_UP, Easing, not_backward};
+use super::easing::{BRISK_CATCH_UP, CATCH_UP, Easing, not_backward};
 use super::feed::{Feed, Snapshot};
 use super::kinematics::{Kinematics, factor, should_coast};
 use super::offset::Offset;
@@ -30,6 +30,8 @@ use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState};
 
 /// A change of velocity of this many snap distances a second, in one step, is a hard contact.
 const HARD_CONTACT: f32 = 2.5;
+/// A target that moves fewer snap distances a second than this sets no measure for the speed of a correction.
+const SLOW: f32 = 0.4;
 
 /// Forecast correction: on every step, extrapolate the snapshot to now, judge the error, and steer the
 /// body toward the target by its velocity. It follows the behaviour that Photon documents for Fusion 2's
@@ -388,7 +390,10 @@ impl<D: Dim> Forecast<D> {
         let (weight, dt) = (step.report.impact_weight, step.ctx.dt.as_secs_f32());
         let next = if band == ErrorBand::Correct {
             let proposed = if dt > 0.0 {
-                step.without_going_back(equations::correct(&local, &step.target, weight, dt, &self.settings))
+                step.at_believable_speed(
+                    equations::correct(&local, &step.target, weight, dt, &self.settings),
+                    self.feed.pace,
+                )
             } else {
                 local
             };
@@ -457,11 +462,7 @@ impl<D: Dim> Forecast<D> {
         let is_settled = snapshot.asleep && self.is_near(step);
         let ease = |error: &mut Offset, headway: f32| {
             let [mut linear, mut angular] = [if is_settled { Offset::default() } else { *error }; 2];
-            easing(self.settings.linear_multiplier(), headway).apply(
-                &mut linear,
-                &target,
-                self.last_velocity.length(),
-            );
+            easing(self.settings.linear_multiplier(), headway).apply(&mut linear, &target, self.feed.pace);
             easing(self.settings.angular_multiplier(), headway).apply(&mut angular, &target, 0.0);
             *error = Offset { position: linear.position, rotation: angular.rotation };
         };
@@ -508,16 +509,18 @@ impl<B: Body + ?Sized> Step<'_, B> {
         motion.shifted(-self.body.center).to_state(self.state)
     }
 
-    /// A body that is ahead of a moving target waits for it.
-    fn without_going_back(&self, next: Kinematics) -> Kinematics {
+    /// A body that is ahead of a moving target waits for it, and one that is behind is not far faster than it.
+    fn at_believable_speed(&self, next: Kinematics, pace: f32) -> Kinematics {
         let Kinematics { position, linear, .. } = self.target;
-        let braking = not_backward(
-            linear - next.linear,
-            self.body.local.position - position,
-            linear,
-            crate::correct::history::knob!("FB", 1.0),
-        );
-        if braking == linear - next.linear { next } else { Kinematics { linear: linear - braking, ..next } }
+        let (wanted, lead) = (next.linear - linear, self.body.local.position - position);
+        let mut added = wanted;
+        if self.snapshot.is_straight {
+            added = -not_backward(-wanted, lead, linear, 1.0);
+        }
+        if pace > SLOW * self.ctx.tuning.snap_distance() {
+            added = added.clamp_length_max(BRISK_CATCH_UP * pace);
+        }
+        if added == wanted { next } else { Kinematics { linear: linear + added, ..next } }
     }
 
     /// Writes what differs from the body's state, and returns whether anything did.

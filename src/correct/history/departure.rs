@@ -71,7 +71,7 @@ impl Departure {
             from.angular +=
                 undone(change.angular, arrived.angular - from.angular - self.angular_acceleration * span);
         }
-        Step { end, span, from, to: *arrived }
+        Step { end, span, from, to: *arrived, is_bounce: false }
     }
 }
 

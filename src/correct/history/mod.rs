@@ -1,5 +1,8 @@
 mod dash;
 mod departure;
+mod estimator;
+mod hindsight;
+mod picture;
 mod push;
 mod replay;
 mod trail;
@@ -7,11 +10,11 @@ mod trail;
 use std::time::Duration;
 
 use dash::Dash;
-use departure::Departure;
+use estimator::{Estimator, Scales};
 use glam::Vec3;
-use push::{Accelerations, Push};
-use replay::Replay;
-use trail::Trail;
+use picture::Picture;
+use push::Push;
+use replay::free_acceleration;
 
 use super::access::Access;
 use super::chase::Chase;
@@ -26,27 +29,15 @@ use super::{Body, BodyKind, CorrectionOutcome, Pose};
 use crate::state::math::lift_vector;
 use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState, SettingError};
 
-macro_rules! knob {
-    ($name:literal, $default:expr) => {{
-        static VALUE: std::sync::LazyLock<f32> =
-            std::sync::LazyLock::new(|| std::env::var($name).map_or($default, |v| v.parse().unwrap()));
-        *VALUE
-    }};
-}
-pub(crate) use knob;
-
 /// A difference below this share of the deadzone is quantisation noise. Writing it would keep the body
 /// awake and throw away the solver's contacts.
 const NOISE: f32 = 0.1;
-/// The render offset decays faster by its multiple of this share of the snap distance. A body that was
-/// kicked then catches up briskly, while small corrections stay too slow to see.
-const BRISK_OFFSET: f32 = 0.05;
 /// A change of velocity of this many snap distances a second is a bounce, however high the threshold is set.
 const BOUNCE: f32 = 0.375;
 /// A move of more than this many deadzones may lead through a wall.
 const LONG_MOVE: f32 = 4.0;
-/// The time in seconds for which a body's speed is remembered.
-const PACE_TIME: f32 = 0.25;
+/// The wait for news at 20 snapshots a second, in seconds, which the default `rest_grace` allows for already.
+const USUAL_WAIT: f32 = 0.15;
 
 settings! {
     /// The settings of [`History`]. The defaults suit a world in metres.
@@ -80,7 +71,7 @@ impl HistorySettings {
 /// carry the difference forward to now. The replica's own simulation supplies the bounces in between.
 ///
 /// The physics is corrected at once. The jump is hidden in a render offset that decays, so draw the body
-/// at [`pose`](Self::pose). At most 64 past states are kept, and none for a sleeping body.
+/// at [`pose`](Self::pose). At most 64 past steps are kept.
 ///
 /// Of the context's tuning it uses the deadzones for a resting body, the snap distance as the largest
 /// offset, and the times that decide when to coast.
@@ -99,18 +90,10 @@ pub struct History<D: Dim> {
     gravity: D::Vector,
     feed: Feed<D>,
     probe: Probe,
-    trail: Trail,
-    departure: Option<Departure>,
+    estimator: Estimator,
+    picture: Picture,
     dash: Option<Dash>,
     has_snapped: bool,
-    push: Push,
-    /// The velocity of the snapshot before.
-    last_velocity: Vec3,
-    offset: Offset,
-    /// The share of the last move that the offset still hides.
-    hidden_share: f32,
-    /// The highest speed that the body has had of late.
-    pace: f32,
     settling: Settling,
     target: Option<Kinematics>,
 }
@@ -123,15 +106,10 @@ impl<D: Dim> History<D> {
             gravity,
             feed: Feed::default(),
             probe: Probe::Idle,
-            trail: Trail::default(),
-            departure: None,
+            estimator: Estimator::default(),
+            picture: Picture::default(),
             dash: None,
             has_snapped: false,
-            push: Push::default(),
-            last_velocity: Vec3::ZERO,
-            offset: Offset::default(),
-            hidden_share: 0.0,
-            pace: 0.0,
             settling: Settling::default(),
             target: None,
         }
@@ -160,31 +138,17 @@ impl<D: Dim> History<D> {
 
     /// The pose to draw: the body's, plus what is left of the render offset.
     pub fn pose<B: Body<Dim = D> + ?Sized>(&self, body: &B) -> Pose<D> {
-        if self.offset.is_zero() {
-            return Pose::of(body);
+        if self.picture.offset.is_zero() {
+            Pose::of(body)
+        } else {
+            self.drawn(&Kinematics::of_body(body)).pose()
         }
-        self.drawn(&Kinematics::of_body(body)).pose()
     }
 
     /// The same for a body's state. Both positions are the origin's.
     pub(super) fn drawn(&self, body: &Kinematics) -> Kinematics {
-        if self.offset.is_zero() {
-            return *body;
-        }
-        let local = body.shifted(self.feed.center());
-        let stepped =
-            self.departure.filter(|departure| departure.state.position.distance(local.position) > 1e-5);
-        let undone = stepped.map(|departure| departure.undone_move(&local, departure.dt));
-        self.offset_without(&undone.unwrap_or_default()).applied_to(&local).shifted(-self.feed.center())
-    }
-
-    /// A move that the engine took back needs no hiding.
-    fn offset_without(&self, undone: &Offset) -> Offset {
-        let offset = Offset {
-            position: self.offset.position - undone.position * self.hidden_share,
-            rotation: self.offset.rotation - undone.rotation * self.hidden_share,
-        };
-        if offset.is_within(f32::MAX, f32::MAX) { offset } else { self.offset }
+        let center = self.feed.center();
+        self.picture.of(&body.shifted(center), self.estimator.departure.as_ref()).shifted(-center)
     }
 
     /// Where the last call took the owner to be.
@@ -206,61 +170,58 @@ impl<D: Dim> History<D> {
     ) -> CorrectionOutcome {
         let mut body = Access::new(body).resume(self.probe, ctx);
         let snapshot = self.feed.observe(state, body.center, ctx).filter(|_| body.kind != BodyKind::Static);
-        self.record(&mut body);
+        let scales = self.scales(&body, ctx);
+        self.record(&mut body, &scales);
         let mut outcome = CorrectionOutcome::None;
         let mut motion = body.local;
         if let Some(snapshot) = snapshot {
             if self.settings.sync_kind && body.adopt(state, ctx) {
-                self.trail.clear();
-                // A body that was let go has only the velocities that it was last driven at.
-                self.departure = None;
+                self.estimator.forget();
             }
             outcome = self.follow(&mut body, &snapshot, ctx);
-            motion = self.departure.map_or(snapshot.motion, |departure| departure.state);
+            self.estimator.last_velocity = snapshot.motion.linear;
+            motion = self.estimator.departure.as_ref().map_or(snapshot.motion, |departure| departure.state);
         }
         self.probe = body.probe;
-        self.ease(&motion, ctx);
+        self.picture.ease(&motion, self.feed.pace, self.settings.smoothing, ctx);
         outcome
-    }
-
-    /// Adds the last step to the trail.
-    fn record<B: Body<Dim = D> + ?Sized>(&mut self, body: &mut Access<B>) {
-        let (now, span, window) = (self.feed.clock.now, self.feed.clock.elapsed, self.window());
-        if span == 0.0 {
-            return;
-        }
-        let departure = self.departure.take();
-        if let Some(dash) = self.dash.take().filter(|_| body.is_dynamic()) {
-            body.local.linear =
-                dash.finish(body.local.linear, body.gravity(lift_vector::<D>(self.gravity)), span);
-            body.set_velocities(body.local.linear, body.local.angular);
-        } else if body.is_sound_asleep() {
-            self.trail.rest(now, body.local, window);
-        } else if let Some(departure) = departure.filter(|_| body.is_dynamic() && body.local.is_finite()) {
-            let undone = departure.undone_move(&body.local, span);
-            self.offset = self.offset_without(&undone);
-            self.trail.push(departure.step(&body.local, &undone, now, span), window);
-        }
-    }
-
-    fn ease(&mut self, motion: &Kinematics, ctx: &NetworkApplyContext) {
-        let dt = ctx.dt.as_secs_f32();
-        self.pace = motion.linear.length().max(self.pace * (1.0 - dt / PACE_TIME).max(0.0));
-        if self.offset.is_zero() {
-            return;
-        }
-        let before = self.offset;
-        let haste = 1.0 + (before.position.length() / (BRISK_OFFSET * ctx.tuning.snap_distance())).max(0.0);
-        let time = Duration::try_from_secs_f32(self.settings.smoothing.as_secs_f32() / haste)
-            .unwrap_or(Duration::MAX);
-        Easing::new(time, knob!("CU", 5.0), ctx.dt, &ctx.tuning).apply(&mut self.offset, motion, self.pace);
-        let size =
-            |offset: &Offset| offset.position.length() + offset.rotation.length() * ctx.tuning.deadzone();
-        self.hidden_share = size(&self.offset) / size(&before);
     }
 
     fn window(&self) -> f32 {
         self.settings.window.as_secs_f32()
+    }
+
+    fn scales<B: Body<Dim = D> + ?Sized>(&self, body: &Access<B>, ctx: &NetworkApplyContext) -> Scales {
+        let velocity_threshold = self.settings.velocity_threshold;
+        Scales {
+            gravity: body.gravity(lift_vector::<D>(self.gravity)),
+            window: self.window(),
+            velocity_threshold,
+            bounce: velocity_threshold.min(BOUNCE * ctx.tuning.snap_distance()),
+            noise: NOISE * ctx.tuning.deadzone(),
+        }
+    }
+
+    /// Takes note of the last step.
+    fn record<B: Body<Dim = D> + ?Sized>(&mut self, body: &mut Access<B>, scales: &Scales) {
+        let (now, span) = (self.feed.clock.now, self.feed.clock.elapsed);
+        if span == 0.0 {
+            return;
+        }
+        let dash = self.dash.take();
+        if !(body.is_dynamic() && body.local.is_finite()) {
+            self.estimator.forget();
+        } else if let Some(dash) = dash {
+            body.local.linear = dash.finish(body.local.linear, scales.gravity, span);
+            body.set_velocities(body.local.linear, body.local.angular);
+            let undone =
+                self.estimator.departure.take().map(|departure| departure.undone_move(&body.local, span));
+            self.picture.uncover(&undone.unwrap_or_default());
+        } else if body.is_sound_asleep() {
+            self.estimator.rest(now, body.local, scales.window);
+        } else {
+            self.picture.uncover(&self.estimator.arrive(&body.local, now, span, scales));
+        }
     }
 
     fn follow<B: Body<Dim = D> + ?Sized>(
@@ -269,8 +230,6 @@ impl<D: Dim> History<D> {
         snapshot: &Snapshot,
         ctx: &NetworkApplyContext,
     ) -> CorrectionOutcome {
-        let last_velocity = self.last_velocity;
-        self.last_velocity = snapshot.motion.linear;
         if ctx.snap || !body.local.is_finite() {
             return self.snap(body, snapshot, ctx);
         }
@@ -278,96 +237,46 @@ impl<D: Dim> History<D> {
             return self.follow_kinematic(body, snapshot, ctx);
         }
         self.target = Some(body.local);
-        if snapshot.fresh && !snapshot.asleep {
+        let dt = ctx.dt.as_secs_f32();
+        let is_news = snapshot.fresh && !snapshot.asleep;
+        if is_news && !self.is_too_early_to_judge(&body.local, snapshot, ctx) {
             self.settling = Settling::default();
-            if self.is_unjudged(&body.local, snapshot, ctx) {
-                self.depart(body, body.local, ctx);
-                return CorrectionOutcome::None;
-            }
-            let next = self.reconcile(body, snapshot, last_velocity, ctx);
-            return self.apply(body, &next, snapshot, ctx);
+            let guess = self.estimator.reconcile(&body.local, snapshot, &self.feed, &self.scales(body, ctx));
+            return self.apply(body, &guess, snapshot, ctx);
         }
+        // A replica that is only held asleep by force would otherwise fall whenever one keep-alive is lost.
         if should_coast(ctx) && !(snapshot.asleep && (body.asleep || self.settling.is_forced)) {
-            // A replica that is only held asleep by force would otherwise fall whenever one keep-alive is lost.
-            self.depart(body, body.local, ctx);
+            self.estimator.depart(&body.local, body.local, dt);
             return CorrectionOutcome::Coast;
         }
         if snapshot.motion.is_still() {
             return self.hold(body, snapshot, ctx);
         }
-        let pushed = self.push.advance(ctx.dt.as_secs_f32());
+        let pushed = self.estimator.push.advance(dt);
         let next = Kinematics { linear: body.local.linear + pushed, ..body.local };
         if pushed != Vec3::ZERO {
             body.set_velocities(next.linear, next.angular);
         }
-        self.depart(body, next, ctx);
+        self.estimator.depart(&body.local, next, dt);
         CorrectionOutcome::None
     }
 
-    /// A body that was simulated before it was followed, as by its last owner, knows better than a straight line.
-    /// While it may have come from the snapshot, it is left alone until the trail reaches back that far.
-    fn is_unjudged(&self, local: &Kinematics, snapshot: &Snapshot, ctx: &NetworkApplyContext) -> bool {
-        let owner = &snapshot.motion;
-        let [slower, faster] =
-            [f32::min, f32::max].map(|pick| pick(local.linear.length(), owner.linear.length()));
-        !self.has_snapped
-            && self.feed.clock.now < f64::from(snapshot.age.min(self.window()))
-            && slower > 0.5 * faster
-            && local.position.distance(owner.position) <= 2.0 * faster * snapshot.age + ctx.tuning.deadzone()
-    }
-
-    fn depart<B: Body<Dim = D> + ?Sized>(
-        &mut self,
-        body: &Access<B>,
-        state: Kinematics,
-        ctx: &NetworkApplyContext,
-    ) {
-        self.departure = Some(Departure::new(&body.local, state, self.trail.latest(), ctx.dt.as_secs_f32()));
-    }
-
-    fn replay<B: Body<Dim = D> + ?Sized>(&self, body: &Access<B>, ctx: &NetworkApplyContext) -> Replay {
-        let velocity_threshold = self.settings.velocity_threshold;
-        Replay {
-            gravity: body.gravity(lift_vector::<D>(self.gravity)),
-            push: Vec3::ZERO,
-            velocity_threshold,
-            bounce: velocity_threshold.min(BOUNCE * ctx.tuning.snap_distance()),
-            shares_forces: false,
-        }
-    }
-
-    /// The state that a new snapshot leads to now.
-    fn reconcile<B: Body<Dim = D> + ?Sized>(
-        &mut self,
-        body: &Access<B>,
+    /// A body that was simulated before it was followed, as by its last owner, knows better than an arc. While it
+    /// may have come from the snapshot, it is left alone until its recorded steps reach back that far.
+    fn is_too_early_to_judge(
+        &self,
+        local: &Kinematics,
         snapshot: &Snapshot,
-        last_velocity: Vec3,
         ctx: &NetworkApplyContext,
-    ) -> Kinematics {
-        let mut replay = self.replay(body, ctx);
-        let now = self.feed.clock.now;
-        let time = now - f64::from(snapshot.age.min(self.window()));
-        let mut owner = snapshot.motion;
-        let gap = snapshot.gap.map(|gap| gap.min(2.0 * self.feed.interval()));
-        let engine = gap.and_then(|gap| self.trail.mean_acceleration(time - f64::from(gap), time));
-        match gap.zip(engine) {
-            Some((gap, engine)) if self.feed.has_linear() => {
-                let measured = Accelerations { owner: (owner.linear - last_velocity) / gap, engine };
-                self.push.observe(measured, replay.gravity, self.feed.interval(), replay.bounce);
-                let unexplained = measured.owner.distance(engine + self.push.acceleration);
-                replay.shares_forces = unexplained < knob!("SF", 4.0) * replay.bounce;
-            }
-            Some((gap, engine)) => {
-                // A chord gives the velocity in the middle of its interval.
-                let is_smooth = engine.distance(replay.gravity).min(engine.length()) * gap < replay.bounce;
-                let acceleration = if is_smooth { engine } else { replay.free_acceleration(&owner) };
-                owner.linear += acceleration * (0.5 * gap.min(0.1));
-                self.push = Push::default();
-            }
-            None => self.push = Push::default(),
+    ) -> bool {
+        if self.has_snapped || self.feed.clock.now >= f64::from(snapshot.age.min(self.window())) {
+            return false;
         }
-        replay.push = self.push.acceleration;
-        replay.run(&self.trail, &owner, time, now)
+        let speeds = [local.linear.length(), snapshot.motion.linear.length()];
+        let faster = speeds[0].max(speeds[1]);
+        speeds[0].min(speeds[1]) > 0.5 * faster
+            && local.position.distance(snapshot.motion.position)
+                <= 2.0 * faster * snapshot.age + ctx.tuning.deadzone()
     }
 
     fn snap<B: Body<Dim = D> + ?Sized>(
@@ -376,21 +285,19 @@ impl<D: Dim> History<D> {
         snapshot: &Snapshot,
         ctx: &NetworkApplyContext,
     ) -> CorrectionOutcome {
-        let visited = snapshot.motion.position;
-        let acceleration = self.replay(body, ctx).free_acceleration(&snapshot.motion);
+        let acceleration = free_acceleration(&snapshot.motion, self.scales(body, ctx).gravity, Vec3::ZERO);
         let guess = snapshot.motion.advanced(snapshot.age.min(self.window()), acceleration);
         if !guess.is_finite() {
             return CorrectionOutcome::None;
         }
-        let (target, dash) = self.route(body, visited, &guess, ctx);
+        let (target, dash) = self.route(body, snapshot.motion.position, &guess, ctx);
         self.has_snapped = true;
-        self.trail.clear();
-        self.push = Push::default();
-        self.offset = Offset::default();
+        self.estimator.forget();
+        self.estimator.depart(&target, target, ctx.dt.as_secs_f32());
+        self.picture = Picture::default();
         self.settling = if snapshot.asleep { Settling::OVERDUE } else { Settling::default() };
         self.target = Some(target);
         self.dash = dash;
-        self.departure = Some(Departure::new(&target, target, None, ctx.dt.as_secs_f32()));
         body.jump(&dash.map_or(target, |dash| dash.launch), snapshot.asleep)
     }
 
@@ -424,7 +331,7 @@ impl<D: Dim> History<D> {
         ctx: &NetworkApplyContext,
     ) -> CorrectionOutcome {
         if !guess.is_finite() {
-            self.trail.clear();
+            self.estimator.forget();
             return CorrectionOutcome::None;
         }
         let (mut next, dash) = self.route(body, snapshot.motion.position, guess, ctx);
@@ -439,11 +346,11 @@ impl<D: Dim> History<D> {
         if outcome == CorrectionOutcome::None && body.asleep && snapshot.motion.is_still() {
             next = body.local;
         } else {
-            next.linear += self.push.advance(ctx.dt.as_secs_f32());
+            next.linear += self.estimator.push.advance(ctx.dt.as_secs_f32());
             body.set_velocities(next.linear, next.angular);
             body.wake_if_asleep();
         }
-        self.depart(body, next, ctx);
+        self.estimator.depart(&body.local, next, ctx.dt.as_secs_f32());
         self.dash = dash;
         if let Some(dash) = dash {
             body.set_position(dash.launch.position);
@@ -463,15 +370,16 @@ impl<D: Dim> History<D> {
         let (rest, tuning) = (&snapshot.motion, &ctx.tuning);
         let error = Offset::between(&body.local, rest);
         let near = error.is_within(tuning.deadzone(), tuning.rotation_deadzone());
-        self.push = Push::default();
+        self.estimator.push = Push::default();
         self.target = Some(*rest);
         if snapshot.fresh && !snapshot.is_repeat {
             self.settling = Settling::OVERDUE;
         }
         let agrees = near && (body.is_sound_asleep() || !snapshot.asleep);
-        let grace = self.settings.rest_grace.saturating_add(Duration::from_secs_f32(self.feed.link_delay()));
+        let wait = Duration::try_from_secs_f32(self.feed.news_time() - USUAL_WAIT).unwrap_or_default();
+        let grace = self.settings.rest_grace.saturating_add(wait);
         if !self.settling.is_overdue(agrees, ctx.dt, grace) {
-            self.depart(body, body.local, ctx);
+            self.estimator.depart(&body.local, body.local, ctx.dt.as_secs_f32());
             return CorrectionOutcome::None;
         }
 
@@ -485,8 +393,8 @@ impl<D: Dim> History<D> {
             body.stop();
         }
         let held = if near { body.local.stopped() } else { *rest };
-        self.trail.clear();
-        self.depart(body, held, ctx);
+        self.estimator.rest(self.feed.clock.now, held, self.window());
+        self.estimator.depart(&held, held, ctx.dt.as_secs_f32());
         outcome
     }
 
@@ -497,10 +405,8 @@ impl<D: Dim> History<D> {
         snapshot: &Snapshot,
         ctx: &NetworkApplyContext,
     ) -> CorrectionOutcome {
-        self.departure = None;
         let target = snapshot.motion.advanced(snapshot.age.min(self.window()), Vec3::ZERO);
-        let reach = ctx.tuning.snap_distance()
-            + self.pace.max(target.linear.length()) * snapshot.age.min(self.window());
+        let reach = ctx.tuning.snap_distance() + self.feed.pace * snapshot.age.min(self.window());
         if !Offset::between(&target, &body.local).is_within(reach, f32::MAX) {
             return self.snap(body, snapshot, ctx);
         }
@@ -508,7 +414,11 @@ impl<D: Dim> History<D> {
         let easing = Easing::new(self.settings.smoothing, CATCH_UP, ctx.dt, &ctx.tuning);
         let ahead = (self.window() - snapshot.age).min(ctx.dt.as_secs_f32()).max(0.0);
         let chase = Chase { visited: snapshot.motion.position, target, ahead, asleep: snapshot.asleep };
-        chase.run(body, |error, headway| easing.with_headway(headway).apply(error, &target, self.pace), ctx)
+        chase.run(
+            body,
+            |error, headway| easing.with_headway(headway).apply(error, &target, self.feed.pace),
+            ctx,
+        )
     }
 
     /// Writes the pose, and hides the jump unless it is above the snap distance.
@@ -519,7 +429,7 @@ impl<D: Dim> History<D> {
         ctx: &NetworkApplyContext,
     ) -> CorrectionOutcome {
         body.set_pose(next);
-        let hidden = self.offset.absorb(&body.local, next, ctx.tuning.snap_distance());
+        let hidden = self.picture.offset.absorb(&body.local, next, ctx.tuning.snap_distance());
         if hidden { CorrectionOutcome::Blend } else { CorrectionOutcome::Snap }
     }
 }

@@ -1,9 +1,9 @@
 use glam::Vec3;
 
-use super::knob;
-
 /// The accelerations that count as a push, in bounces per second. Less is noise, and more is a run of collisions.
 const STRENGTHS: std::ops::RangeInclusive<f32> = 4.0..=80.0;
+/// A push may be this many times what the owner is seen to yield to it, as friction takes a part.
+const RESISTANCE: f32 = 1.5;
 /// A push is kept up for this many intervals between snapshots.
 const LIFETIME: f32 = 3.0;
 
@@ -31,9 +31,8 @@ impl Push {
         // Whatever holds the replica back would be learnt as more push, so the owner must be seen to yield to it.
         let direction = suggested.normalize_or_zero();
         let yielded = measured.owner.dot(direction).max((measured.owner - gravity).dot(direction)).max(0.0);
-        let agreed =
-            (suggested * agreement * knob!("LEAK", 1.0)).clamp_length_max(yielded * knob!("YIELD", 1.5));
-        let believed = STRENGTHS.contains(&(agreed.length() / bounce * knob!("PS", 1.0)));
+        let agreed = (suggested * agreement).clamp_length_max(yielded * RESISTANCE);
+        let believed = STRENGTHS.contains(&(agreed.length() / bounce));
         let acceleration = if believed { agreed } else { Vec3::ZERO };
         *self = Self { acceleration, suggested, seconds_left: LIFETIME * interval };
     }

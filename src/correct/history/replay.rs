@@ -2,11 +2,12 @@
 
 use glam::Vec3;
 
-use super::knob;
 use super::trail::{Step, Trail};
 use crate::correct::kinematics::Kinematics;
 use crate::correct::rotation::{rotated, rotation_between};
 
+/// The rate per second at which friction evens out two bodies that slide side by side.
+const FRICTION_RATE: f32 = 17.0;
 /// A body is taken to fly once its vertical speed is what this many seconds of gravity give.
 const FLIGHT_TIME: f32 = 0.02;
 /// A contact carries a body if it takes up this share of its weight.
@@ -19,8 +20,6 @@ pub(super) struct Replay {
     pub push: Vec3,
     /// Up to this difference in velocity, the owner meets what the replica met.
     pub velocity_threshold: f32,
-    /// A greater change of velocity in one step is a bounce.
-    pub bounce: f32,
     /// Whether the two were last seen to feel the same forces, however different their velocities.
     pub shares_forces: bool,
 }
@@ -28,41 +27,30 @@ pub(super) struct Replay {
 impl Replay {
     /// Where a `snapshot` of that `time` leads by `now`.
     pub fn run(&self, trail: &Trail, snapshot: &Kinematics, time: f64, now: f64) -> Kinematics {
-        let mut owner = *snapshot;
-        let mut reached = time;
-        // Judged once for each stretch without a model, or the top of an arc would count as the ground.
-        let mut free_acceleration = None;
-        let mut fly = |owner: &mut Kinematics, seconds: f32, restarts: bool| {
-            free_acceleration = free_acceleration.filter(|_| !restarts);
-            if seconds > 1e-6 {
-                *owner =
-                    owner.advanced(seconds, *free_acceleration.get_or_insert(self.free_acceleration(owner)));
-            }
+        let (mut owner, mut reached) = (*snapshot, time);
+        // Judged only where a flight begins, or the top of its arc would count as the ground.
+        let mut flight = free_acceleration(&owner, self.gravity, self.push);
+        let fly = |owner: Kinematics, seconds: f64, flight| {
+            if seconds > 1e-6 { owner.advanced(seconds as f32, flight) } else { owner }
         };
         for step in trail.since(time) {
             let start = step.end - f64::from(step.span);
-            fly(&mut owner, (start - reached) as f32, false);
-            let step = if start < reached - 1e-6 {
-                step.after(reached, owner.linear, 0.5 * self.bounce)
-            } else {
-                *step
-            };
-            let change = step.to.linear - step.from.linear;
+            owner = fly(owner, start - reached, flight);
+            let step = if start < reached - 1e-6 { step.after(reached, owner.linear) } else { *step };
             if step.from.linear.distance(owner.linear) <= self.velocity_threshold {
                 owner = self.carry(&owner, &step);
-                fly(&mut owner, 0.0, true);
-            } else if self.shares_forces && change.length() <= self.bounce {
+                flight = free_acceleration(&owner, self.gravity, self.push);
+            } else if self.shares_forces && !step.is_bounce {
                 let twist = step.to.angular - step.from.angular;
                 owner.angular += 0.5 * twist;
-                owner = owner.advanced(step.span, change / step.span + self.push);
+                owner = owner.advanced(step.span, step.acceleration() + self.push);
                 owner.angular += 0.5 * twist;
             } else {
-                fly(&mut owner, step.span, false);
+                owner = fly(owner, step.span.into(), flight);
             }
             reached = step.end;
         }
-        fly(&mut owner, (now - reached) as f32, false);
-        owner
+        fly(owner, now - reached, flight)
     }
 
     /// Takes the owner through a step of the replica's.
@@ -75,7 +63,7 @@ impl Replay {
 
         let contact = to.linear - from.linear - self.gravity * span;
         let up = -self.gravity.normalize_or_zero();
-        if contact.length() > self.bounce.max(knob!("BA", 45.0) * span) {
+        if step.is_bounce {
             // The owner bounces off the same surface, which mirrors its lead along the normal.
             let normal = contact.normalize_or_zero();
             let restitution = to.linear.dot(normal) / -from.linear.dot(normal);
@@ -84,8 +72,8 @@ impl Replay {
             apart -= normal * (apart.dot(normal) * mirrored);
         } else if contact.dot(up) > CARRIED_WEIGHT * self.gravity.length() * span {
             // The owner cannot sink into the ground that carries the replica.
-            let kept = (-knob!("FR", 17.0) * span).exp();
-            linear = (linear - up * linear.dot(up).min(0.0) * knob!("SINK", 1.0)) * kept;
+            let kept = (-FRICTION_RATE * span).exp();
+            linear = (linear - up * linear.dot(up).min(0.0)) * kept;
             angular *= kept;
         }
         Kinematics {
@@ -95,13 +83,12 @@ impl Replay {
             angular: to.angular + angular,
         }
     }
+}
 
-    /// The best guess without a step to go by: an arc, unless the body seems to be on the ground.
-    pub fn free_acceleration(&self, motion: &Kinematics) -> Vec3 {
-        let Self { gravity, push, .. } = *self;
-        let weight = gravity.length_squared();
-        let flies = motion.linear.dot(gravity).abs() > weight * FLIGHT_TIME;
-        let lifted = -push.dot(gravity) > weight * CARRIED_WEIGHT;
-        if flies || lifted { gravity + push } else { push }
-    }
+/// The best guess without a step to go by: an arc, unless the body seems to be on the ground.
+pub(super) fn free_acceleration(motion: &Kinematics, gravity: Vec3, push: Vec3) -> Vec3 {
+    let weight = gravity.length_squared();
+    let flies = motion.linear.dot(gravity).abs() > weight * FLIGHT_TIME;
+    let lifted = -push.dot(gravity) > weight * CARRIED_WEIGHT;
+    if flies || lifted { gravity + push } else { push }
 }

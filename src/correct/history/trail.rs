@@ -17,6 +17,8 @@ pub(super) struct Step {
     pub span: f32,
     pub from: Kinematics,
     pub to: Kinematics,
+    /// Whether the velocity changed all at once, rather than by a force that was acting already.
+    pub is_bounce: bool,
 }
 
 impl Step {
@@ -26,14 +28,14 @@ impl Step {
 
     /// What is left of it after `time`.
     ///
-    /// A bounce happens at some unknown moment within its step. So across a change of velocity above
-    /// `bounce`, the velocity at `time` is the one on the way that is nearest to `expected`.
-    pub fn after(&self, time: f64, expected: Vec3, bounce: f32) -> Self {
+    /// A bounce happens at some unknown moment within its step. So across one, the velocity at `time` is the
+    /// one on the way that is nearest to `expected`.
+    pub fn after(&self, time: f64, expected: Vec3) -> Self {
         let span = ((self.end - time) as f32).min(self.span);
         let share = 1.0 - span / self.span;
         let Self { from, to, .. } = *self;
         let change = to.linear - from.linear;
-        let velocity_share = if change.length() > bounce {
+        let velocity_share = if self.is_bounce {
             ((expected - from.linear).dot(change) / change.length_squared()).clamp(0.0, 1.0)
         } else {
             share
@@ -58,6 +60,7 @@ impl Step {
         let lead = (next.from.linear - self.to.linear) * self.span;
         Self {
             span: self.span + next.span,
+            is_bounce: self.is_bounce || next.is_bounce,
             from: Kinematics { position: from.position - lead, ..from },
             ..*next
         }
@@ -78,7 +81,7 @@ impl Trail {
     /// The body has lain still for all of the `window`.
     pub fn rest(&mut self, now: f64, state: Kinematics, window: f32) {
         self.steps.clear();
-        self.steps.push_back(Step { end: now, span: window, from: state, to: state });
+        self.steps.push_back(Step { end: now, span: window, from: state, to: state, is_bounce: false });
     }
 
     pub fn push(&mut self, step: Step, window: f32) {
@@ -101,6 +104,12 @@ impl Trail {
     /// The steps that end after `time`.
     pub fn since(&self, time: f64) -> impl Iterator<Item = &Step> {
         self.steps.range(self.steps.partition_point(|step| step.end <= time + 1e-6)..)
+    }
+
+    /// The state at `time`, if the trail reaches back that far. See [`Step::after`].
+    pub fn at(&self, time: f64, expected: Vec3) -> Option<Kinematics> {
+        let step = self.since(time).next().filter(|step| step.end - f64::from(step.span) <= time + 1e-6)?;
+        Some(step.after(time, expected).from)
     }
 
     /// The engine's mean acceleration between two times, if the trail covers them.
@@ -132,9 +141,18 @@ mod tests {
             };
             for tick in 1..=2 * hertz {
                 let end = f64::from(tick) / f64::from(hertz);
-                trail.push(Step { end, span: 1.0 / hertz as f32, from: at(tick - 1), to: at(tick) }, 0.5);
+                trail.push(
+                    Step {
+                        end,
+                        span: 1.0 / hertz as f32,
+                        from: at(tick - 1),
+                        to: at(tick),
+                        is_bounce: false,
+                    },
+                    0.5,
+                );
             }
-            let past = trail.since(1.51).next().expect("a step").after(1.51, Vec3::ZERO, 1.0).from;
+            let past = trail.since(1.51).next().expect("a step").after(1.51, Vec3::ZERO).from;
             assert!((past.position.x - 1.51).abs() < 1e-5, "{hertz} Hz");
             assert!(trail.mean_acceleration(1.3, 1.4).is_none(), "{hertz} Hz");
             assert!(trail.steps.capacity() <= CAPACITY, "{hertz} Hz");

@@ -250,7 +250,7 @@ impl<D: Dim> Interpolation<D> {
         let way = self.played.map(|played| position + self.offset.position - played.position);
         let headway =
             way.map_or(ctx.dt.as_secs_f32(), |way| (way.dot(linear) / linear.length_squared()).max(0.0));
-        easing.with_headway(headway).apply(&mut self.offset, &point.motion, 0.0);
+        easing.with_headway(headway).apply(&mut self.offset, &point.motion, self.feed.pace);
     }
 
     /// Hides the difference that news made to the point at the cursor. Returns false if it is too large.

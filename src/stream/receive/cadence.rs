@@ -7,7 +7,8 @@ use crate::world::{LastTick, Replica};
 
 /// The weight of one tick's snapshots.
 const GAIN: f32 = 0.08;
-/// In seconds: the deviation that is assumed at first, and the longest time between snapshots that is no outage.
+/// In seconds: the interval and the deviation that are assumed at first, and the longest interval that is no outage.
+const USUAL_INTERVAL: f32 = 0.05;
 const FIRST_DEVIATION: f32 = 0.02;
 const LONGEST_INTERVAL: f32 = 1.0;
 /// An entity without velocities counts as moving while its snapshots come more often than keep-alives do.
@@ -40,7 +41,8 @@ impl CadenceMeter {
         self.current
     }
 
-    pub fn begin_tick(&mut self, dt: Duration) {
+    /// Until something has moved, the figures are those that the `send_rate` and the `round_trip` suggest.
+    pub fn begin_tick(&mut self, dt: Duration, send_rate: Option<f32>, round_trip: Option<Duration>) {
         self.last_dt = std::mem::replace(&mut self.dt, dt.as_secs_f32());
         let Sums { count, interval, lateness, deviation } = std::mem::take(&mut self.sums);
         if count > 0.0 {
@@ -51,8 +53,17 @@ impl CadenceMeter {
             };
             self.measured = Some(toward(self.measured, tick, GAIN));
         }
+        let expected = round_trip.map(|round_trip| {
+            let interval = send_rate.map_or(USUAL_INTERVAL, f32::recip).min(LONGEST_INTERVAL);
+            Cadence {
+                interval,
+                lateness: 0.5 * round_trip.as_secs_f32() + interval,
+                deviation: FIRST_DEVIATION,
+            }
+        });
+        let from = self.current.filter(|_| self.measured.is_some());
         self.current =
-            self.measured.map(|measured| toward(self.current, measured, (SLEW_RATE * self.dt).min(1.0)));
+            self.measured.or(expected).map(|goal| toward(from, goal, (SLEW_RATE * self.dt).min(1.0)));
     }
 
     /// Call once for each replica that a tick lists.

@@ -248,7 +248,7 @@ impl Receiver {
     fn begin_tick(&mut self, now: Timestamp, dt: Duration) -> Moment {
         self.target.now = now.within_wire();
         self.target.inbound.clock.slew(self.target.now);
-        self.cadence.begin_tick(dt);
+        self.cadence.begin_tick(dt, self.config.send_rate, self.target.inbound.clock.round_trip.median);
         Moment::new(&self.target.inbound, self.target.now, dt, self.config.tuning)
     }
 

@@ -1,0 +1,31 @@
+#[path = "invented_motion.rs"]
+mod invented_motion;
+#[path = "joints.rs"]
+mod joints;
+#[path = "right_replicas.rs"]
+mod right_replicas;
+#[path = "run.rs"]
+mod run;
+#[path = "scenery.rs"]
+mod scenery;
+
+use engine::prelude::*;
+use rapier3d as engine;
+
+type Space = snapwire::D3;
+
+fn vector(x: f32, y: f32, z: f32) -> Vector {
+    Vector::new(x, y, z)
+}
+
+fn cuboid(x: f32, y: f32, z: f32) -> ColliderBuilder {
+    ColliderBuilder::cuboid(x, y, z)
+}
+
+fn pin(first: Vector, second: Vector) -> GenericJoint {
+    SphericalJointBuilder::new().local_anchor1(first).local_anchor2(second).contacts_enabled(false).into()
+}
+
+fn to_pose(pose: snapwire::correct::Pose<Space>) -> Pose {
+    Pose::from_parts(pose.position.into(), Rotation::from_array(pose.rotation))
+}
