@@ -56,7 +56,7 @@ pub struct Pair {
     pub steering: Steering,
     /// That of the replica's last correction.
     pub outcome: CorrectionOutcome,
-    /// The age of the snapshot in that correction, in seconds. One at rest stays true, so it has none.
+    /// The age of the snapshot in that correction, in seconds. One at rest ages only once the owner has left.
     pub age: f32,
     sender: Sender,
     receiver: Receiver,
@@ -188,9 +188,13 @@ impl Pair {
         for (entity, context) in self.receiver.tick(self.now, self.replica.dt()) {
             if let Some(state) = entity.mover::<Space>() {
                 self.outcome = correct_mover(&mut self.replica.hero, &state, &context);
-                let is_at_rest =
-                    state.velocity == Some(Default::default()) && read(entity.input()).walk == Vector::ZERO;
-                self.age = if is_at_rest { 0.0 } else { context.age.as_secs_f32() };
+                let is_at_rest = state.velocity == Some(Default::default());
+                let has_left = at(&self.owner.hero).distance(state.position.into()) > 0.01;
+                self.age = match is_at_rest {
+                    true if has_left => context.age.as_secs_f32().min(self.age + DT),
+                    true => 0.0,
+                    false => context.age.as_secs_f32(),
+                };
                 forwarded.walk = read(entity.input()).walk;
             } else if let Some((state, platform)) = entity.body::<Space>().zip(self.platform.as_mut()) {
                 platform.follower.correct(&mut self.replica.world.bodies[platform.body], &state, &context);

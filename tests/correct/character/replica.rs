@@ -50,13 +50,19 @@ fn it_does_not_follow_a_velocity_into_a_thin_wall() {
 fn it_waits_with_an_owner_that_is_blocked_by_something_it_does_not_have() {
     let mut pair = on_flat_ground(50);
     pair.owner.world.insert_collider(block([2.0, 0.0], [3.0, 3.0]), None);
-    pair.run(xy(SPEED, 0.0), 240);
-    assert!(pair.error() < SETTLED, "{}", pair.error());
+    // The second time it starts at the wall, so its state never changes.
+    for _ in 0..2 {
+        pair.run(xy(SPEED, 0.0), 240);
+        assert!(pair.error() < SETTLED, "{}", pair.error());
+        pair.run(Vector::ZERO, 60);
+    }
 }
 
 #[test]
 fn it_returns_to_a_resting_owner_after_a_push_of_its_own() {
     let mut pair = on_flat_ground(50);
+    pair.run(xy(1.0, 0.0), 30);
+    pair.settle();
     pair.replica.hero.set_external_displacement(xy(0.5, 0.0).into());
     pair.run(Vector::ZERO, 120);
     assert!(pair.error() < SETTLED, "{}", pair.error());

@@ -18,8 +18,13 @@ use crate::state::{MoverNetState, NetworkApplyContext};
 
 /// How many seconds scenery may keep a replica from its owner before it is snapped there.
 const PATIENCE: f32 = 0.2;
-/// After this many seconds of the same input, an owner that sends nothing is taken to be still at rest.
-const REST_AFTER: f64 = 1.0;
+/// An owner is taken to be still at rest once this many updates in a row would have had to be lost.
+const SILENT_UPDATES: f64 = 6.0;
+/// The least and the most seconds that are waited for those.
+const SHORTEST_WAIT: f64 = 0.5;
+const LONGEST_WAIT: f64 = 4.0;
+/// The most seconds that one tick adds to the clock, which an absurd age would rob of its precision.
+const LONGEST_TICK: f64 = 3600.0;
 /// The length of a replayed step before the game has taken any, in seconds.
 const USUAL_STEP: f32 = 1.0 / 60.0;
 
@@ -30,6 +35,8 @@ pub struct Replica {
     context: NetworkApplyContext,
     /// The time of this tick in seconds. It runs with the owner's clock, so also through a pause.
     time: f64,
+    /// When the snapshot arrived.
+    arrival: f64,
     /// What the next step has to do about the snapshot.
     pending: Option<Pending>,
     /// Whether it was corrected since the last step. If not, the game has taken the character over.
@@ -137,6 +144,7 @@ impl Replica {
             snapshot: Snapshot::first(*state, -ctx.age.as_secs_f64()),
             context: *ctx,
             time: 0.0,
+            arrival: 0.0,
             pending: Some(Pending::Reconcile),
             is_corrected: true,
             blocked_for: 0.0,
@@ -149,12 +157,14 @@ impl Replica {
         let elapsed = captures.filter(|(before, now)| before <= now).map(|(before, now)| {
             now.since(before).as_secs_f64() + ctx.age.as_secs_f64() - last.age.as_secs_f64()
         });
-        self.time += elapsed.filter(|elapsed| *elapsed >= 0.0).unwrap_or(last.dt.as_secs_f64());
+        self.time +=
+            elapsed.filter(|elapsed| *elapsed >= 0.0).unwrap_or(last.dt.as_secs_f64()).min(LONGEST_TICK);
         self.is_corrected = true;
         let is_later = captures.map_or(ctx.age <= last.age, |(before, now)| before != now);
         if is_later || *state != self.snapshot.state {
             self.snapshot =
                 self.snapshot.next(*state, self.time - ctx.age.as_secs_f64(), ctx.tuning.deadzone());
+            self.arrival = self.time;
             self.pending.get_or_insert(Pending::Reconcile);
         }
     }
@@ -163,16 +173,15 @@ impl Replica {
     fn still_at_rest(&self, tick: &Tick) -> Option<Snapshot> {
         let (walker, walk) = (&self.prediction.walker, tick.input.walk);
         let is_off = walker.position().distance(self.snapshot.position()) > tick.tuning.deadzone();
+        let wait = self.arrival - self.snapshot.time + SILENT_UPDATES * f64::from(self.snapshot.interval);
+        let since = tick.time - wait.clamp(SHORTEST_WAIT, LONGEST_WAIT);
         // What moves it without input may be moving the owner too, and the news of that is on its way.
-        let is_moved = walk == Vector::ZERO && self.prediction.was_moved(tick.time - REST_AFTER / 2.0);
-        // Only a packet that left the owner out confirms its rest.
-        let confirmed = tick.time - self.context.since_received.unwrap_or_default().as_secs_f64();
-        let is_due = self.snapshot.is_at_rest()
-            && self.snapshot.time < confirmed - REST_AFTER
-            && is_off
-            && !is_moved
-            && tick.input.jump.is_none()
-            && self.prediction.was_asked_only(walk, confirmed - REST_AFTER);
+        let is_moved = || walk == Vector::ZERO && self.prediction.was_moved(tick.time - SHORTEST_WAIT);
+        let is_due = is_off
+            && self.snapshot.is_at_rest()
+            && self.arrival < since
+            && !is_moved()
+            && self.prediction.was_asked_only(walk, since);
         is_due.then(|| Snapshot::first(self.snapshot.state, tick.time))
     }
 }

@@ -1,6 +1,6 @@
 //! Predicts where the owner is now, by running the controller on from its latest snapshot.
 //!
-//! The prediction never reads the pose that is shown, so it cannot feed on its own corrections.
+//! The prediction runs apart from the character that is shown, so it cannot feed on its own corrections.
 
 use super::carrier::{Carrier, MAX_LEAD, Observation};
 use super::engine::math::Vector;
@@ -64,7 +64,7 @@ impl Prediction {
 
     /// Whether a snapshot is further from the prediction than walking, riding or a stalled stream explain.
     pub fn is_far_from(&self, snapshot: &Snapshot, age: f32, tuning: &CorrectionTuning) -> bool {
-        let explained = match self.trail.at(snapshot.time) {
+        let unexplained = match self.trail.at(snapshot.time) {
             Some(past) => {
                 let speed = snapshot.velocity().length() + past.velocities[0].length();
                 let ground_speed = snapshot.ground_velocity().length().max(self.carrier.velocity.length());
@@ -73,7 +73,7 @@ impl Prediction {
             }
             None => self.walker.position().distance(snapshot.position() + snapshot.velocity() * age),
         };
-        explained > tuning.snap_distance()
+        unexplained > tuning.snap_distance()
     }
 
     /// Whether the game has asked for nothing but this walk since that time.

@@ -11,6 +11,8 @@ const PROOF_TIME: f32 = 0.09;
 const MEMORY: f32 = 0.8;
 /// The evidence that it takes, in snapshots. One change of pace misleads both guesses, so it takes more.
 const DOUBT_LIMIT: f32 = 1.2;
+/// The send interval that is assumed until a shorter one is seen, in seconds.
+const LONGEST_INTERVAL: f32 = 0.5;
 
 /// A state of the owner, with what the states before it add.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +22,8 @@ pub struct Snapshot {
     pub time: f64,
     /// The time since the previous snapshot.
     pub gap: f32,
+    /// The shortest gap so far, which is the send interval.
+    pub interval: f32,
     /// The velocity without the ground's, as far as the poses bear it out.
     pub pace: Vector,
     /// Whether the state repeats although it claims to move, as when the owner's game is paused.
@@ -38,6 +42,7 @@ impl Snapshot {
             state,
             time,
             gap: 0.0,
+            interval: LONGEST_INTERVAL,
             pace: Vector::ZERO,
             is_frozen: false,
             mean: None,
@@ -76,7 +81,7 @@ impl Snapshot {
             common(sent, lasting)
         };
         let is_frozen = state == self.state && next.velocity() != Vector::ZERO;
-        Self { gap, pace, is_frozen, mean: Some(mean), held, doubt, ..next }
+        Self { gap, interval: self.interval.min(gap), pace, is_frozen, mean: Some(mean), held, doubt, ..next }
     }
 
     pub fn position(&self) -> Vector {
@@ -113,7 +118,7 @@ impl Snapshot {
     }
 
     pub fn is_at_rest(&self) -> bool {
-        self.seems_grounded() && self.velocity() == Vector::ZERO
+        self.seems_grounded() && self.velocity() == Vector::ZERO && self.air_velocity() == Vector::ZERO
     }
 
     /// It is false for a stream that sends only poses.
