@@ -147,7 +147,8 @@ fn a_replica_crosses_no_scenery_and_ends_beside_its_owner() {
             assert!(!crosses || pair.outcome == CorrectionOutcome::Snap, "{network:?}, tick {tick}");
         }
         pair.settle();
-        pair.run(Vector::ZERO, 150);
+        // At 2 updates a second, a replica waits for over 3 s before it takes silence for rest.
+        pair.run(Vector::ZERO, 240);
         assert!(pair.error() < SETTLED, "{network:?}: {}", pair.error());
     });
 }
