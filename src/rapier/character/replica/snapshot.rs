@@ -7,9 +7,9 @@ use crate::state::MoverNetState;
 /// For how many seconds the poses have to bear a velocity out before it is believed. That is several ticks, so
 /// a shove or a step up is not taken for a run.
 const PROOF_TIME: f32 = 0.09;
-/// The share of the evidence against sent velocities that is kept from one snapshot to the next.
+/// The share of a running estimate that is kept from one snapshot to the next.
 const MEMORY: f32 = 0.8;
-/// The evidence that it takes, in snapshots. One change of pace misleads both guesses, so it takes more.
+/// How many recent snapshots must have misled before sent velocities are ignored. One may be chance.
 const DOUBT_LIMIT: f32 = 1.2;
 /// The send interval that is assumed until a shorter one is seen, in seconds.
 const LONGEST_INTERVAL: f32 = 0.5;
@@ -22,7 +22,7 @@ pub struct Snapshot {
     pub time: f64,
     /// The time since the previous snapshot.
     pub gap: f32,
-    /// The shortest gap so far, which is the send interval.
+    /// The usual gap while the owner moves.
     pub interval: f32,
     /// The velocity without the ground's, as far as the poses bear it out.
     pub pace: Vector,
@@ -80,8 +80,11 @@ impl Snapshot {
         } else {
             common(sent, lasting)
         };
+        // The gap after a rest says nothing about the send rate.
+        let weight = if self.is_at_rest() { 0.0 } else { 1.0 - MEMORY };
+        let interval = self.interval + (gap.min(LONGEST_INTERVAL) - self.interval) * weight;
         let is_frozen = state == self.state && next.velocity() != Vector::ZERO;
-        Self { gap, interval: self.interval.min(gap), pace, is_frozen, mean: Some(mean), held, doubt, ..next }
+        Self { gap, interval, pace, is_frozen, mean: Some(mean), held, doubt, ..next }
     }
 
     pub fn position(&self) -> Vector {
