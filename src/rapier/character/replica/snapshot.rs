@@ -24,6 +24,8 @@ pub struct Snapshot {
     pub gap: f32,
     /// The usual gap while the owner moves.
     pub interval: f32,
+    /// How many gaps that is the mean of.
+    gaps: u8,
     /// The velocity without the ground's, as far as the poses bear it out.
     pub pace: Vector,
     /// Whether the state repeats although it claims to move, as when the owner's game is paused.
@@ -43,6 +45,7 @@ impl Snapshot {
             time,
             gap: 0.0,
             interval: LONGEST_INTERVAL,
+            gaps: 0,
             pace: Vector::ZERO,
             is_frozen: false,
             mean: None,
@@ -81,10 +84,11 @@ impl Snapshot {
             common(sent, lasting)
         };
         // The gap after a rest says nothing about the send rate.
-        let weight = if self.is_at_rest() { 0.0 } else { 1.0 - MEMORY };
+        let gaps = self.gaps.saturating_add(u8::from(!self.is_at_rest()));
+        let weight = if self.is_at_rest() { 0.0 } else { f32::from(gaps).recip().max(1.0 - MEMORY) };
         let interval = self.interval + (gap.min(LONGEST_INTERVAL) - self.interval) * weight;
         let is_frozen = state == self.state && next.velocity() != Vector::ZERO;
-        Self { gap, interval, pace, is_frozen, mean: Some(mean), held, doubt, ..next }
+        Self { gap, interval, gaps, pace, is_frozen, mean: Some(mean), held, doubt, ..next }
     }
 
     pub fn position(&self) -> Vector {
