@@ -7,10 +7,12 @@ use crate::state::MoverNetState;
 /// For how many seconds the poses have to bear a velocity out before it is believed. That is several ticks, so
 /// a shove or a step up is not taken for a run.
 const PROOF_TIME: f32 = 0.09;
-/// The share of the evidence against sent velocities that is kept from one snapshot to the next.
+/// The share of a running estimate that is kept from one snapshot to the next.
 const MEMORY: f32 = 0.8;
-/// The evidence that it takes, in snapshots. One change of pace misleads both guesses, so it takes more.
+/// How many recent snapshots must have misled before sent velocities are ignored. One may be chance.
 const DOUBT_LIMIT: f32 = 1.2;
+/// The send interval that is assumed until a shorter one is seen, in seconds.
+const LONGEST_INTERVAL: f32 = 0.5;
 
 /// A state of the owner, with what the states before it add.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +22,10 @@ pub struct Snapshot {
     pub time: f64,
     /// The time since the previous snapshot.
     pub gap: f32,
+    /// The usual gap while the owner moves.
+    pub interval: f32,
+    /// How many gaps that is the mean of.
+    gaps: u8,
     /// The velocity without the ground's, as far as the poses bear it out.
     pub pace: Vector,
     /// Whether the state repeats although it claims to move, as when the owner's game is paused.
@@ -38,6 +44,8 @@ impl Snapshot {
             state,
             time,
             gap: 0.0,
+            interval: LONGEST_INTERVAL,
+            gaps: 0,
             pace: Vector::ZERO,
             is_frozen: false,
             mean: None,
@@ -75,8 +83,12 @@ impl Snapshot {
         } else {
             common(sent, lasting)
         };
+        // The gap after a rest says nothing about the send rate.
+        let gaps = self.gaps.saturating_add(u8::from(!self.is_at_rest()));
+        let weight = if self.is_at_rest() { 0.0 } else { f32::from(gaps).recip().max(1.0 - MEMORY) };
+        let interval = self.interval + (gap.min(LONGEST_INTERVAL) - self.interval) * weight;
         let is_frozen = state == self.state && next.velocity() != Vector::ZERO;
-        Self { gap, pace, is_frozen, mean: Some(mean), held, doubt, ..next }
+        Self { gap, interval, gaps, pace, is_frozen, mean: Some(mean), held, doubt, ..next }
     }
 
     pub fn position(&self) -> Vector {
@@ -113,7 +125,7 @@ impl Snapshot {
     }
 
     pub fn is_at_rest(&self) -> bool {
-        self.seems_grounded() && self.velocity() == Vector::ZERO
+        self.seems_grounded() && self.velocity() == Vector::ZERO && self.air_velocity() == Vector::ZERO
     }
 
     /// It is false for a stream that sends only poses.
