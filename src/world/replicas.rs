@@ -220,6 +220,15 @@ impl Replicas {
         replica.map(|replica| replica.activate(&mut self.active)).is_some()
     }
 
+    /// The replicas that the next [`tick_active`](Self::tick_active) will list, in any order and perhaps twice.
+    pub fn active(&self) -> impl Iterator<Item = &Replica> {
+        self.active.iter().filter_map(|&index| self.slots[index as usize].as_ref()).filter(|it| it.is_active)
+    }
+
+    pub fn is_active(&self, id: EntityId) -> bool {
+        self.get(id).is_some_and(|replica| replica.is_active)
+    }
+
     fn sort_active(&mut self) {
         self.active
             .retain(|&index| self.slots[index as usize].as_ref().is_some_and(|replica| replica.is_active));

@@ -245,6 +245,15 @@ impl Receiver {
         self.target.replicas.activate(id)
     }
 
+    /// The entities that the next [`tick_active`](Self::tick_active) will list.
+    pub(crate) fn active(&self) -> impl Iterator<Item = Entity<'_>> {
+        self.target.replicas.active().map(|replica| self.view(replica))
+    }
+
+    pub(crate) fn is_active(&self, id: EntityId) -> bool {
+        self.target.replicas.is_active(id)
+    }
+
     fn begin_tick(&mut self, now: Timestamp, dt: Duration) -> Moment {
         self.target.now = now.within_wire();
         self.target.inbound.clock.slew(self.target.now);
