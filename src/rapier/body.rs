@@ -1,6 +1,7 @@
 use super::engine::dynamics::{LockedAxes, RigidBody, RigidBodyType};
 use super::{Space, rotation_from_engine, rotation_to_engine};
 use crate::correct::{Body, BodyKind};
+use crate::state::math::{lift_rotation, lower_rotation};
 use crate::state::{AxisLocks, Dim};
 
 type Vector = <Space as Dim>::Vector;
@@ -70,6 +71,10 @@ impl Body for RigidBody {
     }
 
     fn turn_to(&mut self, rotation: Rotation) {
+        // A quaternion and its negative are one rotation, but a change of sign makes Rapier fling what is
+        // jointed to the body.
+        let [from, to] = [Body::rotation(self), rotation].map(lift_rotation::<Space>);
+        let rotation = if from.dot(to) < 0.0 { lower_rotation::<Space>(-to) } else { rotation };
         self.set_next_kinematic_rotation(rotation_to_engine(rotation));
     }
 
