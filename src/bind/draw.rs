@@ -24,6 +24,8 @@ type Bindings<S> = BTreeMap<EntityId, Binding<<S as BodySource>::Dim, <S as Body
 pub(super) struct Placed {
     pub body: Kinematics,
     pub drawn: Kinematics,
+    /// Whether the way there must not be drawn.
+    has_jumped: bool,
 }
 
 /// An entity and its carriers, without regard to joints.
@@ -52,7 +54,7 @@ fn place<S: BodySource>(
     if !binding.glide.is_zero() {
         drawn = binding.glide.applied_to(&drawn.shifted(binding.center)).shifted(-binding.center);
     }
-    Some(Placed { body, drawn })
+    Some(Placed { body, drawn, has_jumped: binding.outcome == Some(CorrectionOutcome::Snap) })
 }
 
 /// Adds the last step's pose to each `active` entity.
@@ -67,16 +69,17 @@ pub(super) fn record<S: BodySource>(
     for member in groups.in_order() {
         let own = match member.id {
             Some(id) => place(bindings, source, &jointed, id, MAX_ANCESTORS),
-            None => source
-                .state(member.handle)
-                .map(|state| Kinematics::of(&state))
-                .map(|body| Placed { body, drawn: body }),
+            None => source.state(member.handle).map(|state| Kinematics::of(&state)).map(|body| Placed {
+                body,
+                drawn: body,
+                has_jumped: false,
+            }),
         };
         let Some(mut own) = own else { continue };
         if let Some((joint, parent)) =
             member.joint.and_then(|joint| Some((joint, jointed.get(&joint.other)?)))
         {
-            own.drawn = hang(&own, &joint, parent, tuning);
+            own = hang(&own, &joint, parent, tuning);
         }
         jointed.insert(member.handle, own);
     }
@@ -84,27 +87,25 @@ pub(super) fn record<S: BodySource>(
         let placed = place(bindings, source, &jointed, id, MAX_ANCESTORS);
         let Some(binding) = bindings.get_mut(&id) else { continue };
         let pose = placed.filter(|_| source.is_enabled(binding.handle)).map(|placed| placed.drawn.pose());
-        let has_jumped = binding.outcome == Some(CorrectionOutcome::Snap);
+        let has_jumped = placed.is_some_and(|placed| placed.has_jumped);
         let last = binding.drawn.filter(|_| !has_jumped);
         binding.drawn = pose.map(|pose| last.map_or(StepBlend::new(pose), |last| last.with_latest(pose)));
     }
 }
 
 /// Where to draw a body so that its joint to the `parent` holds.
-fn hang<D: Dim, H>(
-    own: &Placed,
-    joint: &Joint<D, H>,
-    parent: &Placed,
-    tuning: &CorrectionTuning,
-) -> Kinematics {
+fn hang<D: Dim, H>(own: &Placed, joint: &Joint<D, H>, parent: &Placed, tuning: &CorrectionTuning) -> Placed {
     let (anchor, parent_anchor) = (lift_vector::<D>(joint.anchor), lift_vector::<D>(joint.other_anchor));
     let gap = own.body.shifted(anchor).position - parent.body.shifted(parent_anchor).position;
     if joint.locks_position && gap.length() > TORN * tuning.snap_distance() {
-        return own.drawn;
+        return *own;
     }
     let carried = own.body.within(&parent.body).placed_in(&parent.drawn);
     let rotation = if joint.locks_rotation { carried.rotation } else { own.drawn.rotation };
     let at_joint =
         if joint.locks_position { parent.drawn.shifted(parent_anchor) } else { carried.shifted(anchor) };
-    Kinematics { position: at_joint.position, rotation, ..own.drawn }.shifted(-anchor)
+    let drawn = Kinematics { position: at_joint.position, rotation, ..own.drawn }.shifted(-anchor);
+    // Frames between steps would part the joint if only one of its bodies were blended.
+    let has_jumped = parent.has_jumped || (own.has_jumped && !joint.locks_position);
+    Placed { body: own.body, drawn, has_jumped }
 }

@@ -131,28 +131,52 @@ impl<D: Dim, H: Copy + Eq + Hash> Groups<D, H> {
     ) {
         for group in &self.groups {
             let indices = || self.members[group.clone()].iter().filter_map(|member| member.update);
-            let age = |index: usize| updates[index].context.age;
-            let oldest = indices().map(age).max().unwrap_or_default();
-            for index in indices() {
-                let update = &mut updates[index];
-                let Some(binding) = bindings.get_mut(&update.id) else { continue };
-                let last = binding.last.filter(|last| last.way == update.way && !binding.has_new_owner);
-                let jumps = |last: &Update<D>| {
-                    binding.waited.is_some() || update.context.snap || is_leap(last, update)
-                };
-                let Some(last) = last.filter(jumps) else { continue };
-                let waited = binding.waited.take().unwrap_or_default().saturating_add(update.context.dt);
-                // Whoever is no newer than this one's last state has yet to hear of the jump.
-                let stale = last.aged(update.context.dt);
-                if oldest.saturating_add(update.context.dt / 2) >= stale.context.age && waited <= LONGEST_WAIT
-                {
-                    binding.waited = Some(waited);
-                    *update = stale;
-                } else {
-                    update.context.snap = true;
+            let jumps: Vec<_> =
+                indices().filter_map(|index| Jump::of(index, &updates[index], bindings)).collect();
+            let Some(waited) = jumps.iter().map(|jump| jump.waited).max() else { continue };
+            let ages = || indices().map(|index| updates[index].context.age);
+            let (newest, oldest) = (ages().min().unwrap_or_default(), ages().max().unwrap_or_default());
+            // Whoever is no newer than a jumper's last state has yet to hear of the jump.
+            let is_ahead = |Jump { stale, .. }: &Jump<D>| {
+                oldest.saturating_add(stale.context.dt / 2) >= stale.context.age
+            };
+            let waits = waited <= LONGEST_WAIT && jumps.iter().any(is_ahead);
+            for Jump { index, stale, .. } in jumps {
+                let Some(binding) = bindings.get_mut(&stale.id) else { continue };
+                binding.waited = waits.then_some(waited);
+                if waits {
+                    updates[index] = stale;
+                    continue;
+                }
+                updates[index].context.snap = true;
+                // Playback would make each jump at its own snapshot's time. Without a past it jumps at once.
+                if let Some(playback) = binding.interpolation().filter(|_| newest != oldest) {
+                    playback.reset();
                 }
             }
         }
+    }
+}
+
+/// A member that jumps on this tick, or has been waiting to.
+struct Jump<D: Dim> {
+    /// Its place among the updates.
+    index: usize,
+    /// What it follows if it waits.
+    stale: Update<D>,
+    waited: Duration,
+}
+
+impl<D: Dim> Jump<D> {
+    fn of<H>(index: usize, update: &Update<D>, bindings: &BTreeMap<EntityId, Binding<D, H>>) -> Option<Self> {
+        let (binding, dt) = (bindings.get(&update.id)?, update.context.dt);
+        let last = binding.last.filter(|last| last.way == update.way && !binding.has_new_owner)?;
+        let waited = binding.waited.unwrap_or_default().saturating_add(dt);
+        (binding.waited.is_some() || update.context.snap || is_leap(&last, update)).then(|| Self {
+            index,
+            stale: last.aged(dt),
+            waited,
+        })
     }
 }
 

@@ -16,6 +16,7 @@ mod room;
 mod sleep;
 mod stream;
 mod view;
+mod wake;
 
 pub use bodies::BoundBodies;
 pub use engine::{BodySource, Engine, Joint, capture};

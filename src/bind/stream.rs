@@ -4,12 +4,14 @@ use std::hash::Hash;
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
-use super::binding::{Update, Way};
+use super::binding::{Binding, Update, Way};
 use super::bodies::BoundBodies;
 use super::engine::Engine;
-use crate::correct::Follower;
+use super::ride::MAX_ANCESTORS;
+use super::wake;
 use crate::correct::internals::{Kinematics, Phase};
-use crate::state::{Dim, EntityId, NetworkApplyContext, Payload, Timestamp};
+use crate::correct::{BodyKind, Follower};
+use crate::state::{Dim, EntityId, NetworkApplyContext, Payload, RigidBodyNetState, Timestamp};
 use crate::stream::{Entity, Receiver};
 
 /// Has an engine's rigid bodies follow a [`Receiver`].
@@ -48,8 +50,13 @@ pub enum StreamEvent {
 struct Life {
     is_shown: bool,
     data: Option<Payload>,
-    /// Later data, with the time until each is due.
-    coming: VecDeque<(Duration, Option<Payload>)>,
+    coming: VecDeque<LaterData>,
+}
+
+#[derive(Debug)]
+struct LaterData {
+    due_in: Duration,
+    data: Option<Payload>,
 }
 
 impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
@@ -67,8 +74,8 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
 
     /// Creates, corrects and destroys the replicas, ahead of a step of length `dt`. It ticks the receiver.
     ///
-    /// `create` makes the body of a new rigid-body entity, anywhere. With `None` the entity stays
-    /// [`unbound`](BoundBodies::unbound), and is offered again.
+    /// `create` makes the body of a new rigid-body entity, anywhere, with its joints to the bodies that were made
+    /// before. With `None` the entity stays [`unbound`](BoundBodies::unbound), and is offered again on every tick.
     pub fn follow<E: Engine<Dim = D, Handle = H>>(
         &mut self,
         receiver: &mut Receiver,
@@ -79,8 +86,11 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
     ) {
         self.events.clear();
         self.notice_removals(receiver);
+        wake::unbound::<E>(&self.bodies, receiver);
         self.bodies.begin_tick(engine, dt);
-        self.wake(receiver, engine);
+        wake::pushed(&self.bodies, receiver, engine);
+        wake::jointed(&self.bodies, receiver, engine);
+        wake::riders::<E>(&self.bodies, receiver, &self.riders);
         let mut visits: Vec<_> =
             receiver.tick_active(now, dt).map(|(entity, context)| (entity.id(), context)).collect();
         visits.retain(|&(id, context)| {
@@ -88,13 +98,47 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
             self.bodies.unbound.extend((!is_bound).then_some((id, context)));
             is_bound
         });
+        let mut orphans = Vec::new();
         for (id, context) in visits {
-            self.visit(receiver, engine, id, context);
+            let Some(entity) = receiver.entity(id) else { continue };
+            self.queue_data(entity, &context);
+            match self.way(receiver, entity) {
+                Some(way) => self.queue_update(engine, entity, context, way),
+                None => orphans.push(id),
+            }
         }
         self.play_out(engine, dt);
         self.bodies.correct(engine);
-        self.announce(engine, dt);
+        for index in 0..self.bodies.updates.len() {
+            let Update { id, way, .. } = self.bodies.updates[index];
+            self.announce(engine, id, Some(way), dt);
+        }
+        for id in orphans {
+            self.bodies.let_go(engine, id);
+            self.bodies.active.push(id);
+            self.announce(engine, id, None, dt);
+        }
         self.bodies.end_tick(engine, false);
+    }
+
+    /// Destroys every replica at once. Call it when the receiver is dropped or replaced, since a binding knows
+    /// entities by the handles of one receiver.
+    pub fn clear<E: Engine<Dim = D, Handle = H>>(&mut self, engine: &mut E) {
+        self.events.clear();
+        self.bodies.unbound.clear();
+        while let Some(&id) = self.lives.keys().next() {
+            self.destroy(engine, id);
+        }
+    }
+
+    fn destroy<E: Engine<Dim = D, Handle = H>>(&mut self, engine: &mut E, id: EntityId) {
+        if let Some(binding) = self.bodies.take(id) {
+            engine.remove(binding.handle);
+        }
+        self.lives.remove(&id);
+        self.ending.remove(&id);
+        self.riders.remove(&id);
+        self.events.push(StreamEvent::Removed(id));
     }
 
     /// What the last [`follow`](Self::follow) did.
@@ -121,34 +165,13 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
             else {
                 continue;
             };
-            let delay = binding.follower.interpolation().map(|playback| playback.delay());
             let wait =
-                delay.zip(binding.last).map(|(delay, last)| delay.saturating_sub(link_delay(&last.context)));
+                binding.last.map(|last| playback_delay(binding).saturating_sub(link_delay(&last.context)));
             self.ending.entry(id).or_insert_with(|| {
                 found += 1;
                 wait.unwrap_or_default()
             });
         }
-    }
-
-    /// Has the receiver list the replicas that something here may have moved.
-    fn wake<E: Engine<Dim = D, Handle = H>>(&self, receiver: &mut Receiver, engine: &E) {
-        let is_awake = |handle| {
-            engine.state(handle).is_some_and(|state| !state.asleep || !Kinematics::of(&state).is_still())
-        };
-        let mut wake = |id: &EntityId| {
-            receiver.wake(*id);
-        };
-        match engine.awake_bodies() {
-            Some(awake) => awake.filter_map(|handle| self.bodies.ids.get(&handle)).for_each(&mut wake),
-            None => self
-                .bodies
-                .bindings
-                .iter()
-                .filter(|(_, binding)| is_awake(binding.handle))
-                .for_each(|(id, _)| wake(id)),
-        }
-        self.riders.iter().for_each(wake);
     }
 
     /// Returns whether the entity has a body.
@@ -160,106 +183,151 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
     ) -> bool {
         let id = entity.id();
         if entity.body::<D>().is_none() {
+            if self.lives.contains_key(&id) {
+                self.destroy(engine, id);
+            }
             return false;
         }
         if !self.lives.contains_key(&id) {
             let Some(handle) = create(engine, entity) else { return false };
-            engine.set_enabled(handle, false);
             self.bodies.insert(id, handle);
             self.lives.insert(id, Life { data: entity.attributes().data.clone(), ..Life::default() });
         }
         true
     }
 
-    fn visit<E: Engine<Dim = D, Handle = H>>(
-        &mut self,
-        receiver: &Receiver,
-        engine: &E,
-        id: EntityId,
-        mut context: NetworkApplyContext,
-    ) {
-        let Some((entity, state)) = receiver.entity(id).and_then(|entity| Some((entity, entity.body()?)))
-        else {
-            return;
-        };
-        let parent = entity.attributes().parent.as_deref();
-        let _ = if parent.is_some() { self.riders.insert(id) } else { self.riders.remove(&id) };
-        let way = match parent.map(|name| receiver.find(name).map(Entity::id)) {
-            None => Way::Follower,
-            Some(Some(carrier)) if self.lives.contains_key(&carrier) => Way::Riding(carrier),
-            // Its state means nothing without the parent's body.
-            Some(_) => {
-                self.bodies.let_go(engine, id);
-                return;
-            }
-        };
-        let (Some(binding), Some(life)) = (self.bodies.bindings.get_mut(&id), self.lives.get_mut(&id)) else {
-            return;
-        };
-        if binding.last.is_none() && !life.is_shown {
-            context.snap = true;
-            if let Some(playback) = binding.follower.playback().filter(|_| way == Way::Follower) {
-                playback.phase = Phase::Waiting;
-            }
+    /// `None` for an orphan, whose state means nothing: its parent has no body, or its parents form a circle.
+    fn way(&mut self, receiver: &Receiver, entity: Entity<'_>) -> Option<Way> {
+        let id = entity.id();
+        if entity.attributes().parent.is_none() {
+            self.riders.remove(&id);
+            return Some(Way::Follower);
         }
-        let data = &entity.attributes().data;
-        if data != life.coming.back().map_or(&life.data, |(_, data)| data) {
+        self.riders.insert(id);
+        let parent = |child: &Entity<'_>| receiver.find(child.attributes().parent.as_deref()?);
+        if std::iter::successors(parent(&entity), parent).nth(MAX_ANCESTORS).is_some() {
+            return None;
+        }
+        let carrier = parent(&entity).map(Entity::id).or_else(|| self.ending_carrier(id))?;
+        self.lives.contains_key(&carrier).then_some(Way::Riding(carrier))
+    }
+
+    /// The entity that this one rides on, if that has been removed and is still being played.
+    fn ending_carrier(&self, id: EntityId) -> Option<EntityId> {
+        self.bodies.bindings.get(&id)?.carrier.filter(|carrier| self.ending.contains_key(carrier))
+    }
+
+    fn queue_data(&mut self, entity: Entity<'_>, context: &NetworkApplyContext) {
+        let (id, data) = (entity.id(), &entity.attributes().data);
+        let (Some(binding), Some(life)) = (self.bodies.bindings.get(&id), self.lives.get_mut(&id)) else {
+            return;
+        };
+        if data != life.coming.back().map_or(&life.data, |later| &later.data) {
             let is_dated = binding.last.is_some_and(|last| last.context.captured_at != context.captured_at);
-            let age = if is_dated { context.age } else { link_delay(&context) };
-            let delay = binding.follower.playback().map(|playback| playback.delay()).unwrap_or_default();
-            life.coming.push_back((delay.saturating_sub(age), data.clone()));
+            let age = if is_dated { context.age } else { link_delay(context) };
+            let due_in = playback_delay(binding).saturating_sub(age);
+            life.coming.push_back(LaterData { due_in, data: data.clone() });
+        }
+    }
+
+    fn queue_update<E: Engine<Dim = D, Handle = H>>(
+        &mut self,
+        engine: &mut E,
+        entity: Entity<'_>,
+        mut context: NetworkApplyContext,
+        way: Way,
+    ) {
+        let id = entity.id();
+        let (Some(binding), Some(state)) = (self.bodies.bindings.get_mut(&id), entity.body()) else { return };
+        context.snap |= binding.last.is_none();
+        if binding.last.is_none()
+            && self.lives.get(&id).is_some_and(|life| !life.is_shown)
+            && let Some(playback) = binding.follower.interpolation_mut()
+        {
+            playback.phase = Phase::Waiting;
+            binding.playback = (way != Way::Follower).then(|| Box::new(playback.clone()));
+        }
+        if context.snap && way == Way::Follower {
+            place_if_static(engine, binding.handle, &state);
         }
         self.bodies.updates.push(Update { id, state, context, way, is_stale: false });
     }
 
     /// Plays the removed entities to their ends, and then destroys them.
     fn play_out<E: Engine<Dim = D, Handle = H>>(&mut self, engine: &mut E, dt: Duration) {
-        self.ending.retain(|&id, wait| {
-            let last = self.bodies.bindings.get_mut(&id).and_then(|binding| {
-                let last = binding.last?;
-                let playback = binding.follower.playback().filter(|_| last.way == Way::Follower)?;
-                if playback.phase == Phase::Playing {
-                    playback.phase = Phase::Ending;
-                }
-                let rests = Kinematics::of(&last.state).is_still();
-                (!playback.has_run_out() || (rests && !wait.is_zero())).then_some(last)
-            });
-            *wait = wait.saturating_sub(dt);
-            match last {
+        let ids: Vec<_> = self.ending.keys().copied().collect();
+        let mut ended = Vec::new();
+        for id in ids {
+            // Riders that were removed with their carrier go when it does.
+            let carriers = std::iter::successors(Some(id), |&id| self.ending_carrier(id));
+            let leader = carriers.take(MAX_ANCESTORS + 1).last().unwrap_or(id);
+            match self.bodies.bindings.get(&id).and_then(|it| it.last).filter(|_| self.plays_on(leader, dt)) {
                 Some(last) => self.bodies.updates.push(last.aged(dt)),
-                None => {
-                    self.bodies.take(id).into_iter().for_each(|binding| engine.remove(binding.handle));
-                    self.lives.remove(&id);
-                    self.riders.remove(&id);
-                    self.events.push(StreamEvent::Removed(id));
-                }
+                None => ended.push(id),
             }
-            last.is_some()
-        });
+        }
+        ended.into_iter().for_each(|id| self.destroy(engine, id));
+        self.ending.values_mut().for_each(|wait| *wait = wait.saturating_sub(dt));
     }
 
-    fn announce<E: Engine<Dim = D, Handle = H>>(&mut self, engine: &mut E, dt: Duration) {
-        for &Update { id, way, .. } in &self.bodies.updates {
-            let is_carrier_shown = |carrier| self.lives.get(&carrier).is_some_and(|life| life.is_shown);
-            let may_show = if let Way::Riding(carrier) = way { is_carrier_shown(carrier) } else { true };
-            let (Some(binding), Some(life)) = (self.bodies.bindings.get_mut(&id), self.lives.get_mut(&id))
-            else {
-                continue;
-            };
-            let is_waiting = binding.interpolation().is_some_and(|playback| playback.phase == Phase::Waiting);
-            if !life.is_shown && may_show && !is_waiting {
-                life.is_shown = true;
-                engine.set_enabled(binding.handle, true);
-                self.events.push(StreamEvent::Shown(id));
-            }
-            // One change a tick, so that each can be read when its event is.
-            if let Some((_, data)) = life.coming.pop_front_if(|(wait, _)| *wait <= dt / 2) {
-                life.data = data;
-                self.events.push(StreamEvent::DataChanged(id));
-            }
-            life.coming.iter_mut().for_each(|(wait, _)| *wait = wait.saturating_sub(dt));
+    /// A moving body ends at its last snapshot, and a resting one when playback reaches its removal.
+    fn plays_on(&mut self, id: EntityId, dt: Duration) -> bool {
+        let is_due = self.ending.get(&id).is_none_or(|&wait| wait <= dt / 2);
+        let Some(binding) = self.bodies.bindings.get_mut(&id) else { return false };
+        let rests = binding.last.is_some_and(|last| Kinematics::of(&last.state).is_still());
+        let is_in_the_past = binding.follower.playback().is_some();
+        let Some(playback) = binding.interpolation().filter(|_| is_in_the_past) else { return false };
+        if playback.phase == Phase::Playing {
+            playback.phase = Phase::Ending;
         }
+        !playback.has_run_out() || (rests && !is_due)
     }
+
+    /// Shows an entity and changes its data, if the time has come. An orphan has no `way`.
+    fn announce<E: Engine<Dim = D, Handle = H>>(
+        &mut self,
+        engine: &mut E,
+        id: EntityId,
+        way: Option<Way>,
+        dt: Duration,
+    ) {
+        let has_a_place = match way {
+            Some(Way::Riding(carrier)) => self.lives.get(&carrier).is_some_and(|life| life.is_shown),
+            way => way.is_some(),
+        };
+        let (Some(binding), Some(life)) = (self.bodies.bindings.get_mut(&id), self.lives.get_mut(&id)) else {
+            return;
+        };
+        if !life.is_shown {
+            let is_waiting = binding.interpolation().is_some_and(|playback| playback.phase == Phase::Waiting);
+            life.is_shown = has_a_place && !is_waiting;
+            // A body that is shown at once is never disabled, which would cost it its contacts and its sleep.
+            engine.set_enabled(binding.handle, life.is_shown);
+            self.events.extend(life.is_shown.then_some(StreamEvent::Shown(id)));
+        }
+        // One change a tick, so that each can be read when its event is.
+        if let Some(later) = life.coming.pop_front_if(|later| later.due_in <= dt / 2) {
+            life.data = later.data;
+            self.events.push(StreamEvent::DataChanged(id));
+        }
+        life.coming.iter_mut().for_each(|later| later.due_in = later.due_in.saturating_sub(dt));
+    }
+}
+
+/// Correctors leave a static body alone, but it was created anywhere.
+fn place_if_static<E: Engine>(engine: &mut E, handle: E::Handle, state: &RigidBodyNetState<E::Dim>) {
+    engine.edit(handle, |body| {
+        if body.kind() == BodyKind::Static && Kinematics::of(state).is_finite() {
+            body.set_position(state.position);
+            body.set_rotation(state.rotation);
+        }
+    });
+}
+
+/// How far in the past an entity is drawn.
+fn playback_delay<D: Dim, H>(binding: &Binding<D, H>) -> Duration {
+    let playback = binding.follower.interpolation().map(|own| binding.playback.as_deref().unwrap_or(own));
+    playback.map(|playback| playback.delay()).unwrap_or_default()
 }
 
 /// The usual age of a stream's news when it arrives.

@@ -63,6 +63,23 @@ pub(super) fn fit_joints(
     }
 }
 
+/// Rapier forgets where a kinematic root was told to go, so this puts it there now, and its links with it.
+pub(super) fn move_kinematic_root(bodies: &mut RigidBodySet, multibody: &Multibody) {
+    let root = multibody.link(0).and_then(|root| bodies.get(root.rigid_body_handle()));
+    let Some(root) = root.filter(|root| root.is_kinematic() && root.next_position() != root.position())
+    else {
+        return;
+    };
+    let way = *root.next_position() * root.position().inverse();
+    for link in multibody.links() {
+        if let Some(body) = bodies.get_mut(link.rigid_body_handle())
+            && let Some(pose) = unit_pose(&(way * *body.position()))
+        {
+            body.set_position(pose, false);
+        }
+    }
+}
+
 /// Rapier panics on a link that is not dynamic, and on a joint that turns about exactly two axes.
 fn is_supported(bodies: &RigidBodySet, link: &MultibodyLink) -> bool {
     bodies.get(link.rigid_body_handle()).is_some_and(|body| {

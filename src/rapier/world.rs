@@ -1,11 +1,13 @@
 //! Rapier as an [`Engine`]. A whole `PhysicsWorld` knows its joints and scenery, and a `RigidBodySet` does not.
 
-use super::engine::dynamics::{GenericJoint, JointAxesMask, RigidBodyHandle, RigidBodySet};
-use super::engine::geometry::Ball;
+use super::engine::dynamics::{
+    GenericJoint, JointAxesMask, RigidBody, RigidBodyHandle, RigidBodySet, RigidBodyType,
+};
+use super::engine::geometry::{ActiveCollisionTypes, Ball, ColliderSet};
 use super::engine::math::{Pose as EnginePose, Vector};
 use super::engine::parry::query::ShapeCastOptions;
 use super::engine::pipeline::{PhysicsWorld, QueryFilter};
-use super::multibody::fit_joints;
+use super::multibody::{fit_joints, move_kinematic_root};
 use super::{Space, report_contacts, rotation_from_engine};
 use crate::bind::{BodySource, Engine, Joint};
 use crate::correct::{Body, BodyKind, Forecast, Pose, capture_rigid_body};
@@ -97,7 +99,13 @@ impl Engine for PhysicsWorld {
         body: RigidBodyHandle,
         edit: impl FnOnce(&mut dyn Body<Dim = Space>) -> R,
     ) -> Option<R> {
-        self.bodies.edit(body, edit)
+        let body = self.bodies.get_mut(body)?;
+        let was_dynamic = body.is_dynamic();
+        let result = edit(body);
+        if body.is_dynamic() != was_dynamic {
+            adapt_collision_types(body, &mut self.colliders);
+        }
+        Some(result)
     }
 
     fn set_enabled(&mut self, body: RigidBodyHandle, enabled: bool) {
@@ -171,6 +179,16 @@ impl Engine for PhysicsWorld {
                 && let Some(multibody) = self.multibody_joints.get_multibody_mut(index)
             {
                 fitted.push(index);
+                // A replica may have been made kinematic before its joint was there.
+                for link in multibody.links().skip(1) {
+                    if let Some(body) =
+                        self.bodies.get_mut(link.rigid_body_handle()).filter(|it| it.is_kinematic())
+                    {
+                        body.set_kinematic(false);
+                        adapt_collision_types(body, &mut self.colliders);
+                    }
+                }
+                move_kinematic_root(&mut self.bodies, multibody);
                 // A link that nobody wrote to gives way to those that were corrected.
                 fit_joints(
                     &mut self.bodies,
@@ -179,6 +197,25 @@ impl Engine for PhysicsWorld {
                 );
             }
         }
+    }
+}
+
+/// By default a kinematic body meets only dynamic ones. One that we made kinematic goes on meeting what it met
+/// before, so that it still fires sensors.
+///
+/// The flags have four bits for each type of body. Rapier's named flags treat its two kinematic types alike, so
+/// the bits of the one that we never use remember what the game had set.
+fn adapt_collision_types(body: &RigidBody, colliders: &mut ColliderSet) {
+    let shift = |kind: RigidBodyType| 4 * kind as u16;
+    for &handle in body.colliders() {
+        let Some(collider) = colliders.get_mut(handle) else { continue };
+        let bits = collider.active_collision_types().bits();
+        let met_by = |kind| (bits >> shift(kind)) & 0b1111;
+        let inherited = if body.is_dynamic() { 0 } else { met_by(RigidBodyType::Dynamic) };
+        let met = met_by(RigidBodyType::KinematicVelocityBased) | inherited;
+        let ours = shift(RigidBodyType::KinematicPositionBased);
+        let bits = (bits & !(0b1111 << ours)) | (met << ours);
+        collider.set_active_collision_types(ActiveCollisionTypes::from_bits_retain(bits));
     }
 }
 

@@ -1,0 +1,42 @@
+//! What sets `rapier3d` apart. In both dimensions y is up.
+
+#[path = "joints.rs"]
+mod joints;
+#[path = "lifecycle.rs"]
+mod lifecycle;
+#[path = "multibodies.rs"]
+mod multibodies;
+#[path = "ragdoll.rs"]
+mod ragdoll;
+#[path = "riders.rs"]
+mod riders;
+#[path = "rig.rs"]
+mod rig;
+#[path = "scenery.rs"]
+mod scenery;
+#[path = "sleep.rs"]
+mod sleep;
+#[path = "timeline.rs"]
+mod timeline;
+
+use engine::prelude::*;
+use rapier3d as engine;
+
+type Space = snapwire::D3;
+
+fn vector(x: f32, y: f32) -> Vector {
+    Vector::new(x, y, 0.0)
+}
+
+fn spin(about_z: f32) -> AngVector {
+    Vector::Z * about_z
+}
+
+/// It is as deep as it is long.
+fn cuboid(half_width: f32, half_height: f32) -> ColliderBuilder {
+    ColliderBuilder::cuboid(half_width, half_height, half_width.max(half_height))
+}
+
+fn engine_pose(pose: snapwire::correct::Pose<Space>) -> Pose {
+    Pose::from_parts(pose.position.into(), Rotation::from_array(pose.rotation))
+}

@@ -1,0 +1,198 @@
+//! An engine without Rapier, in which all bodies form one island: they sleep and wake together.
+
+use snapwire::bind::{BodySource, Engine, StreamBinding, capture};
+use snapwire::correct::{Body, BodyKind, Follower, Forecast, History, Interpolation};
+use snapwire::{D2, EntityId, RigidBodyNetState};
+
+use crate::network::{DT, Network, TICK, config, delayed};
+
+type State = RigidBodyNetState<D2>;
+
+/// The owner's side, which can only be read.
+struct Owner([State; 2]);
+
+impl BodySource for Owner {
+    type Dim = D2;
+    type Handle = usize;
+
+    fn state(&self, body: usize) -> Option<State> {
+        self.0.get(body).copied()
+    }
+}
+
+#[derive(Default)]
+struct Island {
+    bodies: Vec<State>,
+    is_asleep: bool,
+    /// How often it was put to sleep.
+    naps: u32,
+}
+
+impl Island {
+    fn step(&mut self) {
+        if !self.is_asleep {
+            self.bodies.iter_mut().for_each(advance);
+        }
+    }
+}
+
+fn advance(state: &mut State) {
+    state.position = [0, 1].map(|axis| state.position[axis] + state.linear_velocity[axis] * DT);
+}
+
+struct Member<'a> {
+    island: &'a mut Island,
+    index: usize,
+}
+
+macro_rules! fields {
+    ($($field:ident, $setter:ident: $type:ty;)*) => {$(
+        fn $field(&self) -> $type {
+            self.island.bodies[self.index].$field
+        }
+
+        fn $setter(&mut self, value: $type) {
+            self.island.bodies[self.index].$field = value;
+        }
+    )*};
+}
+
+impl Body for Member<'_> {
+    type Dim = D2;
+
+    fields! {
+        position, set_position: [f32; 2];
+        rotation, set_rotation: f32;
+        linear_velocity, set_linear_velocity: [f32; 2];
+        angular_velocity, set_angular_velocity: f32;
+    }
+
+    fn kind(&self) -> BodyKind {
+        if self.island.bodies[self.index].kinematic { BodyKind::KinematicVelocity } else { BodyKind::Dynamic }
+    }
+
+    fn set_kinematic(&mut self, kinematic: bool) -> bool {
+        std::mem::replace(&mut self.island.bodies[self.index].kinematic, kinematic) != kinematic
+    }
+
+    fn is_asleep(&self) -> bool {
+        self.island.is_asleep
+    }
+
+    fn sleep(&mut self) {
+        self.island.naps += u32::from(!self.island.is_asleep);
+        self.island.is_asleep = true;
+    }
+
+    fn wake(&mut self) {
+        self.island.is_asleep = false;
+    }
+}
+
+impl BodySource for Island {
+    type Dim = D2;
+    type Handle = usize;
+
+    fn state(&self, body: usize) -> Option<State> {
+        Some(self.bodies.get(body)?.with_asleep(self.is_asleep))
+    }
+}
+
+impl Engine for Island {
+    fn edit<R>(&mut self, index: usize, edit: impl FnOnce(&mut dyn Body<Dim = D2>) -> R) -> Option<R> {
+        Some(edit(&mut Member { island: self, index }))
+    }
+
+    fn set_enabled(&mut self, _: usize, _: bool) {}
+
+    fn remove(&mut self, _: usize) {}
+
+    fn island(&self, _: usize) -> impl Iterator<Item = usize> {
+        0..self.bodies.len()
+    }
+}
+
+/// A crate that sleeps at its owner, and a door.
+struct Game {
+    network: Network,
+    owner: Owner,
+    entities: [EntityId; 2],
+    island: Island,
+    binding: StreamBinding<D2, usize>,
+}
+
+const DOOR: usize = 1;
+
+fn games() -> [Game; 4] {
+    let gravity = [0.0; 2];
+    [
+        Follower::blend(),
+        Forecast::new(gravity).into(),
+        History::new(gravity).into(),
+        Interpolation::new().into(),
+    ]
+    .map(|follower| {
+        let mut network = Network::new(&config(), &delayed(50), 1);
+        Game {
+            entities: ["crate", "door"].map(|name| network.sender.spawn(name).unwrap()),
+            network,
+            owner: Owner([1.0, 2.0].map(|y| State::new([0.0, y], 0.0).with_asleep(true))),
+            island: Island::default(),
+            binding: StreamBinding::new(follower),
+        }
+    })
+}
+
+impl Game {
+    fn run(&mut self, ticks: u32) {
+        for _ in 0..ticks {
+            let now = self.network.now;
+            for (body, &entity) in self.entities.iter().enumerate() {
+                self.network.sender.set_state(entity, now, capture(&self.owner, body).unwrap()).unwrap();
+            }
+            self.network.exchange();
+            self.binding.follow(&mut self.network.receiver, &mut self.island, now, TICK, |island, _| {
+                island.bodies.push(State::default());
+                Some(island.bodies.len() - 1)
+            });
+            self.owner.0.iter_mut().for_each(advance);
+            self.island.step();
+            self.binding.finish_step(&self.island);
+            self.network.advance();
+        }
+    }
+
+    fn move_door(&mut self, speed: f32) {
+        let door = &mut self.owner.0[DOOR];
+        *door = door.with_velocities([speed, 0.0], 0.0).with_asleep(speed == 0.0);
+    }
+
+    fn door_error(&self) -> f32 {
+        let id = self.network.receiver.find("door").unwrap().id();
+        (self.binding.pose(id).unwrap().position[0] - self.owner.0[DOOR].position[0]).abs()
+    }
+}
+
+#[test]
+fn an_island_sleeps_only_while_all_of_its_owners_do() {
+    for (number, mut game) in games().into_iter().enumerate() {
+        for _ in 0..2 {
+            let naps = game.island.naps;
+            game.move_door(1.0);
+            game.run(180);
+            assert!(game.island.naps == naps && game.door_error() < 0.15, "corrector {number}");
+            game.move_door(0.0);
+            game.run(300);
+            assert!(game.island.is_asleep && game.door_error() < 0.025, "corrector {number}");
+        }
+    }
+}
+
+#[test]
+fn a_moving_body_of_this_peer_keeps_its_island_awake() {
+    for (number, mut game) in games().into_iter().enumerate() {
+        game.island.bodies.push(State::default().with_velocities([1.0, 0.0], 0.0));
+        game.run(240);
+        assert!(game.island.bodies.len() == 3 && game.island.naps == 0, "corrector {number}");
+    }
+}
