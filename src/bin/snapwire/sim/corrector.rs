@@ -1,7 +1,10 @@
 //! The choice of corrector, and what a corrector's call is reported as.
 
-use snapwire::correct::{Body, Follower, Forecast, ForecastSettings, GravityMode, History, Interpolation};
-use snapwire::{Dim, NetworkApplyContext, RigidBodyNetState};
+use glam::Vec3;
+use snapwire::correct::{
+    CorrectionOutcome, Follower, Forecast, ForecastSettings, GravityMode, History, Interpolation,
+};
+use snapwire::{Dim, RigidBodyNetState};
 
 use super::motion::Embedded;
 use super::observe::{Correction, Stall};
@@ -44,16 +47,14 @@ impl Corrector {
     }
 }
 
-/// Corrects a rigid body, and says what that did.
-pub fn correct<D: Embedded>(
-    follower: &mut Follower<D>,
-    body: &mut impl Body<Dim = D>,
+/// What a follower just did to a rigid body, whose velocity went from `before` to `after`.
+pub fn describe<D: Embedded>(
+    follower: &Follower<D>,
+    outcome: CorrectionOutcome,
     state: &RigidBodyNetState<D>,
-    context: &NetworkApplyContext,
+    before: Vec3,
+    after: Vec3,
 ) -> Correction {
-    let before = D::lift(body.linear_velocity());
-    let outcome = follower.correct(body, state, context);
-    let after = D::lift(body.linear_velocity());
     let diagnostics = follower.forecast().and_then(Forecast::diagnostics);
     Correction {
         outcome,

@@ -1,10 +1,10 @@
 //! An owner and a replica, joined by nothing but packets.
 //!
-//! Each corrector gets a world of its own, and all of them share the one owner and stream.
+//! Each corrector gets a world and a receiver of its own, and all of them get the same packets.
 
 use anyhow::{Context, Result};
 use snapwire::link::Link;
-use snapwire::{EntityId, Event, Payload, PeerId, Receiver, Sender, Timestamp};
+use snapwire::{EntityId, Payload, PeerId, Receiver, Sender, Timestamp};
 
 use super::corrector::Corrector;
 use super::joints::JointMeter;
@@ -18,7 +18,7 @@ use super::riders::RiderMeter;
 use super::scene::{Scene, SceneName, Script};
 use super::setup::Setup;
 use super::summary::Summary;
-use super::time::{Clock, TICK, time_of};
+use super::time::{Clock, time_of};
 use super::world::{self, Input, World};
 
 pub fn run(
@@ -89,7 +89,8 @@ impl Meters {
 
 struct Pair {
     owner: Owner,
-    replica: Replica,
+    replicas: Vec<Replica>,
+    replica_clock: Clock,
     to_replica: Link,
     to_owner: Link,
     /// What the owner sends.
@@ -108,33 +109,31 @@ struct Owner {
 }
 
 struct Replica {
-    worlds: Vec<Box<dyn World>>,
-    clock: Clock,
+    world: Box<dyn World>,
     receiver: Receiver,
-    names: Vec<String>,
-    /// The body of each entity, by the entity's index.
-    bodies: Vec<usize>,
 }
 
 impl Pair {
     fn new(setup: &Setup, layout: &Layout, correctors: &[Corrector], forward_input: bool) -> Result<Self> {
         let config = setup.config()?;
-        let names: Vec<String> = layout.bodies.iter().map(|body| body.name.clone()).collect();
         let mut sender = Sender::new(OWNER, &config)?;
         let peer = sender.add_peer()?;
-        let entities = names.iter().map(|name| sender.spawn(name)).collect::<Result<_, _>>()?;
+        let entities = layout.bodies.iter().map(|body| sender.spawn(&body.name)).collect::<Result<_, _>>()?;
         let world = world::build(layout);
         let owner = Owner { world, clock: Clock::of_peer(0), sender, peer, entities, forward_input };
 
-        let mut worlds: Vec<_> = correctors.iter().map(|_| world::build(layout)).collect();
-        worlds.iter_mut().zip(correctors).for_each(|(world, &corrector)| world.set_corrector(corrector));
-        let receiver = Receiver::new(&config)?;
-        let replica = Replica { worlds, clock: Clock::of_peer(1), receiver, names, bodies: Vec::new() };
+        let replica = |&corrector| {
+            let mut world = world::build(layout);
+            world.set_corrector(corrector);
+            Ok(Replica { world, receiver: Receiver::new(&config)? })
+        };
+        let replicas = correctors.iter().map(replica).collect::<Result<_>>()?;
 
         let (to_replica, to_owner) = (setup.link(0)?, setup.link(1)?);
         Ok(Self {
             owner,
-            replica,
+            replicas,
+            replica_clock: Clock::of_peer(1),
             to_replica,
             to_owner,
             traffic: Traffic::default(),
@@ -145,7 +144,7 @@ impl Pair {
 
     /// Each peer reads, writes and steps once, as its game loop would.
     fn step(&mut self, script: Option<&mut dyn Script>) -> Result<()> {
-        let Self { owner, replica, .. } = self;
+        let Self { owner, replicas, replica_clock, .. } = self;
         let time = time_of(self.tick);
 
         while let Some((arrival, packet)) = self.to_owner.poll(time) {
@@ -165,13 +164,23 @@ impl Pair {
         owner.world.step();
 
         while let Some((arrival, packet)) = self.to_replica.poll(time) {
-            replica.receive(replica.clock.read(arrival), &packet).context("the replica refused a packet")?;
+            for Replica { receiver, .. } in replicas.iter_mut() {
+                receiver
+                    .receive(replica_clock.read(arrival), &packet)
+                    .context("the replica refused a packet")?;
+            }
         }
-        while let Some(packet) = replica.receiver.poll_transmit(replica.clock.read(time)) {
-            self.to_owner.send(time, packet);
+        let now = replica_clock.read(time);
+        for (number, Replica { world, receiver }) in replicas.iter_mut().enumerate() {
+            while let Some(packet) = receiver.poll_transmit(now) {
+                // The receivers have one nonce and the same packets, so the first answers for all.
+                if number == 0 {
+                    self.to_owner.send(time, packet);
+                }
+            }
+            world.follow(receiver, now)?;
+            world.step();
         }
-        replica.correct(replica.clock.read(time))?;
-        replica.worlds.iter_mut().for_each(|world| world.step());
 
         self.tick += 1;
         Ok(())
@@ -181,7 +190,7 @@ impl Pair {
         let bodies = || 0..self.owner.entities.len();
         let truth = bodies().map(|body| Some(Truth { motion: self.owner.world.motion(body), owner: 0 }));
         let views =
-            self.replica.worlds.iter().map(|world| bodies().map(|body| Some(world.seen(body))).collect());
+            self.replicas.iter().map(|replica| bodies().map(|body| Some(replica.world.seen(body))).collect());
         (truth.collect(), views.collect())
     }
 
@@ -190,7 +199,7 @@ impl Pair {
         bodies.clone().for_each(|body| self.owner.world.set_input(body, Input::default()));
         if needs_drag {
             self.owner.world.add_drag();
-            self.replica.worlds.iter_mut().for_each(|world| world.add_drag());
+            self.replicas.iter_mut().for_each(|replica| replica.world.add_drag());
         }
         settle(|| {
             self.step(None)?;
@@ -212,32 +221,6 @@ impl Owner {
         for (body, &entity) in self.entities.iter().enumerate().filter(|_| self.forward_input) {
             if let Some(input) = self.world.input(body) {
                 self.sender.set_input(entity, Some(Payload::from_json(&input)?))?;
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Replica {
-    fn receive(&mut self, now: Timestamp, packet: &[u8]) -> Result<()> {
-        for event in self.receiver.receive(now, packet)?.events().to_vec() {
-            if let Event::Spawned(id) = event {
-                let entity = self.receiver.entity(id).context("a new entity is missing")?;
-                let body = self.names.iter().position(|name| name == entity.name());
-                self.bodies.resize(self.bodies.len().max(id.index() + 1), 0);
-                self.bodies[id.index()] = body.context("an entity is not part of the scene")?;
-            }
-        }
-        Ok(())
-    }
-
-    fn correct(&mut self, now: Timestamp) -> Result<()> {
-        for (entity, context) in self.receiver.tick(now, TICK) {
-            let body = self.bodies[entity.id().index()];
-            let input = entity.input().map(Payload::to_json).transpose()?.unwrap_or_default();
-            for world in &mut self.worlds {
-                world.set_input(body, input);
-                world.follow(body, entity.state(), &context);
             }
         }
         Ok(())

@@ -7,7 +7,7 @@ use engine::prelude::{GenericJointBuilder, JointAxesMask, JointAxis, SharedShape
 use glam::Vec3;
 pub use physics::Physics;
 use rapier2d as engine;
-use snapwire::rapier::d2::{Character, report_contacts};
+use snapwire::rapier::d2::Character;
 
 use crate::sim::layout::JointKind;
 

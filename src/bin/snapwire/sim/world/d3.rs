@@ -7,7 +7,7 @@ use engine::prelude::{GenericJointBuilder, JointAxesMask, JointAxis, SharedShape
 use glam::{Quat, Vec3};
 pub use physics::Physics;
 use rapier3d as engine;
-use snapwire::rapier::d3::{Character, report_contacts};
+use snapwire::rapier::d3::Character;
 
 use crate::sim::layout::JointKind;
 

@@ -1,7 +1,8 @@
 //! What scenes and simulations can do with a world, whatever its dimension.
 
+use anyhow::Result;
 use glam::Vec3;
-use snapwire::{NetState, NetworkApplyContext};
+use snapwire::{NetState, Receiver, Timestamp};
 
 use super::input::Input;
 use crate::sim::corrector::Corrector;
@@ -40,8 +41,8 @@ pub trait World {
     /// Chooses how rigid bodies [`follow`](Self::follow). The default is to blend.
     fn set_corrector(&mut self, corrector: Corrector);
 
-    /// Corrects a replica toward its owner's state, ahead of the next step.
-    fn follow(&mut self, body: usize, state: &NetState, context: &NetworkApplyContext);
+    /// Corrects the replicas toward their owners' states, ahead of the next step.
+    fn follow(&mut self, receiver: &mut Receiver, now: Timestamp) -> Result<()>;
 
     fn seen(&self, body: usize) -> Seen;
 }

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::{Context, Result};
 use glam::Vec3;
-use snapwire::correct::{Follower, Mover, MoverCorrection, capture_mover, capture_rigid_body};
-use snapwire::{MoverNetState, NetState, NetworkApplyContext};
+use snapwire::bind::StreamBinding;
+use snapwire::correct::{Body, Follower, Mover, MoverCorrection, capture_mover, capture_rigid_body};
+use snapwire::{MoverNetState, NetState, NetworkApplyContext, Payload, Receiver, Timestamp};
 
 use super::engine::control::{CharacterAutostep, CharacterLength, KinematicCharacterController};
 use super::engine::math::rotation_from_angle;
@@ -12,7 +14,7 @@ use super::engine::prelude::{
     CoefficientCombineRule, ColliderBuilder, PhysicsWorld, RigidBody, RigidBodyBuilder, RigidBodyHandle,
     RigidBodyType, SharedShape,
 };
-use super::{Character, Space, angular, cuboid, facing, joint, report_contacts, vector};
+use super::{Character, Space, angular, cuboid, facing, joint, vector};
 use crate::sim::corrector::{self, Corrector};
 use crate::sim::layout::{BodySpec, Drive, Joint, Layout, Shape};
 use crate::sim::motion::{Embedded, Pose};
@@ -30,6 +32,9 @@ const JOINTED_SLEEP_SPEED: f32 = 0.2;
 pub struct Physics {
     pub engine: PhysicsWorld,
     actors: Vec<Actor>,
+    /// The body of each name.
+    names: BTreeMap<String, usize>,
+    replicas: StreamBinding<Space, RigidBodyHandle>,
     /// The latest correction of each body.
     corrections: Vec<Option<Correction>>,
     /// The kinematic bodies that a script has ever moved, and whether it has for the coming step.
@@ -37,7 +42,7 @@ pub struct Physics {
 }
 
 enum Actor {
-    Rigid(RigidBodyHandle, Box<Follower<Space>>),
+    Rigid(RigidBodyHandle),
     Walker(Box<Walker>),
 }
 
@@ -57,8 +62,14 @@ impl Physics {
                 .rotation(angular(block.rotation.to_scaled_axis()));
             engine.insert_collider(collider, None);
         }
-        let corrections = vec![None; layout.bodies.len()];
-        let mut physics = Self { engine, actors: Vec::new(), corrections, scripted: BTreeMap::new() };
+        let mut physics = Self {
+            engine,
+            actors: Vec::new(),
+            names: layout.bodies.iter().enumerate().map(|(body, spec)| (spec.name.clone(), body)).collect(),
+            replicas: StreamBinding::new(Follower::blend()),
+            corrections: vec![None; layout.bodies.len()],
+            scripted: BTreeMap::new(),
+        };
         for spec in &layout.bodies {
             let actor = match spec.shape {
                 Shape::Ball { radius } => physics.add_rigid(spec, SharedShape::ball(radius)),
@@ -82,7 +93,7 @@ impl Physics {
 
     /// The handle of a rigid body; `None` for a character.
     pub fn handle(&self, body: usize) -> Option<RigidBodyHandle> {
-        if let Actor::Rigid(handle, _) = self.actors[body] { Some(handle) } else { None }
+        self.actors[body].handle()
     }
 
     fn rigid(&mut self, body: usize) -> Option<&mut RigidBody> {
@@ -106,7 +117,7 @@ impl Physics {
         if material.bounciest_wins {
             collider = collider.restitution_combine_rule(CoefficientCombineRule::Max);
         }
-        Actor::Rigid(self.engine.insert(body, collider).0, Box::new(Follower::blend()))
+        Actor::Rigid(self.engine.insert(body, collider).0)
     }
 
     fn add_joint(&mut self, spec: &Joint) {
@@ -123,12 +134,41 @@ impl Physics {
         }
     }
 
+    /// Zero for a character.
+    fn velocity(&self, body: usize) -> Vec3 {
+        self.handle(body)
+            .map_or(Vec3::ZERO, |handle| Space::lift(self.engine.bodies[handle].linear_velocity()))
+    }
+
+    /// The binding leaves characters to its caller.
+    fn follow_walkers(&mut self, receiver: &mut Receiver) -> Result<()> {
+        for (id, context) in self.replicas.unbound() {
+            let entity = receiver.entity(id).context("a listed entity is missing")?;
+            let body = *self.names.get(entity.name()).context("an entity is not part of the scene")?;
+            if let Actor::Walker(walker) = &mut self.actors[body] {
+                walker.input = entity.input().map(Payload::to_json).transpose()?.unwrap_or_default();
+                self.corrections[body] = entity.mover().map(|state| walker.follow(&state, &context));
+                // A door or a carrier here may move it while its owner rests.
+                receiver.wake(id);
+            }
+        }
+        Ok(())
+    }
+
+    /// What the binding just did to a rigid body that had this velocity. It does nothing to a sleeper.
+    fn correction(&self, receiver: &Receiver, body: usize, before: Vec3) -> Option<Correction> {
+        let id = self.replicas.id(self.handle(body)?)?;
+        let (follower, state) = (self.replicas.follower(id)?, receiver.entity(id)?.body()?);
+        let outcome = self.replicas.outcome(id).unwrap_or_default();
+        Some(corrector::describe(follower, outcome, &state, before, self.velocity(body)))
+    }
+
     /// Rapier works out a kinematic body's velocity from its poses, and lets it sleep only at exactly zero.
     /// Rounding keeps one that has been turned awake for ever.
     fn rest_idle_kinematics(&mut self) {
         for (&body, was_moved) in &mut self.scripted {
             if !std::mem::take(was_moved)
-                && let Actor::Rigid(handle, _) = &self.actors[body]
+                && let Actor::Rigid(handle) = &self.actors[body]
                 && !self.engine.bodies[*handle].is_sleeping()
             {
                 self.engine.bodies[*handle].sleep();
@@ -145,21 +185,17 @@ impl World for Physics {
     fn step(&mut self) {
         self.engine.step();
         self.rest_idle_kinematics();
+        self.replicas.finish_step(&self.engine);
         for actor in &mut self.actors {
-            match actor {
-                Actor::Rigid(handle, follower) => {
-                    if let Some(forecast) = follower.forecast_mut() {
-                        report_contacts(&self.engine.narrow_phase, &self.engine.bodies, *handle, forecast);
-                    }
-                }
-                Actor::Walker(walker) => walker.step(&self.engine),
+            if let Actor::Walker(walker) = actor {
+                walker.step(&self.engine);
             }
         }
     }
 
     fn capture(&self, body: usize) -> NetState {
         match &self.actors[body] {
-            Actor::Rigid(handle, _) => capture_rigid_body(&self.engine.bodies[*handle]).into(),
+            Actor::Rigid(handle) => capture_rigid_body(&self.engine.bodies[*handle]).into(),
             Actor::Walker(walker) => capture_mover(&walker.character).into(),
         }
     }
@@ -203,30 +239,35 @@ impl World for Physics {
     }
 
     fn set_corrector(&mut self, corrector: Corrector) {
-        for actor in &mut self.actors {
-            if let Actor::Rigid(_, follower) = actor {
-                **follower = corrector.follower(self.engine.gravity.into());
-            }
-        }
+        self.replicas = StreamBinding::new(corrector.follower(self.engine.gravity.into()));
     }
 
-    fn follow(&mut self, body: usize, state: &NetState, context: &NetworkApplyContext) {
-        self.corrections[body] = match &mut self.actors[body] {
-            Actor::Rigid(handle, follower) => {
-                let body = &mut self.engine.bodies[*handle];
-                state.body().map(|state| corrector::correct(follower, body, &state, context))
-            }
-            Actor::Walker(walker) => state.mover().map(|state| walker.follow(&state, context)),
-        };
+    fn follow(&mut self, receiver: &mut Receiver, now: Timestamp) -> Result<()> {
+        let velocities: Vec<_> = (0..self.actors.len()).map(|body| self.velocity(body)).collect();
+        // The level has the bodies already.
+        self.replicas.follow(receiver, &mut self.engine, now, TICK, |_, entity| {
+            self.actors[*self.names.get(entity.name())?].handle()
+        });
+        for (body, before) in velocities.into_iter().enumerate() {
+            self.corrections[body] = self.correction(receiver, body, before);
+        }
+        self.follow_walkers(receiver)
     }
 
     fn seen(&self, body: usize) -> Seen {
         let mut motion = self.motion(body);
-        if let Actor::Rigid(handle, follower) = &self.actors[body] {
-            let drawn = follower.pose(&self.engine.bodies[*handle]);
+        if let Some(drawn) =
+            self.handle(body).and_then(|handle| self.replicas.pose(self.replicas.id(handle)?))
+        {
             motion.pose = Pose::lift::<Space>(drawn.position, drawn.rotation);
         }
         Seen { motion, correction: self.corrections[body] }
+    }
+}
+
+impl Actor {
+    fn handle(&self) -> Option<RigidBodyHandle> {
+        if let Self::Rigid(handle) = self { Some(*handle) } else { None }
     }
 }
 
