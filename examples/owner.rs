@@ -6,7 +6,7 @@ use std::net::{SocketAddr, UdpSocket};
 use std::time::{Duration, Instant};
 
 use rapier3d::prelude::*;
-use snapwire::correct::capture_rigid_body;
+use snapwire::bind::capture;
 use snapwire::{Config, Sender};
 
 const TICK: Duration = Duration::from_nanos(1_000_000_000 / 60);
@@ -44,7 +44,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             }
         }
         for &(_, body, entity) in &boxes {
-            sender.set_state(entity, now, capture_rigid_body(&world.bodies[body]))?;
+            sender.set_state(entity, now, capture(&world, body).ok_or("a box is gone")?)?;
         }
         while let Some((_, packet)) = sender.poll_transmit(now) {
             // A packet that cannot be sent is only one more that is lost.

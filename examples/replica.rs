@@ -1,13 +1,13 @@
 //! Follows the `owner` example's boxes in a physics world of its own, until the owner falls silent.
 
-use std::collections::BTreeMap;
 use std::error::Error;
 use std::net::UdpSocket;
 use std::time::{Duration, Instant};
 
 use rapier3d::prelude::*;
-use snapwire::correct::{Follower, History};
-use snapwire::{Config, D3, Receiver};
+use snapwire::bind::StreamBinding;
+use snapwire::correct::History;
+use snapwire::{Config, Receiver};
 
 const TICK: Duration = Duration::from_nanos(1_000_000_000 / 60);
 
@@ -21,7 +21,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut receiver = Receiver::new(&Config::default())?;
     let mut world = PhysicsWorld::new();
     world.insert_collider(ColliderBuilder::cuboid(50.0, 0.5, 50.0), None);
-    let mut boxes = BTreeMap::new();
+    let mut replicas = StreamBinding::new(History::new(world.gravity.into()));
 
     let start = Instant::now();
     for tick in 1.. {
@@ -36,20 +36,17 @@ fn main() -> Result<(), Box<dyn Error>> {
             socket.send(&packet).ok();
         }
 
-        for (entity, context) in receiver.tick(now, TICK) {
-            let Some(state) = entity.body::<D3>() else { continue };
-            let (_, body, follower) = boxes.entry(entity.id()).or_insert_with(|| {
-                let (body, _) =
-                    world.insert(RigidBodyBuilder::dynamic(), ColliderBuilder::cuboid(0.3, 0.3, 0.3));
-                (entity.name().to_owned(), body, Follower::from(History::new(world.gravity.into())))
-            });
-            follower.correct(&mut world.bodies[*body], &state, &context);
-        }
+        replicas.follow(&mut receiver, &mut world, now, TICK, |world, _| {
+            Some(world.insert(RigidBodyBuilder::dynamic(), ColliderBuilder::cuboid(0.3, 0.3, 0.3)).0)
+        });
         world.step();
+        replicas.finish_step(&world);
 
         if tick % 15 == 0 {
-            for (name, body, follower) in boxes.values() {
-                println!("{name} is drawn at {:.3?}", follower.pose(&world.bodies[*body]).position);
+            for entity in receiver.entities() {
+                if let Some(pose) = replicas.pose(entity.id()) {
+                    println!("{} is drawn at {:.3?}", entity.name(), pose.position);
+                }
             }
         }
         if now.since(receiver.last_heard().unwrap_or_default()) > Duration::from_secs(2) {
