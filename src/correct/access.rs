@@ -71,6 +71,8 @@ impl<'a, B: Body + ?Sized> Access<'a, B> {
             Some(true) => self.probe = Probe::LINK,
             Some(false) => {
                 self.is_link = Some(false);
+                self.set_position(trial.start);
+                self.local.position = trial.start;
                 self.set_kinematic(true, ctx);
             }
             None => {}

@@ -1,6 +1,6 @@
-//! Notices a replica that is right without any help, so that a corrector which extrapolates leaves it alone.
+//! Notices a replica that is right without any help, so that its corrector leaves it alone.
 //!
-//! No extrapolation foresees a force or a bounce, but the replica's own simulation may.
+//! No estimate is sure to foresee a force or a bounce, but the replica's own simulation may.
 
 use std::collections::VecDeque;
 
@@ -36,6 +36,8 @@ pub(super) struct Agreement {
     seconds_left: f32,
     rested_for: f32,
     is_still: bool,
+    /// Whether it has needed no correction since it rested with its owner.
+    pub is_from_rest: bool,
 }
 
 impl Agreement {
@@ -44,6 +46,7 @@ impl Agreement {
         self.past.clear();
         self.seconds_left = 0.0;
         self.rested_for = 0.0;
+        self.is_from_rest = false;
     }
 
     /// Call on every tick. True if the replica is to be left alone.
@@ -59,7 +62,10 @@ impl Agreement {
             self.end();
         }
         let owner_rests = snapshot.motion.is_still();
-        self.record(Sample { time: feed.clock.now, state: *local }, local.is_still() && owner_rests);
+        self.record(
+            Sample { time: feed.clock.now, state: *local },
+            local.is_still() && owner_rests && self.rested_for > CALM,
+        );
         self.seconds_left -= elapsed;
 
         // A body that slept has set off as soon as it stirs. Any other trembles a little even at rest.
@@ -72,6 +78,7 @@ impl Agreement {
             self.rested_for = if is_in_place { self.rested_for + elapsed } else { 0.0 };
             self.seconds_left = 0.0;
         } else if std::mem::take(&mut self.rested_for) > CALM {
+            self.is_from_rest = true;
             self.seconds_left = feed.news_time();
         }
         if snapshot.fresh && !snapshot.is_repeat {

@@ -26,6 +26,7 @@ pub(super) struct BlendFollower<D: Dim> {
     agreement: Agreement,
     settling: Settling,
     stuck_for: Duration,
+    was_blending: bool,
     target: Option<Kinematics>,
 }
 
@@ -55,6 +56,7 @@ impl<D: Dim> BlendFollower<D> {
             return CorrectionOutcome::None;
         }
         let outcome = self.follow(&mut body, &snapshot, &target, ctx);
+        self.was_blending = outcome == CorrectionOutcome::Blend;
         if matches!(outcome, CorrectionOutcome::Blend | CorrectionOutcome::Snap) {
             self.agreement.end();
         }
@@ -72,10 +74,12 @@ impl<D: Dim> BlendFollower<D> {
             return body.snap(&body.safe_landing(&snapshot.motion, target), snapshot.asleep);
         }
         if body.is_dynamic() {
+            let is_right = self.agreement.holds(&body.local, snapshot, &self.feed, ctx);
             if !snapshot.asleep && should_coast(ctx) {
+                self.stop_catching_up(body, snapshot);
                 return CorrectionOutcome::Coast;
             }
-            if self.agreement.holds(&body.local, snapshot, &self.feed, ctx) {
+            if is_right {
                 return CorrectionOutcome::None;
             }
             if self.has_given_up(body, snapshot, target, ctx) {
@@ -89,6 +93,18 @@ impl<D: Dim> BlendFollower<D> {
             return body.snap(&landing, snapshot.asleep);
         }
         blend(body, target, snapshot.asleep, ctx)
+    }
+
+    /// A body that begins to coast at the speed that blending gave it would overtake its owner.
+    fn stop_catching_up<B: Body<Dim = D> + ?Sized>(&self, body: &mut Access<B>, snapshot: &Snapshot) {
+        let Kinematics { linear, angular, .. } = body.local;
+        let Some(forward) = snapshot.motion.linear.try_normalize().filter(|_| self.was_blending) else {
+            return;
+        };
+        let excess = (linear - snapshot.motion.linear).dot(forward);
+        if excess > 0.0 {
+            body.set_velocities(linear - forward * excess, angular);
+        }
     }
 
     /// Blending stops at the deadzone's edge, where in a heap the neighbours push the body back over it. It also

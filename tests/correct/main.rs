@@ -16,5 +16,6 @@ mod poses;
 mod rig;
 mod rules;
 mod settings;
+mod situations;
 mod sleep;
 mod spy;

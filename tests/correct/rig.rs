@@ -159,9 +159,15 @@ impl Rig {
     }
 
     pub fn step(&mut self) {
+        self.step_with(|_, _| {});
+    }
+
+    /// `game` acts on the owner's world, as end 0, and on the replica's, just before their steps.
+    pub fn step_with(&mut self, mut game: impl FnMut(usize, &mut PhysicsWorld)) {
         self.send();
         self.correct();
-        for world in [&mut self.owner, &mut self.replica] {
+        for (end, world) in [&mut self.owner, &mut self.replica].into_iter().enumerate() {
+            game(end, world);
             world.integration_parameters.dt = self.dt.as_secs_f32();
             world.step();
         }

@@ -78,7 +78,9 @@ pub(crate) struct Feed<D: Dim> {
 impl<D: Dim> Feed<D> {
     /// The usual time between snapshots of the moving body.
     pub fn interval(&self) -> f32 {
-        self.interval.or(self.cadence.map(|cadence| cadence.interval)).unwrap_or(FIRST_INTERVAL)
+        // A pause shortens the body's own measure, so it cannot be much less than the stream's.
+        let stream = self.cadence.map(|cadence| cadence.interval);
+        self.interval.or(stream).unwrap_or(FIRST_INTERVAL).max(0.8 * stream.unwrap_or(0.0))
     }
 
     /// The longest that news of the owner's start takes to arrive, if no more than one packet is lost.

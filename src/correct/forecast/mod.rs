@@ -321,7 +321,12 @@ impl<D: Dim> Forecast<D> {
         proposed.angular *= lag.pace(ctx.dt);
         let age = ctx.age.saturating_sub(Duration::try_from_secs_f32(lag.seconds()).unwrap_or(Duration::MAX));
         let proposed = proposed.shifted(-body.center).to_state(state);
-        hooks.extrapolate(state, proposed, &NetworkApplyContext { age, ..*ctx })
+        let target = hooks.extrapolate(state, proposed, &NetworkApplyContext { age, ..*ctx });
+        // The application may want the body somewhere else than its owner is.
+        if target != proposed {
+            self.agreement.end();
+        }
+        target
     }
 
     /// The seconds by which a snapshot is extrapolated.
@@ -351,12 +356,13 @@ impl<D: Dim> Forecast<D> {
             let is_safe = !step.body.is_dynamic() || self.is_near(step);
             return if is_safe { self.snap_to_target(step) } else { self.snap_to_remote(step, hooks) };
         }
+        let is_right = self.is_right(step);
         if step.body.is_dynamic() && !asleep && should_coast(step.ctx) {
             self.stall = Stall::default();
             return CorrectionOutcome::Coast;
         }
 
-        if self.is_right(step) {
+        if is_right {
             self.stall = Stall::default();
             self.impact.departure = Some((local.position, local.linear));
             return CorrectionOutcome::None;

@@ -16,6 +16,8 @@ use crate::state::Dim;
 /// share of the engine's.
 const SAME_FORCES: f32 = 4.0;
 const SAME_FORCES_SHARE: f32 = 0.3;
+/// An acceleration is steady if it changes by less than this share from one interval to the next.
+const STEADY: f32 = 0.3;
 /// The longest time in seconds over which a chord is bent into an arc.
 const LONGEST_CHORD: f32 = 0.1;
 
@@ -39,6 +41,7 @@ pub(super) struct Estimator {
     hindsight: Hindsight,
     /// The owner's velocity in the snapshot before.
     pub last_velocity: Vec3,
+    last_acceleration: Option<Vec3>,
 }
 
 impl Estimator {
@@ -85,6 +88,7 @@ impl Estimator {
         let time = now - f64::from(age);
         let mut owner = snapshot.motion;
         let mut shares_forces = false;
+        let last_acceleration = self.last_acceleration.take();
         let gap = snapshot.gap.map(|gap| gap.min(2.0 * feed.interval()));
         if let Some(gap) = gap
             && let Some(engine) = self.trail.mean_acceleration(time - f64::from(gap), time)
@@ -94,6 +98,7 @@ impl Estimator {
             if feed.has_linear() {
                 let measured = Accelerations { owner: (owner.linear - self.last_velocity) / gap, engine };
                 self.push.observe(measured, gravity, feed.interval(), bounce);
+                self.last_acceleration = Some(measured.owner);
                 let unexplained = measured.owner.distance(engine + self.push.acceleration);
                 shares_forces = unexplained < SAME_FORCES * bounce + SAME_FORCES_SHARE * engine.length();
             } else {
@@ -116,7 +121,14 @@ impl Estimator {
         let push = self.push.acceleration;
         let replay =
             Replay { gravity, push, velocity_threshold, shares_forces }.run(&self.trail, &owner, time, now);
-        let arc = owner.advanced(age, free_acceleration(&owner, gravity, push));
+        // An acceleration that the owner has kept up for two intervals is likely to last.
+        let steady = last_acceleration
+            .zip(self.last_acceleration)
+            .filter(|(last, latest)| last.distance(*latest) < STEADY * latest.length());
+        let arc = owner.advanced(
+            age,
+            steady.map_or(free_acceleration(&owner, gravity, push), |(last, latest)| last.midpoint(latest)),
+        );
         self.hindsight.choose(&Guesses { replay, arc, replica: *replica }, now)
     }
 }

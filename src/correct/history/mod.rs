@@ -17,6 +17,7 @@ use push::Push;
 use replay::free_acceleration;
 
 use super::access::Access;
+use super::agreement::Agreement;
 use super::chase::Chase;
 use super::easing::{CATCH_UP, Easing};
 use super::feed::{Feed, Snapshot};
@@ -91,6 +92,7 @@ pub struct History<D: Dim> {
     feed: Feed<D>,
     probe: Probe,
     estimator: Estimator,
+    agreement: Agreement,
     picture: Picture,
     dash: Option<Dash>,
     has_snapped: bool,
@@ -107,6 +109,7 @@ impl<D: Dim> History<D> {
             feed: Feed::default(),
             probe: Probe::Idle,
             estimator: Estimator::default(),
+            agreement: Agreement::default(),
             picture: Picture::default(),
             dash: None,
             has_snapped: false,
@@ -238,9 +241,15 @@ impl<D: Dim> History<D> {
         }
         self.target = Some(body.local);
         let dt = ctx.dt.as_secs_f32();
+        // A replica that has been corrected is only nearly right, and a replay does better than that.
+        let is_right =
+            self.agreement.holds(&body.local, snapshot, &self.feed, ctx) && self.agreement.is_from_rest;
         let is_news = snapshot.fresh && !snapshot.asleep;
-        if is_news && !self.is_too_early_to_judge(&body.local, snapshot, ctx) {
+        if is_news {
             self.settling = Settling::default();
+        }
+        if is_news && !is_right && !self.is_too_early_to_judge(&body.local, snapshot, ctx) {
+            self.agreement.end();
             let guess = self.estimator.reconcile(&body.local, snapshot, &self.feed, &self.scales(body, ctx));
             return self.apply(body, &guess, snapshot, ctx);
         }
@@ -249,7 +258,7 @@ impl<D: Dim> History<D> {
             self.estimator.depart(&body.local, body.local, dt);
             return CorrectionOutcome::Coast;
         }
-        if snapshot.motion.is_still() {
+        if snapshot.motion.is_still() && !is_right {
             return self.hold(body, snapshot, ctx);
         }
         let pushed = self.estimator.push.advance(dt);
@@ -292,6 +301,7 @@ impl<D: Dim> History<D> {
         }
         let (target, dash) = self.route(body, snapshot.motion.position, &guess, ctx);
         self.has_snapped = true;
+        self.agreement.end();
         self.estimator.forget();
         self.estimator.depart(&target, target, ctx.dt.as_secs_f32());
         self.picture = Picture::default();

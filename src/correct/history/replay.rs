@@ -6,7 +6,7 @@ use super::trail::{Step, Trail};
 use crate::correct::kinematics::Kinematics;
 use crate::correct::rotation::{rotated, rotation_between};
 
-/// The rate per second at which friction evens out two bodies that slide side by side.
+/// The rate per second at which friction stops a body on the ground.
 const FRICTION_RATE: f32 = 17.0;
 /// A body is taken to fly once its vertical speed is what this many seconds of gravity give.
 const FLIGHT_TIME: f32 = 0.02;
@@ -72,7 +72,12 @@ impl Replay {
             apart -= normal * (apart.dot(normal) * mirrored);
         } else if contact.dot(up) > CARRIED_WEIGHT * self.gravity.length() * span {
             // The owner cannot sink into the ground that carries the replica.
-            let kept = (-FRICTION_RATE * span).exp();
+            // Two bodies that both roll or slide on keep their difference.
+            let kept = if to.linear.length() < self.velocity_threshold {
+                (-FRICTION_RATE * span).exp()
+            } else {
+                1.0
+            };
             linear = (linear - up * linear.dot(up).min(0.0)) * kept;
             angular *= kept;
         }

@@ -76,11 +76,15 @@ impl CadenceMeter {
             replica.last_tick.age = age;
             return;
         }
-        let is_steady = interval < (2.5 * last.interval).min(LONGEST_INTERVAL_AT_REST);
-        if (last.was_moving || is_steady) && !replica.snap && interval <= LONGEST_INTERVAL && self.dt > 0.0 {
+        // A state at rest is dated from the stop, so the interval before it says nothing.
+        let is_moving = !replica.state.is_at_rest();
+        let is_steady =
+            interval.max(last.interval) < (2.5 * interval.min(last.interval)).min(LONGEST_INTERVAL_AT_REST);
+        let is_usual = if is_moving { last.was_moving || is_steady } else { is_steady && !last.was_moving };
+        if is_usual && !replica.snap && interval <= LONGEST_INTERVAL && self.dt > 0.0 {
             self.add(interval, last.age);
         }
-        replica.last_tick = LastTick { age, interval, was_moving: !replica.state.is_at_rest() };
+        replica.last_tick = LastTick { age, interval, was_moving: is_moving };
     }
 
     fn add(&mut self, interval: f32, lateness: f32) {

@@ -76,6 +76,8 @@ fn starts_stops_pauses_and_teleports_are_drawn_as_they_were() {
         let mut run = floating(&trial, &mut random, RigidBodyBuilder::new(kind));
         let mut watch = Watch::new(&mut random);
         run.idle(90);
+        // Blend's default gains swing past the target by a tenth of the error, which is at most the snap distance.
+        let overshoot = if trial.corrector == Corrector::Blend { 0.2 } else { 0.1 };
         let (mut speed, mut excuse) = (0.0f32, 0.0f32);
         for _ in 0..6 {
             let before = speed;
@@ -98,7 +100,7 @@ fn starts_stops_pauses_and_teleports_are_drawn_as_they_were() {
                 let sight = watch.look(&mut run);
                 excuse = excuse.max((before - speed) * unheard_for);
                 lead = lead.max(sight.lead);
-                at_most("the lead", sight.lead, 1.1 * excuse + 0.1)?;
+                at_most("the lead", sight.lead, 1.1 * excuse + overshoot)?;
                 at_most("the way back", sight.retreat, if excuse > 0.0 { 1.2 * lead + 0.05 } else { 0.03 })?;
                 at_most("the speed", sight.speed, fastest(trial.corrector) * TOP_SPEED)?;
             }
