@@ -170,6 +170,7 @@ impl Engine for PhysicsWorld {
     }
 
     fn fit_links(&mut self, links: &[RigidBodyHandle]) {
+        make_links_dynamic(self);
         let mut fitted = Vec::new();
         for &handle in links {
             let Some(index) = self.multibody_joints.rigid_body_link(handle).map(|link| link.multibody) else {
@@ -179,15 +180,6 @@ impl Engine for PhysicsWorld {
                 && let Some(multibody) = self.multibody_joints.get_multibody_mut(index)
             {
                 fitted.push(index);
-                // A replica may have been made kinematic before its joint was there.
-                for link in multibody.links().skip(1) {
-                    if let Some(body) =
-                        self.bodies.get_mut(link.rigid_body_handle()).filter(|it| it.is_kinematic())
-                    {
-                        body.set_kinematic(false);
-                        adapt_collision_types(body, &mut self.colliders);
-                    }
-                }
                 move_kinematic_root(&mut self.bodies, multibody);
                 // A link that nobody wrote to gives way to those that were corrected.
                 fit_joints(
@@ -196,6 +188,17 @@ impl Engine for PhysicsWorld {
                     |link| if links.contains(&link) { 1.0 } else { 0.01 },
                 );
             }
+        }
+    }
+}
+
+/// A replica may have been made kinematic before its joint was there, and Rapier would panic.
+fn make_links_dynamic(world: &mut PhysicsWorld) {
+    for link in world.multibody_joints.multibodies().flat_map(|multibody| multibody.links().skip(1)) {
+        let handle = link.rigid_body_handle();
+        if world.bodies.get(handle).is_some_and(RigidBody::is_kinematic) {
+            world.bodies[handle].set_kinematic(false);
+            adapt_collision_types(&world.bodies[handle], &mut world.colliders);
         }
     }
 }

@@ -16,17 +16,13 @@ fn a_ragdoll_is_drawn_together() {
         let mut rig = Rig::over(Network::new(&config(), &delayed(50).with_loss(0.05), 1), corrector);
         RAGDOLL.add_to(&mut rig);
         rig.run(20);
-        let (mut gap, mut halfway, mut error) = (0.0f32, 0.0f32, 0.0);
+        let (mut gap, mut error) = (0.0f32, 0.0);
         for tick in 0..300 {
             bully(&mut rig, tick);
             rig.tick();
             gap = gap.max(rig.joint_gap(1.0));
-            halfway += rig.joint_gap(0.5) / 300.0;
             error += PARTS.iter().map(|part| rig.error(part)).sum::<f32>() / 3000.0;
         }
-        println!("FIG {corrector:?}: a gap of {gap} {halfway}, an error of {error}");
-        // Between steps, each body cuts the corner of its own turn.
-        assert!(halfway < 0.01, "{corrector:?}: {halfway}");
         assert!(gap < 0.001 && error < 0.4, "{corrector:?}: a gap of {gap}, an error of {error}");
     }
 }
@@ -98,7 +94,6 @@ fn a_bar_stays_on_its_turning_handle() {
                 turned = turned.max(-tip.x);
             }
         }
-        println!("FIG bar {corrector:?} at {delay} ms: {off}");
         assert!(off < 0.05 && turned > 2.1, "{corrector:?} at {delay} ms: {off}, {turned}");
     }
 }

@@ -2,7 +2,7 @@
 
 use super::engine::prelude::*;
 use super::ragdoll::{PARTS, Ragdoll, bully};
-use super::rig::{CORRECTORS, Corrector, Rig};
+use super::rig::{CORRECTORS, Corrector, JointSpec, Rig};
 use super::vector;
 use crate::network::DT;
 
@@ -46,7 +46,6 @@ fn links_are_corrected_through_their_joints() {
             };
             error += path.iter().rev().take(late).map(off).fold(f32::MAX, f32::min) / 2400.0;
         }
-        println!("FIG {corrector:?}, {root:?}: gap {gap}, error {error}");
         if gap > 0.01 || error > if corrector == Corrector::Blend { 0.3 } else { 0.08 } {
             failures.push(format!("{corrector:?}, {root:?}: gap {gap}, error {error}"));
         }
@@ -90,5 +89,31 @@ fn a_bare_follower_never_makes_a_link_kinematic() {
             let link = rig.replica_body(part);
             assert!(link.is_dynamic() && link.translation().is_finite(), "{corrector:?}, {root:?}: {part}");
         }
+    }
+}
+
+#[test]
+fn sleepers_that_were_made_kinematic_may_be_joined_later() {
+    let mut rig = Rig::new(Corrector::Interpolation);
+    rig.spawn_crate("root", 0.0);
+    rig.spawn_crate("link", 1.0);
+    rig.run(400);
+    assert!(rig.replica_body("link").is_kinematic());
+    let joint = GenericJointBuilder::new(JointAxesMask::LIN_AXES).local_anchor1(vector(1.0, 0.0)).build();
+    rig.join(JointSpec { names: ["root", "link"].map(str::to_owned), joint, is_multibody: true });
+    rig.run(60);
+    assert!(rig.replica_body("link").is_dynamic() && rig.error("link") < 0.025);
+}
+
+#[test]
+fn a_bare_follower_leaves_the_links_of_a_disabled_multibody_dynamic() {
+    for root in ROOTS {
+        let mut rig = Rig::new(Corrector::Interpolation);
+        rig.by_hand = Some(Corrector::Interpolation);
+        Ragdoll { root, is_multibody: true }.add_to(&mut rig);
+        rig.run(20);
+        PARTS.iter().for_each(|part| rig.replica_body(part).set_enabled(false));
+        (0..200).for_each(|tick| play(&mut rig, tick));
+        assert!(PARTS[1..].iter().all(|part| rig.replica_body(part).is_dynamic()), "{root:?}");
     }
 }

@@ -3,6 +3,7 @@
 use super::engine::prelude::*;
 use super::rig::{CORRECTORS, Corrector, Rig, flying};
 use super::{spin, vector};
+use crate::network::DT;
 
 /// The owner's body only holds the seat, which is what a rider's state is.
 fn add_rider(rig: &mut Rig, name: &str, parent: &str) {
@@ -126,5 +127,28 @@ fn a_circle_of_parents_stands_still_until_it_is_broken() {
         rig.run(90);
         run_seated(&mut rig, 10, corrector);
         assert!(rig.error("cart") < 0.2, "{corrector:?}");
+    }
+}
+
+#[test]
+fn a_body_that_gets_on_and_off_is_drawn_without_a_jump() {
+    for corrector in CORRECTORS {
+        let (mut rig, velocity) = (Rig::new(corrector), vector(6.0, 0.0));
+        rig.spawn("cart", flying(vector(0.0, 5.0), velocity), ColliderBuilder::ball(0.3));
+        rig.spawn("load", flying(vector(0.0, 6.0), velocity), ColliderBuilder::ball(0.1));
+        rig.run(120);
+        for parent in [Some("cart"), None] {
+            let origin = if parent.is_some() { Vector::ZERO } else { rig.truth("cart").translation };
+            rig.set_parent("load", parent);
+            rig.owner_body("load").set_translation(origin + vector(0.0, 1.0), true);
+            rig.owner_body("load").set_linvel(if parent.is_some() { Vector::ZERO } else { velocity }, true);
+            for tick in 0..90 {
+                let before = rig.place("load");
+                rig.tick();
+                let jump = (rig.place("load") - before).distance(velocity * DT);
+                assert!(jump < 0.05, "{corrector:?}, {parent:?}, tick {tick}: {jump}");
+            }
+            assert!(rig.place("load").distance(rig.place("cart") + vector(0.0, 1.0)) < 0.05, "{corrector:?}");
+        }
     }
 }

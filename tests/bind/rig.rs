@@ -75,11 +75,15 @@ impl Factory {
         let (handle, _) = world.insert(body.clone().translation(vector(-70.0, 30.0)), collider.clone());
         self.made.insert(name.to_owned(), handle);
         for spec in self.joints.iter().filter(|spec| spec.names.iter().any(|end| end == name)) {
-            if let [Some(&first), Some(&second)] = spec.names.each_ref().map(|end| self.made.get(end)) {
-                spec.insert(world, [first, second]);
-            }
+            self.join_if_made(world, spec);
         }
         handle
+    }
+
+    fn join_if_made(&self, world: &mut PhysicsWorld, spec: &JointSpec) {
+        if let [Some(&first), Some(&second)] = spec.names.each_ref().map(|end| self.made.get(end)) {
+            spec.insert(world, [first, second]);
+        }
     }
 }
 
@@ -147,6 +151,7 @@ impl Rig {
 
     pub fn join(&mut self, spec: JointSpec) {
         spec.insert(&mut self.owner, spec.names.each_ref().map(|name| self.owned[name].handle));
+        self.factory.join_if_made(&mut self.replica, &spec);
         self.factory.joints.push(spec);
     }
 

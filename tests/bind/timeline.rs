@@ -48,7 +48,6 @@ fn entities_of_any_age_are_played_at_the_same_moment() {
                 widest = widest.max((rig.error(name) / 10.0 - rig.error("clock")).abs());
             }
         }
-        println!("FIG {widest}");
         assert!(rig.binding.poses(1.0).count() == 12 && widest < 0.01, "seed {seed}: {widest} s");
     }
 }
@@ -100,7 +99,6 @@ fn assert_on_time(change: fn(&mut Rig), shows: fn(&Rig) -> bool) {
         rig.run(200);
         all.push(lateness(&mut rig, change, shows));
     }
-    println!("FIG {all:?}");
     assert!(all.iter().all(|lateness| lateness.abs() < 1.5 * DT), "{all:?}");
 }
 

@@ -13,8 +13,8 @@ fn crates_and_characters_ride_and_the_scene_comes_to_rest() {
         let summary = &all[corrector];
         assert!(figure(summary, "riders/bodies/seconds") > 8.0, "{summary}");
         assert!(figure(summary, "riders/characters/seconds") > 10.0, "{summary}");
-        assert!((1e-6..0.05).contains(&figure(summary, "riders/characters/error_m/mean")), "{summary}");
-        let limit = if corrector == "blend" { 0.15 } else { 0.03 };
+        assert!((1e-6..0.02).contains(&figure(summary, "riders/characters/error_m/mean")), "{summary}");
+        let limit = if corrector == "blend" { 0.1 } else { 0.02 };
         assert!(figure(summary, "riders/bodies/error_m/mean") < limit, "{summary}");
         assert_eq!(figure(summary, "settled/owner_awake"), 0.0, "{summary}");
     }

@@ -12,11 +12,12 @@ fn ragdolls_are_followed_hold_together_and_come_to_rest() {
     for corrector in CORRECTORS {
         let summary = &all[corrector];
         assert!((1e-5..0.01).contains(&figure(summary, "joints/owner_gap_m/p99")), "{summary}");
-        assert!((1e-5..0.05).contains(&figure(summary, "joints/gap_m/mean")), "{summary}");
+        assert!(figure(summary, "joints/gap_m/p99") < 1e-4, "{summary}");
         assert_eq!(summary["joints"]["owner_gap_m"], all["blend"]["joints"]["owner_gap_m"]);
         assert_settled(summary);
     }
-    assert!(figure(&all["forecast"], "error_m/mean") < 0.1, "{all}");
+    assert!(figure(&all["forecast"], "error_m/mean") < 0.08, "{all}");
+    assert!(figure(&all["history"], "error_m/mean") < 0.12, "{all}");
 }
 
 #[test]
