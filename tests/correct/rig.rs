@@ -204,8 +204,9 @@ impl Rig {
             self.last_heard = self.now;
             for ((entity, (state, count)), seen) in self.entities.iter_mut().zip(states).zip(&mut teleports) {
                 *seen = Some(count);
-                // As in a stream, a state that has not changed keeps its capture time.
-                if entity.latest.is_none_or(|(latest, _)| latest != state) {
+                // As in a stream, a state at rest that has not changed keeps its capture time.
+                let moves = state.linear_velocity != [0.0; 3] && !state.asleep;
+                if moves || entity.latest.is_none_or(|(latest, _)| latest != state) {
                     entity.latest = Some((state, sent));
                 }
             }

@@ -67,7 +67,7 @@ fn drive_car(follower: Follower<D3>, latency_ms: u64) -> f32 {
 
 #[test]
 fn history_keeps_a_car_with_forwarded_input_close() {
-    for latency in [100, 160, 250] {
+    for latency in [100, 160, 200, 250] {
         let error = drive_car(History::new(GRAVITY).into(), latency);
         assert!(error < 0.03, "{latency} ms: {error}");
     }

@@ -18,6 +18,8 @@ pub(super) const LONGEST_FRAME: f32 = 0.09;
 const LONGEST_STAND: f32 = 0.2;
 /// A longer time between snapshots is an outage, and says nothing about the send rate.
 pub(super) const LONGEST_INTERVAL: f32 = 1.0;
+/// Less than this share of the noise is no motion at all.
+const TRACE: f32 = 0.01;
 /// A body that is moved by hand may get this much faster from one snapshot to the next and be believed at once.
 const GROWTH: f32 = 1.5;
 
@@ -68,6 +70,9 @@ impl Trust {
     }
 
     pub fn weigh(&mut self, Evidence { sent, chord, noise, is_kinematic, gap }: Evidence) -> Vec3 {
+        // An engine's arithmetic leaves a trace of motion in a body that stands still.
+        let cleaned = |velocity: Vec3| if velocity.length() > TRACE * noise { velocity } else { Vec3::ZERO };
+        let chord = cleaned(chord);
         self.is_ever_sent |= sent != Vec3::ZERO;
         self.sent_error += (self.sent.distance(chord) - self.sent_error) * GAIN;
         self.poses_error += (self.by_poses.distance(chord) - self.poses_error) * GAIN;
@@ -84,7 +89,8 @@ impl Trust {
             self.goes_by_poses = false;
         }
         let has_paused = gap > LONGEST_INTERVAL || (self.has_just_stood && gap > LONGEST_STAND);
-        let has_stopped = chord == Vec3::ZERO && sent == Vec3::ZERO && (!is_uneven || gap > LONGEST_FRAME);
+        let has_stopped =
+            chord == Vec3::ZERO && cleaned(sent) == Vec3::ZERO && (!is_uneven || gap > LONGEST_FRAME);
         self.has_just_stood = chord == Vec3::ZERO;
         if has_paused || has_stopped {
             self.moves = 0;

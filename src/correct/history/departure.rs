@@ -54,8 +54,9 @@ impl Departure {
             return Offset::default();
         };
         // Whatever happened to the velocities, they explain their part of the way.
-        let way = self.state.linear.midpoint(arrived.linear) * span;
-        let spun = rotated(self.state.rotation, self.state.angular.midpoint(arrived.angular) * span);
+        let start = self.with_lasting_velocities(arrived, span);
+        let way = start.linear.midpoint(arrived.linear) * span;
+        let spun = rotated(start.rotation, start.angular.midpoint(arrived.angular) * span);
         Offset {
             position: undone(change.pose.position, arrived.position - self.state.position - way),
             rotation: undone(change.pose.rotation, rotation_between(spun, arrived.rotation)),
@@ -64,14 +65,19 @@ impl Departure {
 
     /// The step that led to `arrived`, as if it had begun with only as much of the correction as lasted.
     pub fn step(&self, arrived: &Kinematics, undone_move: &Offset, end: f64, span: f32) -> Step {
-        let mut from = self.state;
-        if let Some(change) = self.change {
-            from = undone_move.applied_to(&from);
-            from.linear += undone(change.linear, arrived.linear - from.linear - self.acceleration * span);
-            from.angular +=
-                undone(change.angular, arrived.angular - from.angular - self.angular_acceleration * span);
-        }
+        let from = self.with_lasting_velocities(arrived, span);
+        let from = if undone_move.is_zero() { from } else { undone_move.applied_to(&from) };
         Step { end, span, from, to: *arrived, is_bounce: false }
+    }
+
+    fn with_lasting_velocities(&self, arrived: &Kinematics, span: f32) -> Kinematics {
+        let Self { mut state, change, .. } = *self;
+        if let Some(change) = change {
+            state.linear += undone(change.linear, arrived.linear - state.linear - self.acceleration * span);
+            state.angular +=
+                undone(change.angular, arrived.angular - state.angular - self.angular_acceleration * span);
+        }
+        state
     }
 }
 

@@ -3,9 +3,9 @@
 use glam::Vec3;
 
 use super::departure::Departure;
-use super::hindsight::{Guesses, Hindsight};
 use super::push::{Accelerations, Push};
 use super::replay::{Replay, free_acceleration};
+use super::restraint::{Guesses, Restraint};
 use super::trail::{Step, Trail};
 use crate::correct::feed::{Feed, Snapshot};
 use crate::correct::kinematics::Kinematics;
@@ -29,8 +29,7 @@ pub(super) struct Scales {
     pub velocity_threshold: f32,
     /// The least change of velocity that counts as a bounce.
     pub bounce: f32,
-    /// The distance that rounding explains.
-    pub noise: f32,
+    pub deadzone: f32,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -38,7 +37,7 @@ pub(super) struct Estimator {
     trail: Trail,
     pub departure: Option<Departure>,
     pub push: Push,
-    hindsight: Hindsight,
+    restraint: Restraint,
     /// The owner's velocity in the snapshot before.
     pub last_velocity: Vec3,
     last_acceleration: Option<Vec3>,
@@ -48,7 +47,7 @@ impl Estimator {
     /// The body was put somewhere that its past does not lead to.
     pub fn forget(&mut self) {
         self.trail.clear();
-        self.hindsight.clear();
+        self.restraint = Restraint::default();
         self.departure = None;
         self.push = Push::default();
     }
@@ -67,6 +66,9 @@ impl Estimator {
     pub fn arrive(&mut self, arrived: &Kinematics, now: f64, span: f32, scales: &Scales) -> Offset {
         let Some(departure) = self.departure.take() else { return Offset::default() };
         let undone = departure.undone_move(arrived, span);
+        if let Some(change) = departure.change {
+            self.restraint.note_move(change.pose.position, undone.position);
+        }
         let step = departure.step(arrived, &undone, now, span);
         let (acceleration, before) =
             (step.acceleration(), self.trail.latest().map_or(scales.gravity, Step::acceleration));
@@ -111,10 +113,7 @@ impl Estimator {
                 owner.linear += acceleration * (0.5 * gap.min(LONGEST_CHORD));
                 self.push = Push::default();
             }
-            self.hindsight.note_forces(force > bounce, gap);
-            if let Some(past) = self.trail.at(time, owner.linear) {
-                self.hindsight.learn(&owner, &past, time, gap, scales.noise);
-            }
+            self.restraint.note_forces(force > bounce, gap);
         } else {
             self.push = Push::default();
         }
@@ -129,6 +128,6 @@ impl Estimator {
             age,
             steady.map_or(free_acceleration(&owner, gravity, push), |(last, latest)| last.midpoint(latest)),
         );
-        self.hindsight.choose(&Guesses { replay, arc, replica: *replica }, now)
+        self.restraint.choose(&Guesses { replay, arc, replica: *replica }, time, now, scales.deadzone)
     }
 }

@@ -1,10 +1,10 @@
 mod dash;
 mod departure;
 mod estimator;
-mod hindsight;
 mod picture;
 mod push;
 mod replay;
+mod restraint;
 mod trail;
 
 use std::time::Duration;
@@ -201,7 +201,7 @@ impl<D: Dim> History<D> {
             window: self.window(),
             velocity_threshold,
             bounce: velocity_threshold.min(BOUNCE * ctx.tuning.snap_distance()),
-            noise: NOISE * ctx.tuning.deadzone(),
+            deadzone: ctx.tuning.deadzone(),
         }
     }
 

@@ -27,7 +27,7 @@ impl Push {
     /// Only what two snapshots in a row agree on is believed, since a kick or a collision does not repeat.
     pub fn observe(&mut self, measured: Accelerations, gravity: Vec3, interval: f32, bounce: f32) {
         let suggested = measured.owner - measured.engine;
-        let agreement = (suggested.dot(self.suggested) / suggested.length_squared()).clamp(0.0, 1.0);
+        let agreement = (suggested.dot(self.suggested) / suggested.length_squared()).clamp(0.0, 1.0).sqrt();
         // Whatever holds the replica back would be learnt as more push, so the owner must be seen to yield to it.
         let direction = suggested.normalize_or_zero();
         let yielded = measured.owner.dot(direction).max((measured.owner - gravity).dot(direction)).max(0.0);

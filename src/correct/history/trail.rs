@@ -106,12 +106,6 @@ impl Trail {
         self.steps.range(self.steps.partition_point(|step| step.end <= time + 1e-6)..)
     }
 
-    /// The state at `time`, if the trail reaches back that far. See [`Step::after`].
-    pub fn at(&self, time: f64, expected: Vec3) -> Option<Kinematics> {
-        let step = self.since(time).next().filter(|step| step.end - f64::from(step.span) <= time + 1e-6)?;
-        Some(step.after(time, expected).from)
-    }
-
     /// The engine's mean acceleration between two times, if the trail covers them.
     pub fn mean_acceleration(&self, start: f64, end: f64) -> Option<Vec3> {
         let (mut change, mut covered) = (Vec3::ZERO, 0.0);

@@ -14,6 +14,10 @@ pub(super) struct Delay {
 }
 
 impl Delay {
+    pub fn is_guess(&self) -> bool {
+        self.lateness.is_none()
+    }
+
     pub fn observe_age(&mut self, age: f64) {
         self.first_age = age;
     }

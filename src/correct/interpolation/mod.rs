@@ -233,7 +233,12 @@ impl<D: Dim> Interpolation<D> {
         let elapsed = f64::from(self.feed.clock.elapsed);
         let gap = f64::from(snapshot.gap_in_time.filter(|_| snapshot.fresh).unwrap_or(0.0));
         let lag = self.timeline(snapshot, ctx) + gap - (self.cursor + elapsed);
-        self.cursor += elapsed * (1.0 + (lag * SLEW_GAIN).clamp(*SLEW.start(), *SLEW.end()));
+        // Nothing says yet when a new body's second snapshot will come, so the guess must be made to last.
+        let is_eking_out =
+            self.delay.is_guess() && self.cursor > 0.5 * self.settings.max_extrapolation().as_secs_f64();
+        let slew =
+            if is_eking_out { *SLEW.start() } else { (lag * SLEW_GAIN).clamp(*SLEW.start(), *SLEW.end()) };
+        self.cursor += elapsed * (1.0 + slew);
     }
 
     fn ease(&mut self, point: &Point, ctx: &NetworkApplyContext) {
