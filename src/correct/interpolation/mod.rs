@@ -234,11 +234,14 @@ impl<D: Dim> Interpolation<D> {
         let gap = f64::from(snapshot.gap_in_time.filter(|_| snapshot.fresh).unwrap_or(0.0));
         let lag = self.timeline(snapshot, ctx) + gap - (self.cursor + elapsed);
         // Nothing says yet when a new body's second snapshot will come, so the guess must be made to last.
-        let is_eking_out =
-            self.delay.is_guess() && self.cursor > 0.5 * self.settings.max_extrapolation().as_secs_f64();
+        let is_eking_out = self.delay.is_guess()
+            && !snapshot.motion.is_still()
+            && self.cursor > 0.5 * self.settings.max_extrapolation().as_secs_f64();
         let slew =
             if is_eking_out { *SLEW.start() } else { (lag * SLEW_GAIN).clamp(*SLEW.start(), *SLEW.end()) };
-        self.cursor += elapsed * (1.0 + slew);
+        // A resting body may have been left out of many ticks, and has nothing to play on its way to the timeline.
+        let is_idle = snapshot.motion.is_still() && !snapshot.fresh && self.has_run_out();
+        self.cursor += if is_idle && lag > 0.0 { elapsed + lag } else { elapsed * (1.0 + slew) };
     }
 
     fn ease(&mut self, point: &Point, ctx: &NetworkApplyContext) {
