@@ -69,13 +69,13 @@ impl<'a, B: Body + ?Sized> Access<'a, B> {
         self.body.set_locks(trial.locks);
         match trial.found_link(self.local.position, self.local.linear).filter(|_| self.is_dynamic()) {
             Some(true) => self.probe = Probe::LINK,
-            Some(false) => {
+            Some(false) if self.is_link != Some(true) => {
                 self.is_link = Some(false);
                 self.set_position(trial.start);
                 self.local.position = trial.start;
                 self.set_kinematic(true, ctx);
             }
-            None => {}
+            _ => {}
         }
         self
     }

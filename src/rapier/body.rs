@@ -105,9 +105,9 @@ impl Body for RigidBody {
         RigidBody::local_center_of_mass(self).into()
     }
 
-    // Only the world's `MultibodyJointSet` knows.
+    // Only the world's `MultibodyJointSet` knows. No step can tell for a disabled body, so it counts as one.
     fn is_link(&self) -> Option<bool> {
-        None
+        (!self.is_enabled()).then_some(true)
     }
 
     fn has_ccd(&self) -> bool {
