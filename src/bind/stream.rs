@@ -49,6 +49,8 @@ pub enum StreamEvent {
 #[derive(Debug, Default)]
 struct Life {
     is_shown: bool,
+    /// Whether the game made its body dynamic.
+    was_dynamic: bool,
     data: Option<Payload>,
     coming: VecDeque<LaterData>,
 }
@@ -191,7 +193,9 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
         if !self.lives.contains_key(&id) {
             let Some(handle) = create(engine, entity) else { return false };
             self.bodies.insert(id, handle);
-            self.lives.insert(id, Life { data: entity.attributes().data.clone(), ..Life::default() });
+            let was_dynamic = engine.state(handle).is_some_and(|state| !state.kinematic);
+            self.lives
+                .insert(id, Life { was_dynamic, data: entity.attributes().data.clone(), ..Life::default() });
         }
         true
     }
@@ -200,7 +204,6 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
     fn way(&mut self, receiver: &Receiver, entity: Entity<'_>) -> Option<Way> {
         let id = entity.id();
         if entity.attributes().parent.is_none() {
-            self.riders.remove(&id);
             return Some(Way::Follower);
         }
         self.riders.insert(id);
@@ -246,6 +249,14 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
         {
             playback.phase = Phase::Waiting;
             binding.playback = (way != Way::Follower).then(|| Box::new(playback.clone()));
+        }
+        // Riding made it kinematic, which not every corrector undoes.
+        if way == Way::Follower
+            && self.riders.remove(&id)
+            && binding.follower.interpolation().is_none()
+            && self.lives.get(&id).is_some_and(|life| life.was_dynamic)
+        {
+            binding.set_kinematic(engine, false);
         }
         if context.snap && way == Way::Follower {
             place_if_static(engine, binding.handle, &state);

@@ -150,5 +150,6 @@ fn a_body_that_gets_on_and_off_is_drawn_without_a_jump() {
             }
             assert!(rig.place("load").distance(rig.place("cart") + vector(0.0, 1.0)) < 0.05, "{corrector:?}");
         }
+        assert_eq!(rig.replica_body("load").is_dynamic(), corrector != Corrector::Interpolation);
     }
 }

@@ -96,7 +96,10 @@ fn assert_on_time(change: fn(&mut Rig), shows: fn(&Rig) -> bool) {
         let mut rig = Rig::new(Corrector::Interpolation);
         rig.spawn("it", flying(vector(0.0, 2.0), vector(speed, 0.0)), ColliderBuilder::ball(0.1));
         let mut rig = with_clock(rig);
-        rig.run(200);
+        rig.run(400);
+        // Something here disturbs it, long after its last visit.
+        rig.replica_body("it").wake_up(true);
+        rig.run(10);
         all.push(lateness(&mut rig, change, shows));
     }
     assert!(all.iter().all(|lateness| lateness.abs() < 1.5 * DT), "{all:?}");
