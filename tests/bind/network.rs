@@ -59,6 +59,6 @@ impl Network {
     }
 
     pub fn advance(&mut self) {
-        self.now = self.now + TICK;
+        self.now += TICK;
     }
 }
