@@ -8,12 +8,13 @@ use rustc_hash::FxHashMap;
 use super::binding::Binding;
 use super::engine::{BodySource, Joint};
 use super::groups::Groups;
-use super::ride::MAX_ANCESTORS;
 use crate::correct::internals::Kinematics;
 use crate::correct::{CorrectionOutcome, StepBlend};
 use crate::state::math::lift_vector;
 use crate::state::{CorrectionTuning, Dim, EntityId};
 
+/// A room allows no more, and a stream's parents may form a circle.
+pub(super) const MAX_ANCESTORS: usize = 16;
 /// A joint whose anchors are this share of the snap distance apart in the engine has come off at the owner.
 const TORN: f32 = 0.25;
 

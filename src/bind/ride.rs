@@ -6,15 +6,12 @@ use glam::Vec3;
 use rustc_hash::FxHashMap;
 
 use super::binding::{Binding, Update, Way};
-use super::draw;
+use super::draw::{self, MAX_ANCESTORS};
 use super::engine::Engine;
 use super::view::Write;
 use crate::correct::CorrectionOutcome;
 use crate::correct::internals::{Access, Kinematics, Offset};
 use crate::state::{Dim, EntityId};
-
-/// A room allows no more, and a stream's parents may form a circle.
-pub(super) const MAX_ANCESTORS: usize = 16;
 
 /// Puts each rider after its carrier.
 pub(super) fn sort_by_depth<D: Dim>(updates: &mut [Update<D>]) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::binding::{Binding, Update, Way};
 use super::bodies::BoundBodies;
 use super::engine::Engine;
-use super::ride::MAX_ANCESTORS;
+use super::draw::MAX_ANCESTORS;
 use super::wake;
 use crate::correct::internals::{Kinematics, Phase};
 use crate::correct::{BodyKind, Follower};

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::binding::Way;
 use super::bodies::BoundBodies;
 use super::engine::Engine;
-use super::ride::MAX_ANCESTORS;
+use super::draw::MAX_ANCESTORS;
 use crate::correct::internals::Kinematics;
 use crate::state::EntityId;
 use crate::stream::{Entity, Receiver};
