@@ -134,12 +134,12 @@ impl<D: Dim, H: Copy + Eq + Hash> Groups<D, H> {
             let jumps: Vec<_> =
                 indices().filter_map(|index| Jump::of(index, &updates[index], bindings)).collect();
             let Some(waited) = jumps.iter().map(|jump| jump.waited).max() else { continue };
-            let ages = || indices().map(|index| updates[index].context.age);
-            let (newest, oldest) = (ages().min().unwrap_or_default(), ages().max().unwrap_or_default());
+            let oldest = indices().map(|index| updates[index].context.age).max().unwrap_or_default();
             // Whoever is no newer than a jumper's last state has yet to hear of the jump.
             let is_ahead = |Jump { stale, .. }: &Jump<D>| {
                 oldest.saturating_add(stale.context.dt / 2) >= stale.context.age
             };
+            let is_alone = indices().count() == 1;
             let waits = waited <= LONGEST_WAIT && jumps.iter().any(is_ahead);
             for Jump { index, stale, .. } in jumps {
                 let Some(binding) = bindings.get_mut(&stale.id) else { continue };
@@ -149,8 +149,8 @@ impl<D: Dim, H: Copy + Eq + Hash> Groups<D, H> {
                     continue;
                 }
                 updates[index].context.snap = true;
-                // Playback would make each jump at its own snapshot's time. Without a past it jumps at once.
-                if let Some(playback) = binding.interpolation().filter(|_| newest != oldest) {
+                // Playback would reach the members' jumps on different ticks. Without a past it jumps at once.
+                if let Some(playback) = binding.interpolation().filter(|_| !is_alone) {
                     playback.reset();
                 }
             }

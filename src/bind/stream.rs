@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::binding::{Binding, Update, Way};
 use super::bodies::BoundBodies;
-use super::engine::Engine;
 use super::draw::MAX_ANCESTORS;
+use super::engine::Engine;
 use super::wake;
 use crate::correct::internals::{Kinematics, Phase};
 use crate::correct::{BodyKind, Follower};

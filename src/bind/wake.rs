@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::binding::Way;
 use super::bodies::BoundBodies;
-use super::engine::Engine;
 use super::draw::MAX_ANCESTORS;
+use super::engine::Engine;
 use crate::correct::internals::Kinematics;
 use crate::state::EntityId;
 use crate::stream::{Entity, Receiver};
