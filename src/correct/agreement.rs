@@ -36,8 +36,7 @@ pub(super) struct Agreement {
     seconds_left: f32,
     rested_for: f32,
     is_still: bool,
-    /// Whether it has needed no correction since it rested with its owner.
-    pub is_from_rest: bool,
+    is_from_rest: bool,
 }
 
 impl Agreement {
@@ -58,10 +57,10 @@ impl Agreement {
         ctx: &NetworkApplyContext,
     ) -> bool {
         let (elapsed, deadzone) = (feed.clock.elapsed, ctx.tuning.deadzone());
+        let owner_rests = snapshot.motion.is_still();
         if self.past.back().is_some_and(|last| was_moved_by_hand(&last.state, local, elapsed, deadzone)) {
             self.end();
         }
-        let owner_rests = snapshot.motion.is_still();
         self.record(
             Sample { time: feed.clock.now, state: *local },
             local.is_still() && owner_rests && self.rested_for > CALM,
@@ -70,10 +69,11 @@ impl Agreement {
 
         // A body that slept has set off as soon as it stirs. Any other trembles a little even at rest.
         let was_still = std::mem::replace(&mut self.is_still, local.is_still());
-        let is_slow = local.linear.length() <= RESTING_SPEED * deadzone
-            && local.angular.length() <= RESTING_SPEED * ctx.tuning.rotation_deadzone();
-        let is_resting = self.is_still || (is_slow && !was_still && self.seconds_left <= 0.0);
-        if owner_rests && is_resting {
+        let is_slow = || {
+            local.linear.length() <= RESTING_SPEED * deadzone
+                && local.angular.length() <= RESTING_SPEED * ctx.tuning.rotation_deadzone()
+        };
+        if owner_rests && (self.is_still || (!was_still && self.seconds_left <= 0.0 && is_slow())) {
             let is_in_place = local.position.distance(snapshot.motion.position) <= deadzone;
             self.rested_for = if is_in_place { self.rested_for + elapsed } else { 0.0 };
             self.seconds_left = 0.0;
@@ -87,6 +87,18 @@ impl Agreement {
             self.seconds_left = if agrees { feed.news_time() } else { 0.0 };
         }
         self.seconds_left > 0.0
+    }
+
+    /// The same, but only for a replica that has needed no correction since it rested with its owner.
+    pub fn holds_from_rest<D: Dim>(
+        &mut self,
+        local: &Kinematics,
+        snapshot: &Snapshot,
+        feed: &Feed<D>,
+        ctx: &NetworkApplyContext,
+    ) -> bool {
+        let may_hold = self.is_from_rest || self.rested_for > CALM || snapshot.motion.is_still();
+        may_hold && self.holds(local, snapshot, feed, ctx) && self.is_from_rest
     }
 
     /// One sample stands for all of a rest.

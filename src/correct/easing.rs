@@ -20,8 +20,8 @@ const LEAST_SPIN: f32 = 12.0;
 pub(super) const CATCH_UP: f32 = 1.0;
 /// The same after a kick, where every tick of lag is a large error.
 pub(super) const BRISK_CATCH_UP: f32 = 5.0;
-/// A glide shrinks an offset by a factor of e in this time, or at this share of the body's speed.
-const GLIDE_TIME: Duration = Duration::from_millis(400);
+/// A glide shrinks an offset by a factor of e in this many seconds, or at this share of the body's speed.
+const GLIDE_TIME: f32 = 0.4;
 const GLIDE_SHARE: f32 = 0.25;
 
 /// One tick of shrinking.
@@ -42,12 +42,12 @@ pub(crate) struct Easing {
 }
 
 impl Easing {
-    /// By a factor of e in `time`, and at no more than `catch_up` times the body's speed.
-    pub fn new(time: Duration, catch_up: f32, dt: Duration, tuning: &CorrectionTuning) -> Self {
+    /// By a factor of e in `time` seconds, and at no more than `catch_up` times the body's speed.
+    pub fn new(time: f32, catch_up: f32, dt: Duration, tuning: &CorrectionTuning) -> Self {
         let dt = dt.as_secs_f32();
         // `max` turns the NaN of zero over zero into no offset.
-        let share = 1.0 - (-dt / time.as_secs_f32()).exp().max(0.0);
-        let floor = if time.is_zero() { f32::INFINITY } else { 1.0 };
+        let share = 1.0 - (-dt / time).exp().max(0.0);
+        let floor = if time == 0.0 { f32::INFINITY } else { 1.0 };
         let snap_distance = tuning.snap_distance();
         Self { dt, headway: dt, share, least_catch_up: 0.0, catch_up, least_floor: 0.0, floor, snap_distance }
     }
@@ -75,10 +75,10 @@ impl Easing {
     }
 
     fn shrunk(&self, offset: Vec3, velocity: Vec3, pace: f32, unit_speed: f32) -> Vec3 {
-        let (length, speed) = (offset.length(), velocity.length());
-        if length < 1e-6 {
+        if offset.length_squared() < 1e-12 {
             return Vec3::ZERO;
         }
+        let (length, speed) = (offset.length(), velocity.length());
         let least = (self.least_catch_up * speed).max(self.least_floor * unit_speed) * self.dt;
         let most = (self.catch_up * speed.max(pace)).max(self.floor * unit_speed) * self.dt;
         let step = offset * ((length * self.share).max(least).min(most) / length).min(1.0);
@@ -90,7 +90,8 @@ impl Easing {
 /// Limits a `step` that is taken off an offset to the way that the body makes in `seconds`, if the body
 /// will soon have caught up with the offset.
 pub(crate) fn not_backward(step: Vec3, offset: Vec3, velocity: Vec3, seconds: f32) -> Vec3 {
-    let (Some(forward), speed) = (velocity.try_normalize(), velocity.length()) else { return step };
-    let excess = step.dot(forward) - speed * seconds;
-    if excess > 0.0 && offset.dot(forward) <= speed * LONGEST_WAIT { step - forward * excess } else { step }
+    let speed_squared = velocity.length_squared();
+    let excess = step.dot(velocity) - speed_squared * seconds;
+    let would_go_back = excess > 0.0 && offset.dot(velocity) <= speed_squared * LONGEST_WAIT;
+    if would_go_back { step - velocity * (excess / speed_squared) } else { step }
 }

@@ -1,5 +1,6 @@
 use super::blend_follower::BlendFollower;
 use super::kinematics::Kinematics;
+use super::slumber::Slumber;
 use super::{Body, CorrectionOutcome, Forecast, History, Interpolation, Pose};
 use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState, SettingError};
 
@@ -23,7 +24,10 @@ use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState, SettingError};
 /// }
 /// ```
 #[derive(Clone, Debug)]
-pub struct Follower<D: Dim>(Corrector<D>);
+pub struct Follower<D: Dim> {
+    corrector: Corrector<D>,
+    slumber: Option<Slumber<D>>,
+}
 
 #[derive(Clone, Debug)]
 enum Corrector<D: Dim> {
@@ -40,13 +44,13 @@ impl<D: Dim> Follower<D> {
     ///
     /// The other three correctors convert with `from`.
     pub fn blend() -> Self {
-        Self(Corrector::Blend(Box::default()))
+        Self { corrector: Corrector::Blend(Box::default()), slumber: None }
     }
 
     /// The same for a world with this many units to the metre, such as 100 pixels. Its gravity stays as it is.
     pub fn scaled(mut self, units_per_metre: f32) -> Result<Self, SettingError> {
         SettingError::positive("units_per_metre", units_per_metre)?;
-        match &mut self.0 {
+        match self.corrector_mut() {
             Corrector::Forecast(forecast) => {
                 forecast.set_settings(forecast.settings().scaled(units_per_metre)?)
             }
@@ -63,17 +67,17 @@ impl<D: Dim> Follower<D> {
         state: &RigidBodyNetState<D>,
         ctx: &NetworkApplyContext,
     ) -> CorrectionOutcome {
-        match &mut self.0 {
+        Slumber::around(&mut self.slumber, body, state, ctx, |body| match &mut self.corrector {
             Corrector::Blend(blend) => blend.correct(body, state, ctx),
             Corrector::Forecast(forecast) => forecast.correct(body, state, ctx),
             Corrector::History(history) => history.correct(body, state, ctx),
             Corrector::Interpolation(interpolation) => interpolation.correct(body, state, ctx),
-        }
+        })
     }
 
     /// The pose to draw the body at.
     pub fn pose<B: Body<Dim = D> + ?Sized>(&self, body: &B) -> Pose<D> {
-        match &self.0 {
+        match &self.corrector {
             Corrector::History(history) => history.pose(body),
             _ => Pose::of(body),
         }
@@ -85,7 +89,7 @@ impl<D: Dim> Follower<D> {
 
     /// The interpolation that moves the body, which may be a forecast's fallback.
     pub(crate) fn playback(&mut self) -> Option<&mut Interpolation<D>> {
-        match &mut self.0 {
+        match self.corrector_mut() {
             Corrector::Interpolation(interpolation) => Some(interpolation),
             Corrector::Forecast(forecast) => forecast.fallback(),
             _ => None,
@@ -94,7 +98,7 @@ impl<D: Dim> Follower<D> {
 
     /// The pose that the last call aimed at, for debug drawing.
     pub fn target(&self) -> Option<Pose<D>> {
-        match &self.0 {
+        match &self.corrector {
             Corrector::Blend(blend) => blend.target(),
             Corrector::Forecast(forecast) => forecast.target(),
             Corrector::History(history) => history.target(),
@@ -105,7 +109,7 @@ impl<D: Dim> Follower<D> {
     /// Forgets the past and keeps the settings. Call it when the body gets another owner, or after
     /// ticks on which it wasn't followed.
     pub fn reset(&mut self) {
-        match &mut self.0 {
+        match self.corrector_mut() {
             Corrector::Blend(blend) => **blend = BlendFollower::default(),
             Corrector::Forecast(forecast) => forecast.reset(),
             Corrector::History(history) => history.reset(),
@@ -113,51 +117,61 @@ impl<D: Dim> Follower<D> {
         }
     }
 
+    /// Whatever is changed may give the corrector something to do.
+    fn corrector_mut(&mut self) -> &mut Corrector<D> {
+        self.slumber = None;
+        &mut self.corrector
+    }
+
     /// The history corrector, if that is what this is.
     pub fn history(&self) -> Option<&History<D>> {
-        if let Corrector::History(history) = &self.0 { Some(history) } else { None }
+        if let Corrector::History(history) = &self.corrector { Some(history) } else { None }
     }
 
     /// The history corrector, to change.
     pub fn history_mut(&mut self) -> Option<&mut History<D>> {
-        if let Corrector::History(history) = &mut self.0 { Some(history) } else { None }
+        if let Corrector::History(history) = self.corrector_mut() { Some(history) } else { None }
     }
 
     /// The interpolation corrector, if that is what this is.
     pub fn interpolation(&self) -> Option<&Interpolation<D>> {
-        if let Corrector::Interpolation(interpolation) = &self.0 { Some(interpolation) } else { None }
+        if let Corrector::Interpolation(interpolation) = &self.corrector { Some(interpolation) } else { None }
     }
 
     /// The interpolation corrector, to change.
     pub fn interpolation_mut(&mut self) -> Option<&mut Interpolation<D>> {
-        if let Corrector::Interpolation(interpolation) = &mut self.0 { Some(interpolation) } else { None }
+        if let Corrector::Interpolation(interpolation) = self.corrector_mut() {
+            Some(interpolation)
+        } else {
+            None
+        }
     }
 
     /// The forecast corrector, if that is what this is.
     pub fn forecast(&self) -> Option<&Forecast<D>> {
-        if let Corrector::Forecast(forecast) = &self.0 { Some(forecast) } else { None }
+        if let Corrector::Forecast(forecast) = &self.corrector { Some(forecast) } else { None }
     }
 
     /// The forecast corrector, to report contacts to or to change.
     pub fn forecast_mut(&mut self) -> Option<&mut Forecast<D>> {
-        if let Corrector::Forecast(forecast) = &mut self.0 { Some(forecast) } else { None }
+        if let Corrector::Forecast(forecast) = self.corrector_mut() { Some(forecast) } else { None }
     }
 }
 
 impl<D: Dim> From<Forecast<D>> for Follower<D> {
     fn from(forecast: Forecast<D>) -> Self {
-        Self(Corrector::Forecast(Box::new(forecast)))
+        Self { corrector: Corrector::Forecast(Box::new(forecast)), slumber: None }
     }
 }
 
 impl<D: Dim> From<History<D>> for Follower<D> {
     fn from(history: History<D>) -> Self {
-        Self(Corrector::History(Box::new(history)))
+        Self { corrector: Corrector::History(Box::new(history)), slumber: None }
     }
 }
 
 impl<D: Dim> From<Interpolation<D>> for Follower<D> {
     fn from(interpolation: Interpolation<D>) -> Self {
-        Self(Corrector::Interpolation(Box::new(interpolation)))
+        Self { corrector: Corrector::Interpolation(Box::new(interpolation)), slumber: None }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use glam::{Quat, Vec3};
+use glam::{Quat, Vec3, Vec4};
 
 use super::rotation::{rotated, unit_rotation};
 use super::{Body, Pose};
@@ -77,15 +77,17 @@ impl Kinematics {
         Pose::lower(self.position, self.rotation)
     }
 
+    #[inline]
     pub fn is_still(&self) -> bool {
         self.linear == Vec3::ZERO && self.angular == Vec3::ZERO
     }
 
+    #[inline]
     pub fn is_finite(&self) -> bool {
-        self.position.is_finite()
-            && self.rotation.is_finite()
-            && self.linear.is_finite()
-            && self.angular.is_finite()
+        // Zero times a number is zero unless the number is infinite or NaN, and this takes no branches.
+        let zero = |vector: Vec3| vector.extend(0.0) * 0.0;
+        zero(self.position) + zero(self.linear) + zero(self.angular) + Vec4::from(self.rotation) * 0.0
+            == Vec4::ZERO
     }
 
     /// The same pose, standing still.
@@ -94,6 +96,7 @@ impl Kinematics {
     }
 
     /// The state after `seconds` of constant spin and acceleration.
+    #[inline]
     pub fn advanced(self, seconds: f32, acceleration: Vec3) -> Self {
         Self {
             position: self.position + (self.linear + acceleration * (0.5 * seconds)) * seconds,

@@ -35,6 +35,7 @@ mod probe;
 mod rotation;
 mod settings;
 mod settling;
+mod slumber;
 
 pub use blend::{RigidBodyCorrection, capture_rigid_body, correct_rigid_body};
 pub use body::{Body, BodyKind};

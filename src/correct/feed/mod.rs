@@ -21,6 +21,8 @@ const SILENT_INTERVALS: f32 = 3.5;
 const STRAIGHT: f32 = 0.999;
 /// The time in seconds for which the owner's speed is remembered.
 const PACE_TIME: f32 = 0.25;
+/// A turn of more radians than this between two snapshots may be more than half a turn.
+const FAST_TURN: f32 = 1.5;
 /// The share of a deadzone by which poses are taken to be rounded.
 const ROUNDING: f32 = 0.25;
 
@@ -122,8 +124,9 @@ impl<D: Dim> Feed<D> {
                 && (ctx.captured_at.is_some() || age >= last.age)
                 && last.state == *state
         });
-        let captures_apart = (last.and_then(|last| last.captured_at).zip(ctx.captured_at))
-            .map(|(last, next)| (next.as_micros() as f64 - last.as_micros() as f64) * 1e-6);
+        let captures_apart =
+            (last.filter(|_| !is_same).and_then(|last| last.captured_at).zip(ctx.captured_at))
+                .map(|(last, next)| (next.as_micros() as f64 - last.as_micros() as f64) * 1e-6);
         let apart = captures_apart.or(is_same.then_some(0.0));
         let last_age = last.map(|last| last.age);
         self.clock.advance(ctx, last_age.zip(apart).map(|(last_age, apart)| apart + age - last_age));
@@ -269,14 +272,17 @@ impl<D: Dim> Feed<D> {
             is_kinematic,
             gap,
         };
-        // Poses cannot show more than half a turn, so they are only asked for the rest.
-        let spun = if self.has_angular() { before.angular * time } else { Vec3::ZERO };
-        let spun = if spun.length() > 1.5 { spun } else { Vec3::ZERO };
-        let turn = spun + rotation_between(rotated(before.rotation, spun), sent.rotation);
-        Kinematics {
-            linear: self.linear.weigh(evidence(sent.linear, travel, ctx.tuning.deadzone())),
-            angular: self.angular.weigh(evidence(sent.angular, turn, ctx.tuning.rotation_deadzone())),
-            ..sent
+        let linear = self.linear.weigh(evidence(sent.linear, travel, ctx.tuning.deadzone()));
+        // A body that forces move has no spin of a single tick.
+        if !is_kinematic && sent.angular != Vec3::ZERO && self.has_linear() {
+            return Kinematics { linear, angular: self.angular.first(sent.angular), ..sent };
         }
+        // Poses cannot show more than half a turn, so they are only asked for the rest.
+        let spun = Some(before.angular * time)
+            .filter(|spun| self.has_angular() && spun.length() > FAST_TURN)
+            .unwrap_or_default();
+        let turn = spun + rotation_between(rotated(before.rotation, spun), sent.rotation);
+        let angular = self.angular.weigh(evidence(sent.angular, turn, ctx.tuning.rotation_deadzone()));
+        Kinematics { linear, angular, ..sent }
     }
 }

@@ -463,7 +463,7 @@ impl<D: Dim> Forecast<D> {
         let dt = ctx.dt.as_secs_f32();
         let easing = |multiplier: f32, headway: f32| {
             let share = factor(equations::CLOSING_RATE * multiplier, dt);
-            Easing::new(Duration::MAX, CATCH_UP, ctx.dt, &ctx.tuning).with_share(share).with_headway(headway)
+            Easing::new(f32::INFINITY, CATCH_UP, ctx.dt, &ctx.tuning).with_share(share).with_headway(headway)
         };
         let is_settled = snapshot.asleep && self.is_near(step);
         let ease = |error: &mut Offset, headway: f32| {

@@ -117,13 +117,17 @@ impl Estimator {
         } else {
             self.push = Push::default();
         }
+        self.trail.discard_before(time);
         let push = self.push.acceleration;
         let replay =
             Replay { gravity, push, velocity_threshold, shares_forces }.run(&self.trail, &owner, time, now);
+        if !self.restraint.is_held() {
+            self.restraint.note_correction(now);
+            return replay;
+        }
         // An acceleration that the owner has kept up for two intervals is likely to last.
-        let steady = last_acceleration
-            .zip(self.last_acceleration)
-            .filter(|(last, latest)| last.distance(*latest) < STEADY * latest.length());
+        let pair = last_acceleration.zip(self.last_acceleration);
+        let steady = pair.filter(|(last, latest)| last.distance(*latest) < STEADY * latest.length());
         let arc = owner.advanced(
             age,
             steady.map_or(free_acceleration(&owner, gravity, push), |(last, latest)| last.midpoint(latest)),

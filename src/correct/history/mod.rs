@@ -242,8 +242,7 @@ impl<D: Dim> History<D> {
         self.target = Some(body.local);
         let dt = ctx.dt.as_secs_f32();
         // A replica that has been corrected is only nearly right, and a replay does better than that.
-        let is_right =
-            self.agreement.holds(&body.local, snapshot, &self.feed, ctx) && self.agreement.is_from_rest;
+        let is_right = self.agreement.holds_from_rest(&body.local, snapshot, &self.feed, ctx);
         let is_news = snapshot.fresh && !snapshot.asleep;
         if is_news {
             self.settling = Settling::default();
@@ -421,7 +420,7 @@ impl<D: Dim> History<D> {
             return self.snap(body, snapshot, ctx);
         }
         self.target = Some(target);
-        let easing = Easing::new(self.settings.smoothing, CATCH_UP, ctx.dt, &ctx.tuning);
+        let easing = Easing::new(self.settings.smoothing.as_secs_f32(), CATCH_UP, ctx.dt, &ctx.tuning);
         let ahead = (self.window() - snapshot.age).min(ctx.dt.as_secs_f32()).max(0.0);
         let chase = Chase { visited: snapshot.motion.position, target, ahead, asleep: snapshot.asleep };
         chase.run(

@@ -49,8 +49,11 @@ impl Picture {
             return;
         }
         let haste = 1.0 + (before.position.length() / (BRISK_OFFSET * ctx.tuning.snap_distance())).max(0.0);
-        let time = Duration::try_from_secs_f32(smoothing.as_secs_f32() / haste).unwrap_or(Duration::MAX);
-        Easing::new(time, BRISK_CATCH_UP, ctx.dt, &ctx.tuning).apply(&mut self.offset, motion, pace);
+        Easing::new(smoothing.as_secs_f32() / haste, BRISK_CATCH_UP, ctx.dt, &ctx.tuning).apply(
+            &mut self.offset,
+            motion,
+            pace,
+        );
         let size =
             |offset: &Offset| offset.position.length() + offset.rotation.length() * ctx.tuning.deadzone();
         self.hidden_share = size(&self.offset) / size(&before);

@@ -63,13 +63,17 @@ impl Restraint {
         }
     }
 
-    /// The state to give the body `now`, for a snapshot of that `time`.
+    pub fn is_held(&self) -> bool {
+        self.coupling >= HELD
+    }
+
+    pub fn note_correction(&mut self, now: f64) {
+        self.corrected_at = now;
+    }
+
+    /// The state to give a held body `now`, for a snapshot of that `time`.
     pub fn choose(&mut self, guesses: &Guesses, time: f64, now: f64, deadzone: f32) -> Kinematics {
         let Guesses { replay, arc, replica } = guesses;
-        if self.coupling < HELD {
-            self.corrected_at = now;
-            return *replay;
-        }
         let size_of = |guess: &Kinematics| {
             (guess.position.distance(replica.position)
                 + VELOCITY_TIME * guess.linear.distance(replica.linear))

@@ -97,6 +97,11 @@ impl Trail {
         self.steps.push_back(step);
     }
 
+    /// Drops the steps that end before `time`, but never the latest.
+    pub fn discard_before(&mut self, time: f64) {
+        while self.steps.len() > 1 && self.steps.pop_front_if(|step| step.end < time).is_some() {}
+    }
+
     pub fn latest(&self) -> Option<&Step> {
         self.steps.back()
     }

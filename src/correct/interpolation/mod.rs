@@ -190,7 +190,9 @@ impl<D: Dim> Interpolation<D> {
         self.advance(&snapshot, ctx);
         let mut jumped = false;
         if snapshot.fresh || self.buffer.latest() != Some(&snapshot.motion) {
-            let before = self.at_cursor(puppet).map(|point| point.motion);
+            // News changes nothing about a point that lies between two snapshots.
+            let before =
+                self.has_run_out().then(|| self.at_cursor(puppet)).flatten().map(|point| point.motion);
             jumped = match snapshot.gap_in_time {
                 Some(gap) if snapshot.fresh => {
                     !(self.append(&snapshot, gap, ctx) && self.hide(before, puppet, ctx))
@@ -249,7 +251,7 @@ impl<D: Dim> Interpolation<D> {
         let easing = if self.is_gliding {
             Easing::glide(ctx.dt, &ctx.tuning)
         } else {
-            Easing::new(self.settings.smoothing(), CATCH_UP, ctx.dt, &ctx.tuning)
+            Easing::new(self.settings.smoothing().as_secs_f32(), CATCH_UP, ctx.dt, &ctx.tuning)
         };
         let Kinematics { position, linear, .. } = point.motion;
         let way = self.played.map(|played| position + self.offset.position - played.position);
@@ -260,7 +262,8 @@ impl<D: Dim> Interpolation<D> {
 
     /// Hides the difference that news made to the point at the cursor. Returns false if it is too large.
     fn hide(&mut self, before: Option<Kinematics>, puppet: &Puppet, ctx: &NetworkApplyContext) -> bool {
-        let Some((before, after)) = before.zip(self.at_cursor(puppet)) else { return false };
+        let Some(before) = before else { return true };
+        let Some(after) = self.at_cursor(puppet) else { return false };
         before == after.motion || self.offset.absorb(&before, &after.motion, reach_of(&after.motion, ctx))
     }
 
@@ -307,15 +310,15 @@ impl<D: Dim> Interpolation<D> {
             self.delay.observe_age(snapshot.age.into());
         }
         let timeline = self.timeline(snapshot, ctx);
+        let had_run_out = self.has_run_out();
         self.cursor -= f64::from(gap);
-        let was_waiting = rested && self.cursor >= -f64::from(gap);
         // A resting body is not sent, so it must have set off shortly before this snapshot.
         self.buffer.push(snapshot.motion, gap, rested.then_some(interval), is_jump);
-        if was_waiting {
+        if rested && had_run_out {
             self.cursor = timeline.clamp(-f64::from(gap), -f64::from(interval.min(gap)));
         }
         // After a long outage there is too much to catch up on.
-        if timeline - self.cursor > self.settings.max_delay().as_secs_f64() * 0.25 {
+        if had_run_out && timeline - self.cursor > self.settings.max_delay().as_secs_f64() * 0.25 {
             self.cursor = timeline;
         }
         // A jump waits for the other entities of its stream. Without a stream there are none.
