@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks the correctors against their targets, or prints the table of docs/correctors.md.
 
-Exits with 1 if a target is missed. Use a release build: the check makes 50 runs.
+Exits with 1 if a target is missed. Use a release build: the check makes 80 runs.
 """
 
 import argparse
@@ -14,6 +14,8 @@ from statistics import fmean
 
 # The most that history's mean error may be, as a share of the better of blend's and forecast's.
 ERROR_SHARES = {"balls": 0.35, "debris": 0.5, "cubes": 0.8}
+# The same against forecast in the better of its two gravity modes.
+BEST_MODE_SHARES = {"balls": 0.54, "debris": 0.72, "cubes": 0.68}
 SETTLING_SCENES = ("stack", "cubes")
 SETTLED_ERROR_M = 0.05
 CORRECTORS = ("blend", "forecast", "history", "interpolate")
@@ -64,10 +66,13 @@ def check_accuracy(binary: Path, scene: str, seed: int) -> bool:
     history, rivals = runs["history"], (runs["blend"], runs["forecast"])
     share = history.error_m / min(rival.error_m for rival in rivals)
     step_share = history.step_error_m / min(rival.step_error_m for rival in rivals)
+    always = simulate(binary, scene, seed, Link(), "forecast-always")["forecast-always"]
+    best_share = history.error_m / min(runs["forecast"].error_m, always.error_m)
     return verdict(
-        share <= ERROR_SHARES[scene] and step_share <= 1,
+        share <= ERROR_SHARES[scene] and best_share <= BEST_MODE_SHARES[scene] and step_share <= 1,
         f"{scene}, seed {seed}: history is {history.error_m * 100:.2f} cm off, "
         f"{share:.3f} of the better rival (at most {ERROR_SHARES[scene]}); "
+        f"{best_share:.3f} of the better forecast mode (at most {BEST_MODE_SHARES[scene]}); "
         f"step error {step_share:.3f} (at most 1)",
     )
 

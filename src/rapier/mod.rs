@@ -1,6 +1,7 @@
-//! [`Body`](crate::correct::Body) for Rapier's `RigidBody`, and a character on its controller.
+//! [`Engine`](crate::bind::Engine) for Rapier's `PhysicsWorld`, [`Body`](crate::correct::Body) for its
+//! `RigidBody`, and a character controller.
 //!
-//! A body needs no wrapper: pass `&mut world.bodies[handle]` to any corrector.
+//! Neither needs a wrapper: pass `&mut world` to a binding, or `&mut world.bodies[handle]` to any corrector.
 
 // `d2` and `d3` compile the same files, each against its own build of Rapier.
 #![allow(clippy::duplicate_mod)]
