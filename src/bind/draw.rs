@@ -15,7 +15,7 @@ use crate::state::{CorrectionTuning, Dim, EntityId};
 
 /// A room allows no more, and a stream's parents may form a circle.
 pub(super) const MAX_ANCESTORS: usize = 16;
-/// A joint whose anchors are this share of the snap distance apart in the engine has come off at the owner.
+/// A joint whose anchors are this share of the snap distance apart, here and at the owner, has come off.
 const TORN: f32 = 0.25;
 
 type Bindings<S> = BTreeMap<EntityId, Binding<<S as BodySource>::Dim, <S as BodySource>::Handle>>;
@@ -25,6 +25,8 @@ type Bindings<S> = BTreeMap<EntityId, Binding<<S as BodySource>::Dim, <S as Body
 pub(super) struct Placed {
     pub body: Kinematics,
     pub drawn: Kinematics,
+    /// Its latest snapshot, unless that is relative to a parent.
+    sent: Option<Kinematics>,
     /// Whether the way there must not be drawn.
     has_jumped: bool,
 }
@@ -55,7 +57,8 @@ fn place<S: BodySource>(
     if !binding.glide.is_zero() {
         drawn = binding.glide.applied_to(&drawn.shifted(binding.center)).shifted(-binding.center);
     }
-    Some(Placed { body, drawn, has_jumped: binding.outcome == Some(CorrectionOutcome::Snap) })
+    let sent = binding.last.filter(|_| binding.carrier.is_none()).map(|last| Kinematics::of(&last.state));
+    Some(Placed { body, drawn, sent, has_jumped: binding.outcome == Some(CorrectionOutcome::Snap) })
 }
 
 /// Adds the last step's pose to each `active` entity.
@@ -73,6 +76,7 @@ pub(super) fn record<S: BodySource>(
             None => source.state(member.handle).map(|state| Kinematics::of(&state)).map(|body| Placed {
                 body,
                 drawn: body,
+                sent: None,
                 has_jumped: false,
             }),
         };
@@ -97,8 +101,12 @@ pub(super) fn record<S: BodySource>(
 /// Where to draw a body so that its joint to the `parent` holds.
 fn hang<D: Dim, H>(own: &Placed, joint: &Joint<D, H>, parent: &Placed, tuning: &CorrectionTuning) -> Placed {
     let (anchor, parent_anchor) = (lift_vector::<D>(joint.anchor), lift_vector::<D>(joint.other_anchor));
-    let gap = own.body.shifted(anchor).position - parent.body.shifted(parent_anchor).position;
-    if joint.locks_position && gap.length() > TORN * tuning.snap_distance() {
+    let is_torn = |own: Kinematics, parent: Kinematics| {
+        own.shifted(anchor).position.distance(parent.shifted(parent_anchor).position)
+            > TORN * tuning.snap_distance()
+    };
+    let is_torn_at_owner = || own.sent.zip(parent.sent).is_none_or(|(own, parent)| is_torn(own, parent));
+    if joint.locks_position && is_torn(own.body, parent.body) && is_torn_at_owner() {
         return *own;
     }
     let carried = own.body.within(&parent.body).placed_in(&parent.drawn);
@@ -108,5 +116,5 @@ fn hang<D: Dim, H>(own: &Placed, joint: &Joint<D, H>, parent: &Placed, tuning: &
     let drawn = Kinematics { position: at_joint.position, rotation, ..own.drawn }.shifted(-anchor);
     // Frames between steps would part the joint if only one of its bodies were blended.
     let has_jumped = parent.has_jumped || (own.has_jumped && !joint.locks_position);
-    Placed { body: own.body, drawn, has_jumped }
+    Placed { drawn, has_jumped, ..*own }
 }
