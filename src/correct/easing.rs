@@ -23,6 +23,8 @@ pub(super) const BRISK_CATCH_UP: f32 = 5.0;
 /// A glide shrinks an offset by a factor of e in this many seconds, or at this share of the body's speed.
 const GLIDE_TIME: f32 = 0.4;
 const GLIDE_SHARE: f32 = 0.25;
+/// A handover can leave a body ahead by a round trip and two delays of playback, so a glide waits longer.
+const GLIDE_WAIT: f32 = 2.0;
 
 /// One tick of shrinking.
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +41,7 @@ pub(crate) struct Easing {
     least_floor: f32,
     floor: f32,
     snap_distance: f32,
+    longest_wait: f32,
 }
 
 impl Easing {
@@ -49,12 +52,27 @@ impl Easing {
         let share = 1.0 - (-dt / time).exp().max(0.0);
         let floor = if time == 0.0 { f32::INFINITY } else { 1.0 };
         let snap_distance = tuning.snap_distance();
-        Self { dt, headway: dt, share, least_catch_up: 0.0, catch_up, least_floor: 0.0, floor, snap_distance }
+        Self {
+            dt,
+            headway: dt,
+            share,
+            least_catch_up: 0.0,
+            catch_up,
+            least_floor: 0.0,
+            floor,
+            snap_distance,
+            longest_wait: LONGEST_WAIT,
+        }
     }
 
     /// For a change of owner or parent. Nothing has happened to the body, so it must not be seen to do anything.
     pub fn glide(dt: Duration, tuning: &CorrectionTuning) -> Self {
-        Self { least_catch_up: GLIDE_SHARE, least_floor: 0.1, ..Self::new(GLIDE_TIME, CATCH_UP, dt, tuning) }
+        Self {
+            least_catch_up: GLIDE_SHARE,
+            least_floor: 0.1,
+            longest_wait: GLIDE_WAIT,
+            ..Self::new(GLIDE_TIME, CATCH_UP, dt, tuning)
+        }
     }
 
     pub fn with_share(self, share: f32) -> Self {
@@ -82,7 +100,13 @@ impl Easing {
         let least = (self.least_catch_up * speed).max(self.least_floor * unit_speed) * self.dt;
         let most = (self.catch_up * speed.max(pace)).max(self.floor * unit_speed) * self.dt;
         let step = offset * ((length * self.share).max(least).min(most) / length).min(1.0);
-        let shrunk = offset - not_backward(step, offset, velocity, SLOWDOWN * self.headway);
+        let shrunk = offset
+            - not_backward(
+                step,
+                offset * (LONGEST_WAIT / self.longest_wait),
+                velocity,
+                SLOWDOWN * self.headway,
+            );
         if shrunk.is_finite() { shrunk } else { Vec3::ZERO }
     }
 }
