@@ -218,6 +218,14 @@ impl<D: Dim> Interpolation<D> {
 
         let point = self.at_cursor(puppet)?;
         self.ease(&point, ctx);
+        // The path is clear of the scenery, but a way beside it or ahead of it may not be.
+        let on_path = point.motion.position;
+        if !self.offset.is_zero()
+            && let Some(end) =
+                (puppet.reach)(point.guessed_from.unwrap_or(on_path), on_path + self.offset.position)
+        {
+            self.offset.position = end - on_path;
+        }
         let motion = if point.is_stranded { point.motion.stopped() } else { point.motion };
         let motion =
             Some(self.offset.applied_to(&motion)).filter(Kinematics::is_finite).unwrap_or(snapshot.motion);
@@ -264,7 +272,9 @@ impl<D: Dim> Interpolation<D> {
     fn hide(&mut self, before: Option<Kinematics>, puppet: &Puppet, ctx: &NetworkApplyContext) -> bool {
         let Some(before) = before else { return true };
         let Some(after) = self.at_cursor(puppet) else { return false };
-        before == after.motion || self.offset.absorb(&before, &after.motion, reach_of(&after.motion, ctx))
+        let glide = if self.is_gliding { self.offset.position.length() } else { 0.0 };
+        before == after.motion
+            || self.offset.absorb(&before, &after.motion, glide + reach_of(&after.motion, ctx))
     }
 
     /// Starts the path with a snapshot that follows no other. Returns false if the body jumps to it.
@@ -290,12 +300,25 @@ impl<D: Dim> Interpolation<D> {
             Kinematics { linear: motion.linear, angular: motion.angular, ..place }.advanced(dt, Vec3::ZERO);
         let time = (expected.position - motion.position).dot(motion.linear) / motion.linear.length_squared();
         if time.is_finite() && motion.linear.length() > ctx.tuning.deadzone() {
-            let latest = self.settings.max_extrapolation().as_secs_f64();
-            self.cursor = f64::from(time).max(self.cursor - 0.25).min(latest);
+            self.cursor = f64::from(time).max(self.cursor - 0.25).min(0.0);
+            // A body that is ahead of the snapshot would soon run out of guesses, so it falls back by its offset.
+            self.offset.position =
+                motion.linear * time.clamp(0.0, 2.0 * self.settings.max_delay().as_secs_f32());
+        }
+        // The way back from a body that has just bounced leads into the wall.
+        let back = motion.linear * self.cursor.min(0.0) as f32;
+        if let Some(end) =
+            (puppet.reach)(motion.position, motion.position + back).filter(|_| back != Vec3::ZERO)
+        {
+            self.cursor *= f64::from((end.distance(motion.position) / back.length()).min(1.0));
         }
         self.buffer.extend_back(self.cursor);
         self.is_gliding = true;
-        self.hide(Some(expected), puppet, ctx)
+        self.hide(
+            Some(Kinematics { position: expected.position - self.offset.position, ..expected }),
+            puppet,
+            ctx,
+        )
     }
 
     /// Adds a snapshot that came `gap` seconds after the last. Returns false if the body jumps to it at once.
