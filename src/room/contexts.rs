@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::config::Role;
 use super::entities::{Entry, Status, Table};
 use super::session::Session;
 use crate::state::{NetworkApplyContext, Timestamp};
@@ -24,6 +25,12 @@ pub fn update(table: &mut Table, session: &mut Session, now: Timestamp, dt: Dura
         }
         if let Some(context) = &mut entry.context {
             context.snap = snap;
+            // A relay goes on talking when an owner falls silent, so only the body's own silence tells of that.
+            if session.role() == Role::Spoke && !entry.state.is_at_rest() && entry.attributes.parent.is_none()
+            {
+                context.since_received =
+                    context.since_received.map(|silence| silence.max(now.since(entry.heard_at)));
+            }
             context.tuning = entry.tuning.unwrap_or(session.config.stream.tuning);
             entry.snap &= !snap;
         }

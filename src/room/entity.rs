@@ -4,7 +4,9 @@ use std::fmt;
 
 use super::config::Following;
 use super::entities::{Entry, Table};
-use crate::state::{Dim, EntityId, MoverNetState, NetState, NetworkApplyContext, Payload, RigidBodyNetState};
+use crate::state::{
+    Dim, EntityId, MoverNetState, NetState, NetworkApplyContext, Payload, RigidBodyNetState, Timestamp,
+};
 
 /// A view of one entity in a [`Room`](super::Room).
 #[derive(Clone, Copy)]
@@ -28,6 +30,11 @@ impl<'a> Entity<'a> {
     /// The same for its state relative to its parent.
     pub(crate) fn relative_context(&self) -> Option<NetworkApplyContext> {
         self.entry.context.and(self.entry.relative_context)
+    }
+
+    /// When the latest state that came from another peer was captured.
+    pub(crate) fn heard_captured_at(&self) -> Timestamp {
+        self.entry.heard_captured_at
     }
 
     pub(crate) fn following(&self) -> Following {

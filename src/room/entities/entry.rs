@@ -62,6 +62,9 @@ pub struct Entry {
     pub captured_at: Timestamp,
     /// The same on the clock of the stream that it came in.
     pub offered_at: Option<Timestamp>,
+    /// When the latest state came from another peer, and when that one captured it.
+    pub heard_at: Timestamp,
+    pub heard_captured_at: Timestamp,
     /// They hold the best claim known, even after its claimant has gone.
     pub attributes: Attributes,
     pub record: Record,
@@ -96,6 +99,8 @@ impl Entry {
             state,
             captured_at: now,
             offered_at: None,
+            heard_at: now,
+            heard_captured_at: now,
             attributes: Attributes { epoch: -1, room: wire::write(&record), ..Attributes::default() },
             record,
             status: Status::Unclaimed { due: Duration::MAX, restoring: false },

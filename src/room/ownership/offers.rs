@@ -186,6 +186,8 @@ fn follow(
         // The estimate of the owner's clock drifts, but what a relay sends must not go back in time.
         entry.captured_at = if is_new_kind { captured_at } else { captured_at.max(entry.captured_at) };
         entry.state = *offer.state();
+        entry.heard_captured_at = captured_at;
+        entry.heard_at = session.clock.now();
     }
     if session.role() == Role::Relay
         && let Err(error) = session.publisher.publish(entry, Some(peer))
