@@ -6,8 +6,8 @@ use glam::Vec3;
 
 use super::engine::Engine;
 use super::view::{Reading, View, Write};
-use crate::correct::internals::{Access, Kinematics, Offset, Probe};
-use crate::correct::{Body, BodyKind, CorrectionOutcome, Follower, Interpolation, Pose, StepBlend};
+use crate::correct::internals::{Kinematics, Offset, Probe};
+use crate::correct::{Body, CorrectionOutcome, Follower, Interpolation, Pose, StepBlend};
 use crate::state::math::lift_vector;
 use crate::state::{Dim, EntityId, NetworkApplyContext, RigidBodyNetState};
 
@@ -30,6 +30,8 @@ pub(super) enum Way {
     /// By interpolation, whatever its follower is.
     Playback,
     Riding(EntityId),
+    /// As a dynamic body that is blended, whatever its follower is, since a joint ties it to another owner's.
+    Coupled,
 }
 
 impl<D: Dim> Update<D> {
@@ -47,8 +49,9 @@ impl<D: Dim> Update<D> {
 pub(super) struct Binding<D: Dim, H> {
     pub handle: H,
     pub follower: Follower<D>,
-    /// Takes the follower's place unless the way is `Follower`.
+    /// These take the follower's place while the way calls for them.
     pub playback: Option<Box<Interpolation<D>>>,
+    pub blend: Option<Follower<D>>,
     /// What it followed last.
     pub last: Option<Update<D>>,
     pub outcome: Option<CorrectionOutcome>,
@@ -68,8 +71,8 @@ pub(super) struct Binding<D: Dim, H> {
     pub wants_sleep: bool,
     pub was_written: bool,
     /// It was made kinematic, though it may be a link.
-    is_unproven: bool,
-    probe: Probe,
+    pub is_unproven: bool,
+    pub probe: Probe,
     /// The state that it would have, if it were not being probed.
     pub true_state: Option<RigidBodyNetState<D>>,
 }
@@ -80,6 +83,7 @@ impl<D: Dim, H: Copy> Binding<D, H> {
             handle,
             follower,
             playback: None,
+            blend: None,
             last: None,
             outcome: None,
             has_new_owner: false,
@@ -99,7 +103,7 @@ impl<D: Dim, H: Copy> Binding<D, H> {
 
     /// The interpolation that moves it, if one does.
     pub fn interpolation(&mut self) -> Option<&mut Interpolation<D>> {
-        self.playback.as_deref_mut().or(self.follower.playback())
+        self.playback.as_deref_mut().or(self.blend.as_mut().unwrap_or(&mut self.follower).playback())
     }
 
     /// Lets `change` work on the body, unless that is gone.
@@ -147,59 +151,5 @@ impl<D: Dim, H: Copy> Binding<D, H> {
             }
             None => now.shifted(self.center).advanced(dt.as_secs_f32(), Vec3::ZERO).shifted(-self.center),
         })
-    }
-
-    /// Keeps a body that may be a link dynamic for the coming step, in which it makes its move all the same.
-    /// Returns whether it does.
-    pub fn begin_probe<E: Engine<Dim = D, Handle = H>>(
-        &mut self,
-        engine: &mut E,
-        context: &NetworkApplyContext,
-    ) -> bool {
-        if !self.is_unproven {
-            return false;
-        }
-        let (Some(state), Some(goal)) = (engine.state(self.handle), self.after_step(engine, context.dt))
-        else {
-            return false;
-        };
-        self.is_unproven = false;
-        let probe = engine.edit(self.handle, |body| {
-            if body.kind() != BodyKind::KinematicPosition || !body.set_kinematic(false) {
-                return Probe::Idle;
-            }
-            let mut body = Access::new(body);
-            let (goal, seconds) = (goal.shifted(body.center), context.dt.as_secs_f32().max(1e-3));
-            let way = Offset::between(&body.local, &goal);
-            let moving =
-                Kinematics { linear: way.position / seconds, angular: way.rotation / seconds, ..goal };
-            self.true_state = Some(moving.shifted(-body.center).to_state(&state));
-            body.set_kinematic(true, context);
-            body.set_pose(&goal);
-            body.probe
-        });
-        self.probe = probe.unwrap_or_default();
-        self.true_state.is_some()
-    }
-
-    /// Makes the body kinematic again, unless the last step showed it to be a link.
-    pub fn end_probe<E: Engine<Dim = D, Handle = H>>(&mut self, engine: &mut E, dt: Duration) {
-        let context = NetworkApplyContext::new(Duration::ZERO, dt);
-        let Some(state) = self.true_state.take() else {
-            self.probe = self.probe.after(dt.as_secs_f32());
-            return;
-        };
-        let ended = engine.edit(self.handle, |body| {
-            let resumed = Access::new(body).resume(self.probe, &context);
-            let (probe, is_dynamic) = (resumed.probe, resumed.is_dynamic());
-            // Its velocities count if it is let go before its next step.
-            let was_kinematic = body.set_kinematic(false);
-            body.set_linear_velocity(state.linear_velocity);
-            body.set_angular_velocity(state.angular_velocity);
-            body.set_kinematic(was_kinematic || probe == Probe::Idle);
-            self.is_unproven = is_dynamic && probe == Probe::Idle;
-            probe
-        });
-        self.probe = ended.unwrap_or_default();
     }
 }

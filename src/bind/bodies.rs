@@ -5,16 +5,16 @@ use std::fmt::Debug;
 use std::hash::Hash;
 use std::time::Duration;
 
-use glam::Vec3;
 use rustc_hash::FxHashMap;
 
 use super::binding::{Binding, Update, Way};
 use super::engine::{BodySource, Engine};
 use super::groups::Groups;
+use super::passengers::Passengers;
 use super::view::Write;
 use super::{draw, ride, sleep};
-use crate::correct::internals::{Access, Easing, Kinematics, Offset};
-use crate::correct::{CorrectionOutcome, Follower, Forecast, Interpolation, Pose};
+use crate::correct::internals::{Easing, Kinematics};
+use crate::correct::{CorrectionOutcome, Follower, Forecast, Pose};
 use crate::state::{CorrectionTuning, Dim, EntityId, NetworkApplyContext};
 
 /// The entities that have bodies. [`StreamBinding`](super::StreamBinding) and
@@ -30,8 +30,12 @@ pub struct BoundBodies<D: Dim, H> {
     pub(super) unbound: Vec<(EntityId, NetworkApplyContext)>,
     /// The entities that may move in the coming step.
     pub(super) active: Vec<EntityId>,
+    /// The attached bodies that this peer simulates.
+    pub(super) passengers: Passengers,
     groups: Groups<D, H>,
     pub(super) writes: Vec<Write<D>>,
+    /// Whether all playback keeps to one timeline. In a room each body takes a while to find its new owner's.
+    pub(super) has_one_timeline: bool,
     pub(super) dt: Duration,
     pub(super) tuning: CorrectionTuning,
 }
@@ -45,8 +49,10 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> BoundBodies<D, H> {
             updates: Vec::new(),
             unbound: Vec::new(),
             active: Vec::new(),
+            passengers: Passengers::default(),
             groups: Groups::default(),
             writes: Vec::new(),
+            has_one_timeline: true,
             dt: Duration::ZERO,
             tuning: CorrectionTuning::default(),
         }
@@ -124,6 +130,13 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> BoundBodies<D, H> {
         draw::alone(&self.bindings, engine, id).map(|placed| placed.drawn.pose())
     }
 
+    /// A rider is never left out of a tick, so only the active entities need looking at.
+    pub(super) fn riders_of(&self, carrier: EntityId) -> Vec<EntityId> {
+        let rides =
+            |id: &EntityId| self.bindings.get(id).is_some_and(|binding| binding.carrier == Some(carrier));
+        self.active.iter().copied().filter(rides).collect()
+    }
+
     pub(super) fn insert(&mut self, id: EntityId, handle: H) -> &mut Binding<D, H> {
         self.take(id);
         self.ids.insert(handle, id);
@@ -143,6 +156,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> BoundBodies<D, H> {
         self.dt = dt;
         self.updates.clear();
         self.unbound.clear();
+        self.passengers.clear();
         for id in self.active.drain(..) {
             if let Some(binding) = self.bindings.get_mut(&id) {
                 binding.outcome = None;
@@ -157,13 +171,24 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> BoundBodies<D, H> {
     /// Follows the `updates`: first the free bodies, and then each rider after its carrier.
     pub(super) fn correct<E: Engine<Dim = D, Handle = H>>(&mut self, engine: &mut E) {
         let mut updates = std::mem::take(&mut self.updates);
-        self.tuning = updates.first().map_or(self.tuning, |update| update.context.tuning);
+        let usual = updates.iter().find(|update| update.way != Way::Coupled);
+        self.tuning = usual.map_or(self.tuning, |update| update.context.tuning);
         self.groups.find(engine, &updates, &self.bindings, &self.ids);
         self.groups.hold_back_jumps(&mut updates, &mut self.bindings);
-        ride::sort_by_depth(&mut updates);
+        for update in updates.iter_mut().filter(|update| update.context.snap && !self.has_one_timeline) {
+            // Without a cadence playback jumps at once, and so all of a group on the same tick.
+            if self.handle(update.id).is_some_and(|handle| self.groups.contains(handle)) {
+                update.context.cadence = None;
+            }
+        }
+        ride::sort_by_depth(&mut updates, &self.passengers);
         for update in &updates {
             self.active.push(update.id);
+            let start = self.carrier_pose(engine, update.id);
             let outcome = self.follow(engine, update);
+            if let Some(start) = start {
+                self.bring_passengers(engine, update.id, &start, outcome);
+            }
             if let Some(binding) = self.bindings.get_mut(&update.id) {
                 binding.outcome = outcome;
                 binding.last = Some(*update);
@@ -202,86 +227,5 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> BoundBodies<D, H> {
         engine.fit_links(&links);
         sleep::settle(&mut self.bindings, &self.ids, &self.active, engine, is_shared);
         probed
-    }
-
-    /// Stops following an entity, and keeps it drawn where it is. Returns that place, as the centre of mass's.
-    pub(super) fn let_go<E: Engine<Dim = D, Handle = H>>(
-        &mut self,
-        engine: &E,
-        id: EntityId,
-    ) -> Option<Kinematics> {
-        let placed = draw::alone(&self.bindings, engine, id);
-        let binding = self.bindings.get_mut(&id)?;
-        binding.follower.reset();
-        binding.playback = None;
-        binding.last = None;
-        binding.carrier = None;
-        binding.seat = None;
-        binding.has_new_owner = false;
-        let [body, drawn] =
-            placed.map(|placed| [placed.body, placed.drawn].map(|pose| pose.shifted(binding.center)))?;
-        binding.glide = Offset::between(&body, &drawn);
-        Some(drawn)
-    }
-
-    fn follow<E: Engine<Dim = D, Handle = H>>(
-        &mut self,
-        engine: &mut E,
-        update: &Update<D>,
-    ) -> Option<CorrectionOutcome> {
-        let Update { id, state, mut context, way, .. } = *update;
-        let binding = self.bindings.get_mut(&id)?;
-        let last_way = binding.last.map(|last| last.way);
-        let changes = (binding.has_new_owner && !update.is_stale) || last_way.is_some_and(|last| last != way);
-        let was_played = binding.interpolation().is_some();
-        let place = changes.then(|| self.let_go(engine, id)).flatten().filter(|_| !context.snap);
-
-        let binding = self.bindings.get_mut(&id)?;
-        if way != Way::Follower && binding.playback.is_none() {
-            let settings = binding.follower.playback().map(|playback| *playback.settings());
-            binding.playback =
-                Some(Box::new(Interpolation::new().with_settings(settings.unwrap_or_default())));
-        }
-        if context.snap {
-            binding.glide = Offset::default();
-        }
-        if let Way::Riding(carrier) = way {
-            return ride::follow(&mut self.bindings, &mut self.writes, engine, update, carrier, place);
-        }
-        binding.carrier = None;
-        let is_played = binding.interpolation().is_some();
-        if let Some(place) = place.filter(|_| is_played) {
-            // Playback goes on from wherever it finds the body.
-            binding.with_view(engine, &mut self.writes, |_, view| Access::new(view).set_pose(&place));
-            binding.glide = Offset::default();
-        }
-        // A body that was played back is in the past, and has to jump to the present.
-        let leaps = place.filter(|_| was_played && !is_played);
-        context.snap |= leaps.is_some();
-        let outcome =
-            binding.with_view(engine, &mut self.writes, |binding, view| match &mut binding.playback {
-                Some(playback) => playback.correct(view, &state, &context),
-                None => binding.follower.correct(view, &state, &context),
-            })?;
-        let Some(place) = leaps else { return Some(outcome) };
-        binding.hide_leap(engine, &place, &Kinematics::of(&state), context.dt);
-        Some(CorrectionOutcome::Blend)
-    }
-}
-
-impl<D: Dim, H: Copy> Binding<D, H> {
-    /// After the coming step, draws the body where it would have got to from `place` at the velocities of `motion`.
-    pub(super) fn hide_leap<E: Engine<Dim = D, Handle = H>>(
-        &mut self,
-        engine: &E,
-        place: &Kinematics,
-        motion: &Kinematics,
-        dt: Duration,
-    ) {
-        let expected = Kinematics { linear: motion.linear, angular: motion.angular, ..*place };
-        let expected = expected.advanced(dt.as_secs_f32(), Vec3::ZERO);
-        let glide =
-            self.after_step(engine, dt).map(|body| Offset::between(&body.shifted(self.center), &expected));
-        self.glide = glide.filter(|glide| glide.is_within(f32::MAX, f32::MAX)).unwrap_or_default();
     }
 }

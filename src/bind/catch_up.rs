@@ -3,6 +3,8 @@
 //! Extrapolating at once could put the one true body through a floor. So for a while it makes each of its steps
 //! one and a half times, and gives that up as soon as it meets anything.
 
+use std::time::Duration;
+
 use crate::correct::Body;
 use crate::correct::internals::{Access, Kinematics};
 use crate::state::NetworkApplyContext;
@@ -21,6 +23,10 @@ pub(super) struct CatchUp {
 impl CatchUp {
     pub fn new(seconds_behind: f32, start: Kinematics) -> Self {
         Self { seconds_behind, start }
+    }
+
+    pub fn lag(&self) -> Duration {
+        Duration::try_from_secs_f32(self.seconds_behind).unwrap_or_default()
     }
 
     /// Call before each step. `None` once it is over.

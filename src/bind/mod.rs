@@ -7,9 +7,15 @@
 mod binding;
 mod bodies;
 mod catch_up;
+mod coupling;
 mod draw;
 mod engine;
+mod follow;
 mod groups;
+mod own;
+mod passengers;
+mod probing;
+mod replica;
 mod rest;
 mod ride;
 mod room;

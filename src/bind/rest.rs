@@ -1,7 +1,8 @@
 //! Decides when a body of this peer's is sent as asleep, although the engine keeps it awake.
 //!
-//! Two owners' bodies that touch would keep each other awake for ever, each through its replica. But an engine's
-//! own test is one of speed, which a crate on a slow belt passes too, so the body must also stay in its place.
+//! Two owners' bodies that touch would keep each other awake for ever, each through its replica. Every correction
+//! of a replica also restarts the sleep timers of its neighbours, so those timers cannot say when a rest ends. It
+//! ends when the body leaves its place, as a crate on a slow belt does too.
 
 use std::time::Duration;
 
@@ -9,40 +10,56 @@ use super::engine::asleep;
 use crate::correct::internals::{Kinematics, Offset};
 use crate::state::{CorrectionTuning, Dim, RigidBodyNetState};
 
-/// It has to stay within this share of the deadzones for this long.
+/// A body rests within this share of the deadzones, and below this many deadzones a second.
 const REACH: f32 = 0.5;
-const TIME: Duration = Duration::from_millis(400);
+const SPEED: f32 = 5.0;
+/// It has to do so for this long if the engine finds it ready to sleep, and for this long if not.
+const TIME_IF_READY: Duration = Duration::from_millis(400);
+const TIME: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Rest<D: Dim> {
     place: RigidBodyNetState<D>,
     time: Duration,
+    is_resting: bool,
     tuning: CorrectionTuning,
 }
 
 impl<D: Dim> Rest<D> {
-    pub fn observe(&mut self, state: &RigidBodyNetState<D>, dt: Duration, tuning: CorrectionTuning) {
+    /// Call before each step. `is_ready` says whether the engine finds the body ready to sleep.
+    pub fn observe(
+        &mut self,
+        state: &RigidBodyNetState<D>,
+        is_ready: bool,
+        dt: Duration,
+        tuning: CorrectionTuning,
+    ) {
+        if self.time.is_zero() || !self.is_in_place(state) {
+            *self = Self { place: *state, ..Self::default() };
+        }
         self.tuning = tuning;
-        if !self.is_near(state) {
-            self.time = Duration::ZERO;
-        }
-        let (before, after) = (self.time, self.time.saturating_add(dt));
-        // The place is taken once more at the end of the wait, as that is what the others are told.
-        if before.is_zero() || (before < TIME && after >= TIME) {
+        self.time = self.time.saturating_add(dt);
+        let is_due = self.time >= if is_ready { TIME_IF_READY } else { TIME };
+        if state.asleep || (is_due && !self.is_resting) {
             self.place = *state;
+            self.is_resting = true;
         }
-        self.time = after;
     }
 
-    /// The state to send for a body that is ready to sleep. It stays the same, so that a creep wakes no replica.
-    pub fn resting_state(&self, state: &RigidBodyNetState<D>) -> Option<RigidBodyNetState<D>> {
+    /// The state to send. That of a resting body stays the same, so that a creep wakes no replica.
+    pub fn to_send(&self, state: RigidBodyNetState<D>) -> RigidBodyNetState<D> {
         let RigidBodyNetState { position, rotation, .. } = self.place;
-        (self.time >= TIME && self.is_near(state))
-            .then(|| asleep(RigidBodyNetState { position, rotation, ..*state }))
+        let rests = self.is_resting && !state.asleep && self.is_in_place(&state);
+        if rests { asleep(RigidBodyNetState { position, rotation, ..state }) } else { state }
     }
 
-    fn is_near(&self, state: &RigidBodyNetState<D>) -> bool {
-        Offset::between(&Kinematics::of(&self.place), &Kinematics::of(state))
-            .is_within(REACH * self.tuning.deadzone(), REACH * self.tuning.rotation_deadzone())
+    /// The application moves a kinematic body, and means even the smallest move.
+    fn is_in_place(&self, state: &RigidBodyNetState<D>) -> bool {
+        let (distance, angle) = (self.tuning.deadzone(), self.tuning.rotation_deadzone());
+        let (motion, reach) = (Kinematics::of(state), if state.kinematic { 0.0 } else { REACH });
+        let has_stayed = (state.position == self.place.position && state.rotation == self.place.rotation)
+            || Offset::between(&Kinematics::of(&self.place), &motion)
+                .is_within(reach * distance, reach * angle);
+        has_stayed && motion.linear.length() <= SPEED * distance && motion.angular.length() <= SPEED * angle
     }
 }

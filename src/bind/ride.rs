@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::binding::{Binding, Update, Way};
 use super::draw;
 use super::engine::Engine;
+use super::passengers::Passengers;
 use super::view::Write;
 use crate::correct::CorrectionOutcome;
 use crate::correct::internals::{Access, Kinematics, Offset};
@@ -17,11 +18,12 @@ use crate::state::{Dim, EntityId};
 pub(super) const MAX_ANCESTORS: usize = 16;
 
 /// Puts each rider after its carrier.
-pub(super) fn sort_by_depth<D: Dim>(updates: &mut [Update<D>]) {
+pub(super) fn sort_by_depth<D: Dim>(updates: &mut [Update<D>], passengers: &Passengers) {
     let carrier = |update: &Update<D>| {
         if let Way::Riding(carrier) = update.way { Some((update.id, carrier)) } else { None }
     };
-    let carriers: FxHashMap<EntityId, EntityId> = updates.iter().filter_map(carrier).collect();
+    let carriers: FxHashMap<EntityId, EntityId> =
+        updates.iter().filter_map(carrier).chain(passengers.with_carriers()).collect();
     if !carriers.is_empty() {
         let ancestors = |id| std::iter::successors(Some(id), |id| carriers.get(id).copied());
         updates.sort_by_cached_key(|update| ancestors(update.id).take(MAX_ANCESTORS + 1).count());
@@ -44,13 +46,20 @@ pub(super) fn follow<E: Engine>(
     let carrier = draw::alone(bindings, engine, carrier_id)?;
 
     let rider = bindings.get_mut(&update.id)?;
-    let place = place.map(|place| place.shifted(-rider.center).within(&carrier.drawn));
-    let last_seat = rider.seat.or(place);
-    let played = rider.playback.as_mut()?.sample_from(place, &update.state, context)?;
+    let played = rider.playback.as_mut()?.sample_from(None, &update.state, context)?;
+    let last_seat = rider.seat.replace(played.motion);
     rider.carrier = Some(carrier_id);
-    rider.seat = Some(played.motion);
-    rider.glide = Offset::default();
-    let jumps = played.jumped || has_carrier_jumped;
+    // The glide goes by the rider's speed in the world, which playback of its seat knows nothing of.
+    let seated = played.motion.placed_in(&carrier.drawn).shifted(rider.center);
+    let has_rider_jumped = match place {
+        Some(place) => {
+            let way = carrier.drawn.rotation * played.motion.linear * context.dt.as_secs_f32();
+            let glide = Offset::between(&seated, &Kinematics { position: place.position + way, ..place });
+            rider.start_glide(glide, next.linear, &context.tuning) == CorrectionOutcome::Snap
+        }
+        None => played.jumped,
+    };
+    let jumps = has_rider_jumped || has_carrier_jumped;
     rider.with_view(engine, writes, |_, view| {
         let mut body = Access::about(view, Vec3::ZERO);
         body.set_kinematic(true, context);

@@ -6,13 +6,15 @@ use std::time::Duration;
 
 use super::binding::{Update, Way};
 use super::bodies::BoundBodies;
-use super::catch_up::CatchUp;
+use super::coupling::{coupled, coupled_tuning};
 use super::engine::{BodySource, Engine, capture};
-use super::rest::Rest;
+use super::own::{Own, put};
+use super::replica::Replica;
+use super::ride::MAX_ANCESTORS;
 use crate::correct::internals::{Access, Kinematics};
-use crate::correct::{Body, BodyKind, CorrectionOutcome, Follower};
+use crate::correct::{CorrectionOutcome, Follower, Interpolation, InterpolationSettings};
 use crate::room::{Entity, Event, Following, Room, RoomError, to_parent_frame};
-use crate::state::{Dim, EntityId, NetState, NetworkApplyContext, RigidBodyNetState, Timestamp};
+use crate::state::{Dim, EntityId, NetState, NetworkApplyContext, Timestamp};
 
 /// A replica that has slept for this long, like its owner, is left alone until one of them wakes.
 const SETTLED: Duration = Duration::from_secs(2);
@@ -26,22 +28,16 @@ const SETTLED: Duration = Duration::from_secs(2);
 pub struct RoomBinding<D: Dim, H> {
     bodies: BoundBodies<D, H>,
     own: BTreeMap<EntityId, Own<D>>,
-    /// For how long each replica has slept like its owner.
-    settled: BTreeMap<EntityId, Duration>,
-}
-
-/// What is kept of a body while it is this peer's.
-#[derive(Debug, Default)]
-struct Own<D: Dim> {
-    rest: Rest<D>,
-    catch_up: Option<CatchUp>,
+    replicas: BTreeMap<EntityId, Replica>,
 }
 
 impl<D: Dim, H: Copy + Debug + Eq + Hash> RoomBinding<D, H> {
     /// Each replica will follow with a copy of this corrector, or by interpolation if it is
     /// [`Following::Kinematic`].
     pub fn new(follower: impl Into<Follower<D>>) -> Self {
-        Self { bodies: BoundBodies::new(follower.into()), own: BTreeMap::new(), settled: BTreeMap::new() }
+        let mut bodies = BoundBodies::new(follower.into());
+        bodies.has_one_timeline = false;
+        Self { bodies, own: BTreeMap::new(), replicas: BTreeMap::new() }
     }
 
     /// Ties an entity to its body, which is disabled until the room shows it.
@@ -61,27 +57,44 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> RoomBinding<D, H> {
         }
     }
 
+    /// Unties an entity and gives its body, which stays in the world. To keep the body of an entity that is
+    /// removed, for a pool or as debris, call this before applying the event.
+    pub fn unbind<E: Engine<Dim = D, Handle = H>>(&mut self, engine: &mut E, id: EntityId) -> Option<H> {
+        self.own.remove(&id);
+        self.replicas.remove(&id);
+        for rider in self.bodies.riders_of(id) {
+            self.drop_off(engine, rider);
+        }
+        let mut binding = self.bodies.take(id)?;
+        binding.end_probe(engine, Duration::ZERO);
+        Some(binding.handle)
+    }
+
     /// Applies an event to its body, which [`Event::Removed`] destroys. Events for entities that are not bound
     /// do nothing.
     pub fn apply<E: Engine<Dim = D, Handle = H>>(&mut self, engine: &mut E, event: &Event) {
-        let (Event::Removed { id, .. }
-        | Event::OwnerChanged(id)
-        | Event::MakeKinematic(id)
-        | Event::MakeDynamic(id)
-        | Event::Show(id)) = *event
+        if let Event::Removed { id, .. } = *event
+            && let Some(handle) = self.unbind(engine, id)
+        {
+            engine.remove(handle);
+        }
+        let (Event::OwnerChanged(id) | Event::MakeKinematic(id) | Event::MakeDynamic(id) | Event::Show(id)) =
+            *event
         else {
             return;
         };
         let Some(binding) = self.bodies.bindings.get_mut(&id) else { return };
         binding.end_probe(engine, Duration::ZERO);
         match event {
-            Event::Removed { .. } => {
-                engine.remove(binding.handle);
-                self.bodies.take(id);
-                self.own.remove(&id);
-                self.settled.remove(&id);
+            Event::OwnerChanged(_) => {
+                binding.has_new_owner = true;
+                // A coupled replica was kept dynamic against the events, and a grab brings no new one.
+                if binding.blend.is_some()
+                    && self.replicas.get(&id).is_some_and(|replica| replica.is_kinematic)
+                {
+                    binding.set_kinematic(engine, true);
+                }
             }
-            Event::OwnerChanged(_) => binding.has_new_owner = true,
             Event::Show(_) => engine.set_enabled(binding.handle, true),
             _ => binding.set_kinematic(engine, matches!(event, Event::MakeKinematic(_))),
         }
@@ -103,14 +116,20 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> RoomBinding<D, H> {
         let unbound = room.tick(now, dt).filter(|(entity, _)| is_unbound(entity));
         let unbound: Vec<_> = unbound.map(|(entity, context)| (entity.id(), context)).collect();
         self.bodies.unbound = unbound;
-        for entity in room.entities().filter(Entity::is_shown) {
-            if entity.is_mine() {
-                self.simulate(engine, entity);
-            } else {
-                self.follow(engine, entity);
+        self.simulate(room, engine, now);
+        let coupled = coupled(&self.bodies, room, engine);
+        for entity in room.entities().filter(|entity| entity.is_shown() && !entity.is_mine()) {
+            if let Some(handle) = self.handle(entity.id()) {
+                self.own.remove(&entity.id());
+                self.follow(engine, entity, coupled.contains(&handle));
             }
         }
         self.bodies.correct(engine);
+        for Update { id, .. } in &self.bodies.updates {
+            if let Some((replica, binding)) = self.replicas.get_mut(id).zip(self.bodies.bindings.get(id)) {
+                replica.observe(binding, engine);
+            }
+        }
         for id in self.bodies.end_tick(engine, true) {
             // The event comes before the application moves what it holds, which has to be kinematic again by then.
             room.repeat_kind(id);
@@ -137,30 +156,75 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> RoomBinding<D, H> {
             else {
                 continue;
             };
-            let own = self.own.get(&id).filter(|_| !state.asleep && source.is_ready_to_sleep(binding.handle));
-            let state = NetState::from(own.and_then(|own| own.rest.resting_state(&state)).unwrap_or(state));
+            let own = self.own.get(&id);
+            let state = NetState::from(own.map_or(state, |own| own.rest.to_send(state)));
             let parent = entity.attachment().and_then(|(parent, _)| {
                 let local = self.handle(parent).and_then(|handle| source.state(handle));
                 local.map(NetState::from).or_else(|| room.entity(parent)?.state())
             });
             let state = parent.map_or(state, |parent| to_parent_frame(parent, state));
-            outcome = outcome.and(room.set_state(id, now, state));
+            // With the time that the body has got to, its states go on from its last owner's without a hitch.
+            let captured_at = now - own.map_or(Duration::ZERO, Own::lag);
+            outcome = outcome.and(room.set_state(id, captured_at, state));
         }
         outcome
     }
 
-    fn follow<E: Engine<Dim = D, Handle = H>>(&mut self, engine: &mut E, entity: Entity<'_>) {
+    /// Looks after this peer's own bodies, each before its passengers.
+    fn simulate<E: Engine<Dim = D, Handle = H>>(&mut self, room: &Room, engine: &mut E, now: Timestamp) {
+        let is_own =
+            |entity: &Entity| entity.is_mine() && entity.is_shown() && self.handle(entity.id()).is_some();
+        let mut own: Vec<Entity> = room.entities().filter(is_own).collect();
+        let parent_of = |id: &EntityId| room.entity(*id)?.attachment().map(|(parent, _)| parent);
+        own.sort_by_key(|entity| {
+            std::iter::successors(parent_of(&entity.id()), parent_of).take(MAX_ANCESTORS).count()
+        });
+        for id in own.iter().map(Entity::id) {
+            parent_of(&id).into_iter().for_each(|parent| self.bodies.passengers.add(id, parent));
+        }
+        for entity in own {
+            let id = entity.id();
+            let (start, replica) = (self.bodies.carrier_pose(engine, id), self.replicas.remove(&id));
+            self.own.entry(id).or_default().simulate(
+                &mut self.bodies,
+                engine,
+                entity,
+                replica.unwrap_or_default(),
+                now,
+            );
+            if let Some(start) = start {
+                self.bodies.bring_passengers(engine, id, &start, self.bodies.outcome(id));
+            }
+        }
+    }
+
+    fn follow<E: Engine<Dim = D, Handle = H>>(
+        &mut self,
+        engine: &mut E,
+        entity: Entity<'_>,
+        is_coupled: bool,
+    ) {
         let (id, bodies) = (entity.id(), &mut self.bodies);
-        let update = update_of(entity, bodies);
+        let update = update_of(entity, bodies, is_coupled);
         let Some(binding) = bodies.bindings.get_mut(&id) else { return };
-        self.own.remove(&id);
+        let replica = self.replicas.entry(id).or_default();
+        replica.is_kinematic = entity.is_kinematic();
         let Some(update) = update else {
             // It is between two owners. Playback goes on, and any other body runs free.
             bodies.active.push(id);
             let is_played = binding.interpolation().is_some();
             match binding.last {
                 Some(last) if is_played => bodies.updates.push(last.aged(bodies.dt)),
-                Some(_) => drop(bodies.let_go(engine, id)),
+                Some(last) if last.way == Way::Coupled => {}
+                Some(_) => {
+                    let dropped = std::mem::take(replica).dropped().filter(|_| !entity.is_kinematic());
+                    if let Some(Kinematics { linear, angular, .. }) = dropped {
+                        binding.with_view(engine, &mut bodies.writes, |_, view| {
+                            Access::new(view).set_velocities(linear, angular)
+                        });
+                    }
+                    bodies.let_go(engine, id);
+                }
                 None => {}
             }
             return;
@@ -173,66 +237,42 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> RoomBinding<D, H> {
             && engine
                 .state(binding.handle)
                 .is_some_and(|state| state.asleep && Kinematics::of(&state).is_still());
-        let settled = self.settled.entry(id).or_default();
-        *settled = if is_settled { settled.saturating_add(bodies.dt) } else { Duration::ZERO };
-        if *settled < SETTLED {
+        replica.settled = if is_settled { replica.settled.saturating_add(bodies.dt) } else { Duration::ZERO };
+        if replica.settled < SETTLED {
             bodies.updates.push(update);
         } else {
             binding.outcome = Some(CorrectionOutcome::None);
         }
     }
 
-    fn simulate<E: Engine<Dim = D, Handle = H>>(&mut self, engine: &mut E, entity: Entity<'_>) {
-        let id = entity.id();
-        let Some(binding) = self.bodies.bindings.get_mut(&id) else { return };
-        let is_new = binding.has_new_owner || binding.last.is_some() || entity.context().is_some();
-        if is_new {
-            self.take_over(engine, entity);
-        }
-        let BoundBodies { bindings, writes, active, dt, tuning, .. } = &mut self.bodies;
-        let Some(binding) = bindings.get_mut(&id) else { return };
-        let own = self.own.entry(id).or_default();
-        active.push(id);
-        binding.carrier = entity.attachment().map(|(parent, _)| parent);
-        if let Some(catch_up) = own.catch_up.filter(|_| !is_new) {
-            let context =
-                NetworkApplyContext { tuning: *tuning, ..NetworkApplyContext::new(Duration::ZERO, *dt) };
-            own.catch_up =
-                binding.with_view(engine, writes, |_, view| catch_up.advance(view, &context)).flatten();
-        }
-        if let Some(state) = engine.state(binding.handle) {
-            own.rest.observe(&state, *dt, *tuning);
-        }
-    }
-
-    /// A dynamic replica already moves as it should. Any other has to start from its latest state.
-    fn take_over<E: Engine<Dim = D, Handle = H>>(&mut self, engine: &mut E, entity: Entity<'_>) {
-        let (id, dt) = (entity.id(), self.bodies.dt);
-        let last = self.bodies.bindings.get(&id).and_then(|binding| binding.last);
-        let place = self.bodies.let_go(engine, id).filter(|_| last.is_some());
-        let BoundBodies { bindings, writes, .. } = &mut self.bodies;
-        let (Some(binding), Some(state)) = (bindings.get_mut(&id), entity.body::<D>()) else { return };
-        let was_driven =
-            !entity.is_kinematic() && engine.state(binding.handle).is_some_and(|state| state.kinematic);
-        if entity.context().is_none() && !(was_driven && last.is_some()) {
-            return;
-        }
-        binding.set_kinematic(engine, entity.is_kinematic());
-        binding.outcome = binding.with_view(engine, writes, |_, view| put(view, &state));
-        binding.glide = Default::default();
-        let (Some(place), Some(last)) = (place, last) else { return };
-        let motion = Kinematics::of(&state);
-        binding.hide_leap(engine, &place, &motion, dt);
-        binding.outcome = Some(CorrectionOutcome::Blend);
-        let is_free = entity.attachment().is_none() && engine.joints(binding.handle).next().is_none();
-        let behind = last.aged(dt).context.age.min(last.context.tuning.extrapolate_max());
-        self.own.entry(id).or_default().catch_up =
-            is_free.then(|| CatchUp::new(behind.as_secs_f32(), motion));
+    /// A replica whose carrier goes has no state until its owner detaches it. Meanwhile it goes on as it was carried.
+    fn drop_off<E: Engine<Dim = D, Handle = H>>(&mut self, engine: &mut E, id: EntityId) -> Option<()> {
+        let last = self.bodies.bindings.get(&id)?.last;
+        self.bodies.let_go(engine, id);
+        let (binding, last) = (self.bodies.bindings.get_mut(&id)?, last?);
+        binding.has_new_owner = true;
+        binding.last = Some(Update {
+            state: engine.state(binding.handle)?,
+            context: NetworkApplyContext {
+                tuning: last.context.tuning,
+                ..NetworkApplyContext::new(Duration::ZERO, Duration::ZERO)
+            },
+            way: Way::Playback,
+            ..last
+        });
+        let settings =
+            InterpolationSettings::default().with_max_extrapolation(last.context.tuning.coast_max());
+        binding.playback = Some(Box::new(Interpolation::new().with_settings(settings)));
+        Some(())
     }
 }
 
 /// What a replica follows on this tick, if its owner is heard.
-fn update_of<D: Dim, H>(entity: Entity<'_>, bodies: &BoundBodies<D, H>) -> Option<Update<D>> {
+fn update_of<D: Dim, H>(
+    entity: Entity<'_>,
+    bodies: &BoundBodies<D, H>,
+    is_coupled: bool,
+) -> Option<Update<D>> {
     let id = entity.id();
     if let Some((parent, relative)) =
         entity.attachment().filter(|(parent, _)| bodies.bindings.contains_key(parent))
@@ -245,27 +285,22 @@ fn update_of<D: Dim, H>(entity: Entity<'_>, bodies: &BoundBodies<D, H>) -> Optio
             is_stale: false,
         });
     }
-    let (context, mut state) = (entity.context()?, entity.body::<D>()?);
+    let (mut context, mut state) = (entity.context()?, entity.body::<D>()?);
     let is_played = entity.following() == Following::Kinematic;
     let has_playback = bodies.bindings.get(&id)?.follower.interpolation().is_some();
     // Some correctors apply this flag, which must not undo what the room's events have set.
-    if !is_played {
+    if !is_played && !is_coupled {
         state.kinematic = entity.is_kinematic();
     }
-    Some(Update {
-        id,
-        state,
-        context,
-        way: if is_played && !has_playback { Way::Playback } else { Way::Follower },
-        is_stale: false,
-    })
-}
-
-/// Gives a body exactly this state.
-fn put<B: Body>(body: &mut B, state: &RigidBodyNetState<B::Dim>) -> CorrectionOutcome {
-    let mut body = Access::new(body);
-    let target = Kinematics::of(state).shifted(body.center);
-    if body.kind == BodyKind::Static { CorrectionOutcome::None } else { body.snap(&target, state.asleep) }
+    if is_coupled {
+        context.tuning = coupled_tuning(&context);
+    }
+    let way = match is_played && !has_playback {
+        _ if is_coupled => Way::Coupled,
+        true => Way::Playback,
+        false => Way::Follower,
+    };
+    Some(Update { id, state, context, way, is_stale: false })
 }
 
 impl<D: Dim, H> Deref for RoomBinding<D, H> {

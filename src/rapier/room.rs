@@ -10,8 +10,9 @@ use crate::{EntityId, Timestamp};
 
 /// A [`RoomBinding`] that needs only Rapier's `RigidBodySet`.
 ///
-/// It cannot see joints or scenery, so it does not draw jointed bodies as one, correct a multibody's links, or
-/// keep replicas out of thin walls. Give a `RoomBinding` the whole `PhysicsWorld` for those.
+/// It cannot see joints or scenery, so it does not draw jointed bodies as one, correct a multibody's links, calm
+/// a joint between two owners, or keep replicas out of thin walls. Give a `RoomBinding` the whole
+/// `PhysicsWorld` for those.
 #[derive(Debug)]
 pub struct RoomBodies(RoomBinding<Space, RigidBodyHandle>);
 
