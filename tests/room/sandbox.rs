@@ -23,6 +23,7 @@ fn assert_settles(flags: &str) {
         settled["unowned"] == 0 && settled["disputed"] == 0 && settled["owner_awake"] == 0,
         "{flags}: {settled}"
     );
+    assert!(settled["awake"] == 0, "{flags}: {settled}");
     assert!(settled["max_error_m"].as_f64().unwrap() < 0.05, "{flags}: {settled}");
     assert!(summary["error_m"]["mean"].as_f64().unwrap() > 0.0, "nothing moved");
 }

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 use glam::Vec3;
 use rapier3d::prelude::{RigidBody, RigidBodyHandle, RopeJointBuilder};
+use snapwire::bind::RoomBinding;
 use snapwire::correct::{Body, capture_rigid_body};
-use snapwire::rapier::d3::RoomBodies;
 use snapwire::room::{Entity, Event, Room, RoomConfig, Spawn};
 use snapwire::{D3, EntityId, Payload, Timestamp};
 
@@ -20,7 +20,7 @@ use crate::sim::world::d3::Physics;
 pub struct Peer {
     pub room: Room,
     physics: Physics,
-    bodies: RoomBodies,
+    bodies: RoomBinding<D3, RigidBodyHandle>,
     /// These three go by the index in the layout.
     handles: Vec<RigidBodyHandle>,
     entities: Vec<Option<EntityId>>,
@@ -43,7 +43,7 @@ impl Peer {
         physics.engine.bodies.iter_mut().for_each(|(_, body)| body.set_enabled(false));
         let mut peer = Self {
             room: Room::new(&scene::name(number), config)?,
-            bodies: RoomBodies::new(corrector.follower::<D3>(physics.engine.gravity.into())),
+            bodies: RoomBinding::new(corrector.follower::<D3>(physics.engine.gravity.into())),
             entities: vec![None; handles.len()],
             velocity_changes: vec![0.0; handles.len()],
             physics,
@@ -87,7 +87,12 @@ impl Peer {
                 self.bind(description.context("an entity has no description")?.to_json()?, id);
             }
             // A removed body stays disabled in the world, since its peer may come back with it.
-            self.bodies.apply(&mut self.physics.engine.bodies, &event);
+            if let Event::Removed { id, .. } = event
+                && let Some(handle) = self.bodies.unbind(&mut self.physics.engine, id)
+            {
+                self.physics.engine.bodies[handle].set_enabled(false);
+            }
+            self.bodies.apply(&mut self.physics.engine, &event);
         }
         Ok(())
     }
@@ -96,14 +101,14 @@ impl Peer {
     pub fn step(&mut self, now: Timestamp, later: Timestamp) -> Result<()> {
         let velocity = |peer: &Self, body| Vec3::from(peer.body(body).linear_velocity());
         let before: Vec<Vec3> = (0..self.handles.len()).map(|body| velocity(self, body)).collect();
-        self.bodies.correct(&mut self.room, &mut self.physics.engine.bodies, now, TICK);
+        self.bodies.correct(&mut self.room, &mut self.physics.engine, now, TICK);
         self.velocity_changes =
             before.iter().enumerate().map(|(body, was)| velocity(self, body).distance(*was)).collect();
 
         let engine = &mut self.physics.engine;
         engine.step();
-        self.bodies.report_contacts(&engine.narrow_phase, &engine.bodies);
-        Ok(self.bodies.capture(&mut self.room, &engine.bodies, later)?)
+        self.bodies.finish_step(engine);
+        Ok(self.bodies.capture(&mut self.room, engine, later)?)
     }
 
     pub fn motion(&self, body: usize) -> Motion {
@@ -118,7 +123,7 @@ impl Peer {
     /// The replica of a body, unless it is hidden or this peer's own.
     pub fn seen(&self, body: usize) -> Option<Seen> {
         let entity = self.entity(body).filter(|entity| !entity.is_mine())?;
-        let drawn = self.bodies.pose(&self.physics.engine.bodies, entity.id())?;
+        let drawn = self.bodies.pose(entity.id())?;
         let correction = self.bodies.outcome(entity.id()).zip(entity.body::<D3>()).map(|(outcome, state)| {
             let target = self.bodies.follower(entity.id()).and_then(|follower| follower.target());
             Correction {
@@ -135,6 +140,6 @@ impl Peer {
 
     fn bind(&mut self, body: usize, id: EntityId) {
         self.entities[body] = Some(id);
-        self.bodies.bind(&self.room, &mut self.physics.engine.bodies, id, self.handles[body]);
+        self.bodies.bind(&self.room, &mut self.physics.engine, id, self.handles[body]);
     }
 }
