@@ -1,6 +1,8 @@
 //! Rooms over simulated networks, a module for each situation.
 
 mod attachment;
+#[cfg(all(feature = "rapier2d", feature = "rapier3d"))]
+mod bodies;
 mod body_kinds;
 mod broken_links;
 mod chaos;
@@ -9,6 +11,8 @@ mod clock_changes;
 mod clocks;
 #[cfg(feature = "rapier3d")]
 mod contacts;
+#[cfg(all(feature = "rapier2d", feature = "rapier3d"))]
+mod game;
 mod grabbing;
 mod joining;
 mod leaving;
@@ -21,6 +25,8 @@ mod rapier;
 #[cfg(feature = "rapier2d")]
 mod rapier2d;
 mod replays;
+#[cfg(all(feature = "rapier2d", feature = "rapier3d"))]
+mod rules;
 #[cfg(feature = "cli")]
 mod sandbox;
 mod saving;
