@@ -10,7 +10,7 @@ use super::engine::{BodySource, Joint};
 use super::groups::Groups;
 use crate::correct::internals::Kinematics;
 use crate::correct::{CorrectionOutcome, StepBlend};
-use crate::state::math::lift_vector;
+use crate::state::math::{lift_vector, lower_vector};
 use crate::state::{CorrectionTuning, Dim, EntityId};
 
 /// A room allows no more, and a stream's parents may form a circle.
@@ -91,11 +91,34 @@ pub(super) fn record<S: BodySource>(
     for &id in active {
         let placed = place(bindings, source, &jointed, id, MAX_ANCESTORS);
         let Some(binding) = bindings.get_mut(&id) else { continue };
-        let pose = placed.filter(|_| source.is_enabled(binding.handle)).map(|placed| placed.drawn.pose());
+        let is_free = binding.carrier.is_none() && !groups.contains(binding.handle);
+        let drawn = |placed: Placed| {
+            if is_free { short_of_scenery(source, binding, &placed, tuning) } else { placed.drawn }
+        };
+        let pose = placed.filter(|_| source.is_enabled(binding.handle)).map(|placed| drawn(placed).pose());
         let has_jumped = placed.is_some_and(|placed| placed.has_jumped);
         let last = binding.drawn.filter(|_| !has_jumped);
         binding.drawn = pose.map(|pose| last.map_or(StepBlend::new(pose), |last| last.with_latest(pose)));
     }
+}
+
+/// A body may bounce while its picture still trails it, which would put the picture in the wall.
+fn short_of_scenery<S: BodySource>(
+    source: &S,
+    binding: &Binding<S::Dim, S::Handle>,
+    placed: &Placed,
+    tuning: &CorrectionTuning,
+) -> Kinematics {
+    let [body, drawn] = [placed.body, placed.drawn].map(|pose| pose.shifted(binding.center).position);
+    let sweep = || source.sweep(binding.handle, lower_vector::<S::Dim>(body), lower_vector::<S::Dim>(drawn));
+    let share = (body.distance(drawn) > tuning.deadzone())
+        .then(sweep)
+        .flatten()
+        .filter(|share| (0.0..1.0).contains(share));
+    share.map_or(placed.drawn, |share| Kinematics {
+        position: placed.drawn.position + (body - drawn) * (1.0 - share),
+        ..placed.drawn
+    })
 }
 
 /// Where to draw a body so that its joint to the `parent` holds.

@@ -29,6 +29,11 @@ pub trait BodySource {
         false
     }
 
+    /// See [`Body::sweep`]. With `None`, the default, a replica can be extrapolated through a thin wall.
+    fn sweep(&self, body: Self::Handle, from: Vector<Self>, to: Vector<Self>) -> Option<f32> {
+        None
+    }
+
     /// Gives a forecast the contacts that pushed its body in the last step. The default gives none.
     fn report_contacts(&self, body: Self::Handle, forecast: &mut Forecast<Self::Dim>) {}
 }
@@ -77,11 +82,6 @@ pub trait Engine: BodySource {
     /// See [`Body::is_link`]. The default is `Some(false)`.
     fn is_link(&self, body: Self::Handle) -> Option<bool> {
         Some(false)
-    }
-
-    /// See [`Body::sweep`]. With `None`, the default, a replica can be extrapolated through a thin wall.
-    fn sweep(&self, body: Self::Handle, from: Vector<Self>, to: Vector<Self>) -> Option<f32> {
-        None
     }
 
     /// Moves articulations so that their links take the poses and velocities that were just written to them.

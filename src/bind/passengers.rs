@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::bodies::BoundBodies;
 use super::draw;
+use super::draw::MAX_ANCESTORS;
 use super::engine::Engine;
-use super::ride::MAX_ANCESTORS;
 use crate::correct::CorrectionOutcome;
 use crate::correct::internals::{Access, Kinematics, Offset};
 use crate::state::{Dim, EntityId};

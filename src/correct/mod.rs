@@ -8,7 +8,8 @@
 //! | [`Interpolation`] | kinematic | Replaying the owner's real path, a little late |
 //! | [`MoverCorrection`] | character | Kinematic characters |
 //!
-//! A [`Follower`] holds any of the first four, so the choice can differ from entity to entity.
+//! A [`Follower`] holds any of the first four, so the choice can differ from entity to entity. The
+//! [`bind`](crate::bind) module keeps one for each replica, and also looks after joints and scenery.
 //!
 //! Call a corrector once per fixed step, when the replica's world stands at the time that the context
 //! was made for. No corrector writes a value that is not finite: a snapshot that holds one is ignored,

@@ -88,6 +88,28 @@ impl BodySource for PhysicsWorld {
         self.bodies.is_ready_to_sleep(body)
     }
 
+    fn sweep(&self, body: RigidBodyHandle, from: Array, to: Array) -> Option<f32> {
+        let colliders =
+            self.bodies.get(body)?.colliders().iter().filter_map(|&collider| self.colliders.get(collider));
+        let Some(collider) =
+            colliders.filter(|collider| !collider.is_sensor()).max_by(|a, b| a.mass().total_cmp(&b.mass()))
+        else {
+            return Some(1.0);
+        };
+        let (from, way) = (Vector::from(from), Vector::from(to) - Vector::from(from));
+        let radius = CORE * collider.shape().ccd_thickness();
+        if way == Vector::ZERO || !(way.length_squared() + from.length_squared() + radius).is_finite() {
+            return Some(1.0);
+        }
+        let filter = QueryFilter::only_fixed().exclude_sensors().groups(collider.collision_groups());
+        let options =
+            ShapeCastOptions { stop_at_penetration: false, ..ShapeCastOptions::with_max_time_of_impact(1.0) };
+        let hit =
+            self.cast_shape(&EnginePose::from_translation(from), way, &Ball::new(radius), options, filter);
+        // An owner that is inside the scenery already, as a door in its wall is, is not stopped by it.
+        Some(hit.map(|(_, hit)| hit.time_of_impact).filter(|&share| share > 0.0).unwrap_or(1.0))
+    }
+
     fn report_contacts(&self, body: RigidBodyHandle, forecast: &mut Forecast<Space>) {
         report_contacts(&self.narrow_phase, &self.bodies, body, forecast);
     }
@@ -145,28 +167,6 @@ impl Engine for PhysicsWorld {
     // Only a multibody's root may be kinematic.
     fn is_link(&self, body: RigidBodyHandle) -> Option<bool> {
         Some(self.multibody_joints.rigid_body_link(body).is_some_and(|link| link.id > 0))
-    }
-
-    fn sweep(&self, body: RigidBodyHandle, from: Array, to: Array) -> Option<f32> {
-        let colliders =
-            self.bodies.get(body)?.colliders().iter().filter_map(|&collider| self.colliders.get(collider));
-        let Some(collider) =
-            colliders.filter(|collider| !collider.is_sensor()).max_by(|a, b| a.mass().total_cmp(&b.mass()))
-        else {
-            return Some(1.0);
-        };
-        let (from, way) = (Vector::from(from), Vector::from(to) - Vector::from(from));
-        let radius = CORE * collider.shape().ccd_thickness();
-        if way == Vector::ZERO || !(way.length_squared() + from.length_squared() + radius).is_finite() {
-            return Some(1.0);
-        }
-        let filter = QueryFilter::only_fixed().exclude_sensors().groups(collider.collision_groups());
-        let options =
-            ShapeCastOptions { stop_at_penetration: false, ..ShapeCastOptions::with_max_time_of_impact(1.0) };
-        let hit =
-            self.cast_shape(&EnginePose::from_translation(from), way, &Ball::new(radius), options, filter);
-        // An owner that is inside the scenery already, as a door in its wall is, is not stopped by it.
-        Some(hit.map(|(_, hit)| hit.time_of_impact).filter(|&share| share > 0.0).unwrap_or(1.0))
     }
 
     fn fit_links(&mut self, links: &[RigidBodyHandle]) {

@@ -14,6 +14,11 @@ pub(super) const CLOSING_RATE: f32 = 90.0;
 /// jitter of a resting contact.
 const FALL_TIME: f32 = 0.01;
 
+/// The seconds by which a snapshot is extrapolated.
+pub(super) fn lead(snapshot: &Snapshot, settings: &ForecastSettings) -> f32 {
+    snapshot.age.min(settings.max_extrapolation().as_secs_f32())
+}
+
 /// The snapshot after `seconds`, which may be negative while the body catches up after a snap.
 pub(super) fn extrapolate(
     snapshot: &Snapshot,

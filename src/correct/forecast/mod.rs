@@ -4,6 +4,7 @@ mod impact;
 mod lag;
 mod settings;
 mod stall;
+mod step;
 
 use std::time::Duration;
 
@@ -14,24 +15,21 @@ use impact::{Contact, ImpactWindow};
 use lag::Lag;
 pub use settings::{CorrectionType, DeadzoneMode, ForecastSettings, GravityMode, StallHeuristic};
 use stall::Stall;
+use step::Step;
 
 use super::access::Access;
 use super::agreement::Agreement;
-use super::chase::Chase;
-use super::easing::{BRISK_CATCH_UP, CATCH_UP, Easing, not_backward};
 use super::feed::{Feed, Snapshot};
-use super::kinematics::{Kinematics, factor, should_coast};
+use super::kinematics::{Kinematics, should_coast};
 use super::offset::Offset;
 use super::probe::Probe;
 use super::settling::Settling;
 use super::{Body, BodyKind, CorrectionOutcome, Interpolation, Pose};
-use crate::state::math::{lift_vector, lower_vector};
+use crate::state::math::lift_vector;
 use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState};
 
 /// A change of velocity of this many snap distances a second, in one step, is a hard contact.
 const HARD_CONTACT: f32 = 2.5;
-/// A target that moves fewer snap distances a second than this sets no measure for the speed of a correction.
-const SLOW: f32 = 0.4;
 
 /// Forecast correction: on every step, extrapolate the snapshot to now, judge the error, and steer the
 /// body toward the target by its velocity. It follows the behaviour that Photon documents for Fusion 2's
@@ -68,16 +66,6 @@ pub struct Forecast<D: Dim> {
     diagnostics: Option<ForecastDiagnostics<D>>,
     /// Only while switched off.
     interpolation: Option<Box<Interpolation<D>>>,
-}
-
-/// One call's body and what it is steered toward.
-struct Step<'a, B: Body + ?Sized> {
-    body: Access<'a, B>,
-    state: &'a RigidBodyNetState<B::Dim>,
-    ctx: &'a NetworkApplyContext,
-    snapshot: Snapshot,
-    target: Kinematics,
-    report: ForecastDiagnostics<B::Dim>,
 }
 
 impl<D: Dim> Forecast<D> {
@@ -312,8 +300,12 @@ impl<D: Dim> Forecast<D> {
         let lag = self.lag;
         self.lag.advance(ctx.dt);
         let gravity = body.gravity(lift_vector::<D>(self.gravity));
-        let guess =
-            equations::extrapolate(snapshot, self.lead(snapshot) - lag.seconds(), gravity, &self.settings);
+        let guess = equations::extrapolate(
+            snapshot,
+            equations::lead(snapshot, &self.settings) - lag.seconds(),
+            gravity,
+            &self.settings,
+        );
         // The engine itself stops a dynamic body, which must go on at the wall's speed in order to bounce.
         let mut proposed =
             if body.is_dynamic() { guess } else { body.short_of_scenery(snapshot.motion.position, guess) };
@@ -327,11 +319,6 @@ impl<D: Dim> Forecast<D> {
             self.agreement.end();
         }
         target
-    }
-
-    /// The seconds by which a snapshot is extrapolated.
-    fn lead(&self, snapshot: &Snapshot) -> f32 {
-        snapshot.age.min(self.settings.max_extrapolation().as_secs_f32())
     }
 
     /// Whether the replica's own simulation has been right so far. Hard contacts are the impact window's business.
@@ -353,7 +340,7 @@ impl<D: Dim> Forecast<D> {
         let (local, asleep) = (step.body.local, step.snapshot.asleep);
         if step.ctx.snap || !local.is_finite() {
             // Walls don't stop a kinematic body, and one that is at the target already is in no wall.
-            let is_safe = !step.body.is_dynamic() || self.is_near(step);
+            let is_safe = !step.body.is_dynamic() || step.is_near(&self.settings);
             return if is_safe { self.snap_to_target(step) } else { self.snap_to_remote(step, hooks) };
         }
         let is_right = self.is_right(step);
@@ -378,7 +365,7 @@ impl<D: Dim> Forecast<D> {
         step.report = ForecastDiagnostics { similarity, progress, stall_time, ..step.report };
         let proposed = match equations::band(&error, &self.settings) {
             _ if wedged => ErrorBand::Snap,
-            ErrorBand::Snap if !self.would_snap_help(step, &error) => ErrorBand::Correct,
+            ErrorBand::Snap if !step.would_snap_help(&error, &self.settings) => ErrorBand::Correct,
             band => band,
         };
         let local_state = step.to_state(&local).with_asleep(step.body.asleep);
@@ -387,7 +374,7 @@ impl<D: Dim> Forecast<D> {
             return self.snap_to_remote(step, hooks);
         }
         if !step.body.is_dynamic() {
-            return self.follow_kinematic(step);
+            return step.follow_kinematic(&self.settings, self.feed.pace);
         }
         if !is_predicted && self.is_sleep_overdue(step, band) {
             return self.put_to_sleep(step, band);
@@ -422,16 +409,6 @@ impl<D: Dim> Forecast<D> {
         if written && band == ErrorBand::Correct { CorrectionOutcome::Blend } else { CorrectionOutcome::None }
     }
 
-    fn would_snap_help<B: Body<Dim = D> + ?Sized>(&self, step: &Step<B>, error: &Offset) -> bool {
-        // The remote state is from before the impact, so a snap would make the body collide again.
-        if step.report.impact_weight == 0.0 {
-            return false;
-        }
-        let (seconds, remote) = (self.lead(&step.snapshot), &step.snapshot.motion);
-        let lead = Offset { position: remote.linear * seconds, rotation: remote.angular * seconds };
-        equations::band(&equations::mendable(error, &lead), &self.settings) == ErrorBand::Snap
-    }
-
     /// The owner's body was really there, whereas the target may be inside a wall or beyond it.
     fn snap_to_remote<B: Body<Dim = D> + ?Sized>(
         &mut self,
@@ -442,7 +419,7 @@ impl<D: Dim> Forecast<D> {
         let remote = step.snapshot.motion;
         let chosen = Kinematics::of(&hooks.extrapolate(step.state, step.to_state(&remote), &ctx));
         step.target = if chosen.is_finite() { chosen.shifted(step.body.center) } else { remote };
-        self.lag = Lag::new(self.lead(&step.snapshot), remote.linear.length());
+        self.lag = Lag::new(equations::lead(&step.snapshot, &self.settings), remote.linear.length());
         self.snap_to_target(step)
     }
 
@@ -455,34 +432,6 @@ impl<D: Dim> Forecast<D> {
         // An engine may wake a body that was moved. That body may sleep again without a new grace period.
         self.settling = if step.snapshot.asleep { Settling::OVERDUE } else { Settling::default() };
         step.body.jump(&step.target, step.snapshot.asleep)
-    }
-
-    /// No engine moves a kinematic body, so it is driven to where the target will be after the step.
-    fn follow_kinematic<B: Body<Dim = D> + ?Sized>(&self, step: &mut Step<B>) -> CorrectionOutcome {
-        let Step { snapshot, target, ctx, .. } = *step;
-        let dt = ctx.dt.as_secs_f32();
-        let easing = |multiplier: f32, headway: f32| {
-            let share = factor(equations::CLOSING_RATE * multiplier, dt);
-            Easing::new(f32::INFINITY, CATCH_UP, ctx.dt, &ctx.tuning).with_share(share).with_headway(headway)
-        };
-        let is_settled = snapshot.asleep && self.is_near(step);
-        let ease = |error: &mut Offset, headway: f32| {
-            let [mut linear, mut angular] = [if is_settled { Offset::default() } else { *error }; 2];
-            easing(self.settings.linear_multiplier(), headway).apply(&mut linear, &target, self.feed.pace);
-            easing(self.settings.angular_multiplier(), headway).apply(&mut angular, &target, 0.0);
-            *error = Offset { position: linear.position, rotation: angular.rotation };
-        };
-        let ahead = (self.settings.max_extrapolation().as_secs_f32() - snapshot.age).min(dt).max(0.0);
-        Chase { visited: snapshot.motion.position, target, ahead, asleep: snapshot.asleep }.run(
-            &mut step.body,
-            ease,
-            ctx,
-        )
-    }
-
-    fn is_near<B: Body<Dim = D> + ?Sized>(&self, step: &Step<B>) -> bool {
-        equations::band(&Offset::between(&step.body.local, &step.target), &self.settings)
-            == ErrorBand::Deadzone
     }
 
     fn is_sleep_overdue<B: Body<Dim = D> + ?Sized>(&mut self, step: &Step<B>, band: ErrorBand) -> bool {
@@ -506,44 +455,5 @@ impl<D: Dim> Forecast<D> {
         }
         self.stall = Stall::default();
         step.body.put_to_sleep()
-    }
-}
-
-impl<B: Body + ?Sized> Step<'_, B> {
-    /// As the application sees it, with the position of the origin.
-    fn to_state(&self, motion: &Kinematics) -> RigidBodyNetState<B::Dim> {
-        motion.shifted(-self.body.center).to_state(self.state)
-    }
-
-    /// A body that is ahead of a moving target waits for it, and one that is behind is not far faster than it.
-    fn at_believable_speed(&self, next: Kinematics, pace: f32) -> Kinematics {
-        let Kinematics { position, linear, .. } = self.target;
-        let (wanted, lead) = (next.linear - linear, self.body.local.position - position);
-        let mut added = wanted;
-        if self.snapshot.is_straight {
-            added = -not_backward(-wanted, lead, linear, 1.0);
-        }
-        if pace > SLOW * self.ctx.tuning.snap_distance() {
-            added = added.clamp_length_max(BRISK_CATCH_UP * pace);
-        }
-        if added == wanted { next } else { Kinematics { linear: linear + added, ..next } }
-    }
-
-    /// Writes what differs from the body's state, and returns whether anything did.
-    fn write(&mut self, next: &Kinematics) -> bool {
-        let local = self.body.local;
-        if *next == local || !next.is_finite() {
-            return false;
-        }
-        if next.position != local.position {
-            self.body.set_position(next.position);
-        }
-        if next.rotation != local.rotation {
-            self.body.set_rotation(next.rotation);
-        }
-        self.body.set_velocities(next.linear, next.angular);
-        self.body.wake_if_asleep();
-        self.report.velocity_correction = lower_vector::<B::Dim>(next.linear - local.linear);
-        true
     }
 }

@@ -5,6 +5,7 @@ mod picture;
 mod push;
 mod replay;
 mod restraint;
+mod settings;
 mod trail;
 
 use std::time::Duration;
@@ -15,6 +16,7 @@ use glam::Vec3;
 use picture::Picture;
 use push::Push;
 use replay::free_acceleration;
+pub use settings::HistorySettings;
 
 use super::access::Access;
 use super::agreement::Agreement;
@@ -24,11 +26,10 @@ use super::feed::{Feed, Snapshot};
 use super::kinematics::{Kinematics, should_coast};
 use super::offset::Offset;
 use super::probe::Probe;
-use super::settings::settings;
 use super::settling::Settling;
 use super::{Body, BodyKind, CorrectionOutcome, Pose};
 use crate::state::math::lift_vector;
-use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState, SettingError};
+use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState};
 
 /// A difference below this share of the deadzone is quantisation noise. Writing it would keep the body
 /// awake and throw away the solver's contacts.
@@ -39,34 +40,6 @@ const BOUNCE: f32 = 0.375;
 const LONG_MOVE: f32 = 4.0;
 /// The wait for news at 20 snapshots a second, in seconds, which the default `rest_grace` allows for already.
 const USUAL_WAIT: f32 = 0.15;
-
-settings! {
-    /// The settings of [`History`]. The defaults suit a world in metres.
-    HistorySettings {
-        /// How far back the body's states are kept, and the furthest that a snapshot is extrapolated.
-        /// The default is 500 ms.
-        window, with_window: Duration = Duration::from_millis(500);
-        /// The difference in velocity above which the owner is taken to have met something that the
-        /// replica didn't. The default is 0.75.
-        velocity_threshold, with_velocity_threshold: f32 = 0.75, SettingError::non_negative;
-        /// The time in which a small render offset shrinks by a factor of e. Large ones shrink faster.
-        /// The default is 40 ms.
-        smoothing, with_smoothing: Duration = Duration::from_millis(40);
-        /// How long a replica may move while its owner is said to rest, on top of the link's delay. It
-        /// covers the wait for the next snapshot, which may bear the replica out. The default is 200 ms.
-        rest_grace, with_rest_grace: Duration = Duration::from_millis(200);
-        /// Whether replicas take the owner's kinematic flag and axis locks. The default is true.
-        sync_kind, with_sync_kind: bool = true;
-    }
-}
-
-impl HistorySettings {
-    /// The same settings for a world with this many units to the metre, such as 100 pixels.
-    pub fn scaled(self, units_per_metre: f32) -> Result<Self, SettingError> {
-        SettingError::positive("units_per_metre", units_per_metre)?;
-        self.with_velocity_threshold(self.velocity_threshold * units_per_metre)
-    }
-}
 
 /// History correction: compare each snapshot with what the replica did *at the snapshot's time*, and
 /// carry the difference forward to now. The replica's own simulation supplies the bounces in between.
@@ -178,7 +151,7 @@ impl<D: Dim> History<D> {
         let mut outcome = CorrectionOutcome::None;
         let mut motion = body.local;
         if let Some(snapshot) = snapshot {
-            if self.settings.sync_kind && body.adopt(state, ctx) {
+            if self.settings.sync_kind() && body.adopt(state, ctx) {
                 self.estimator.forget();
             }
             outcome = self.follow(&mut body, &snapshot, ctx);
@@ -186,16 +159,16 @@ impl<D: Dim> History<D> {
             motion = self.estimator.departure.as_ref().map_or(snapshot.motion, |departure| departure.state);
         }
         self.probe = body.probe;
-        self.picture.ease(&motion, self.feed.pace, self.settings.smoothing, ctx);
+        self.picture.ease(&motion, self.feed.pace, self.settings.smoothing(), ctx);
         outcome
     }
 
     fn window(&self) -> f32 {
-        self.settings.window.as_secs_f32()
+        self.settings.window().as_secs_f32()
     }
 
     fn scales<B: Body<Dim = D> + ?Sized>(&self, body: &Access<B>, ctx: &NetworkApplyContext) -> Scales {
-        let velocity_threshold = self.settings.velocity_threshold;
+        let velocity_threshold = self.settings.velocity_threshold();
         Scales {
             gravity: body.gravity(lift_vector::<D>(self.gravity)),
             window: self.window(),
@@ -386,7 +359,7 @@ impl<D: Dim> History<D> {
         }
         let agrees = near && (body.is_sound_asleep() || !snapshot.asleep);
         let wait = Duration::try_from_secs_f32(self.feed.news_time() - USUAL_WAIT).unwrap_or_default();
-        let grace = self.settings.rest_grace.saturating_add(wait);
+        let grace = self.settings.rest_grace().saturating_add(wait);
         if !self.settling.is_overdue(agrees, ctx.dt, grace) {
             self.estimator.depart(&body.local, body.local, ctx.dt.as_secs_f32());
             return CorrectionOutcome::None;
@@ -420,7 +393,7 @@ impl<D: Dim> History<D> {
             return self.snap(body, snapshot, ctx);
         }
         self.target = Some(target);
-        let easing = Easing::new(self.settings.smoothing.as_secs_f32(), CATCH_UP, ctx.dt, &ctx.tuning);
+        let easing = Easing::new(self.settings.smoothing().as_secs_f32(), CATCH_UP, ctx.dt, &ctx.tuning);
         let ahead = (self.window() - snapshot.age).min(ctx.dt.as_secs_f32()).max(0.0);
         let chase = Chase { visited: snapshot.motion.position, target, ahead, asleep: snapshot.asleep };
         chase.run(
