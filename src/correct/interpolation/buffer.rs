@@ -95,12 +95,14 @@ impl Buffer {
         };
         let since = (time - from.time) as f32;
         Some(match self.keys.get(next).filter(|to| !to.is_jump) {
-            Some(to) => known(curve::between(
-                &mask(&from.motion),
-                &mask(&to.motion),
-                since,
-                (to.time - from.time) as f32,
-            )),
+            Some(to) => {
+                let span = (to.time - from.time) as f32;
+                let motion = curve::between(&mask(&from.motion), &mask(&to.motion), since, span);
+                // Where the body turned back between two snapshots, how far it got is a guess.
+                let nearest = if since < 0.5 * span { from } else { to };
+                let turns_back = (from.motion.linear * to.motion.linear).min_element() < 0.0;
+                Point { guessed_from: turns_back.then_some(nearest.motion.position), ..known(motion) }
+            }
             None if from.motion.is_still() => known(from.motion),
             None => Point {
                 motion: from.motion.advanced(since.min(max_extrapolation), Vec3::ZERO),

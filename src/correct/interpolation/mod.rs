@@ -23,6 +23,7 @@ use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState};
 const SLEW: std::ops::RangeInclusive<f64> = -0.8..=0.3;
 /// The share of the way there that it makes per second.
 const SLEW_GAIN: f64 = 3.0;
+const GLIDE_SLEW_SHARE: f64 = 0.5;
 
 /// Plays the owner's path back on a kinematic replica, just late enough that the next snapshot has
 /// usually come. The delay adapts to the send rate and the jitter, and with equal settings it is the same
@@ -249,6 +250,8 @@ impl<D: Dim> Interpolation<D> {
             && self.cursor > 0.5 * self.settings.max_extrapolation().as_secs_f64();
         let slew =
             if is_eking_out { *SLEW.start() } else { (lag * SLEW_GAIN).clamp(*SLEW.start(), *SLEW.end()) };
+        // A glide changes the body's speed already.
+        let slew = if self.is_gliding && !self.offset.is_zero() { slew * GLIDE_SLEW_SHARE } else { slew };
         // A resting body may have been left out of many ticks, and has nothing to play on its way to the timeline.
         let is_idle = snapshot.motion.is_still() && !snapshot.fresh && self.has_run_out();
         self.cursor += if is_idle && lag > 0.0 { elapsed + lag } else { elapsed * (1.0 + slew) };

@@ -44,6 +44,7 @@ fn a_chain_is_drawn_in_one_piece_and_comes_to_rest_at_its_owner() {
             }
         }
         run.idle(480);
-        at_most("the last error", run.error(), 0.05)
+        // Each link is drawn from the one before, so their deadzones of a degree add up along the chain.
+        at_most("the last error", run.error(), 0.02 + 2.0 * HALF_LENGTH * LINKS as f32 * 1f32.to_radians())
     });
 }

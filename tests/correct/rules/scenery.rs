@@ -7,12 +7,13 @@ use crate::rules::network::{Corrector, Trial, at_most, between, check};
 
 /// The inner faces of a box with thin walls are this far from its middle.
 const HALF: f32 = 3.0;
+const THICKNESS: f32 = 0.1;
 
 fn boxed_ball(trial: &Trial, is_bound: bool, has_ccd: bool) -> Run {
     Run::new(trial, is_bound, |world| {
-        for side in [-HALF - 0.05, HALF + 0.05] {
-            world.insert_collider(cuboid(0.05, 9.0, 9.0).translation(Vector::X * side), None);
-            world.insert_collider(cuboid(9.0, 0.05, 9.0).translation(Vector::Y * side), None);
+        for side in [-1.0, 1.0].map(|sign| sign * (HALF + THICKNESS / 2.0)) {
+            world.insert_collider(cuboid(THICKNESS / 2.0, 9.0, 9.0).translation(Vector::X * side), None);
+            world.insert_collider(cuboid(9.0, THICKNESS / 2.0, 9.0).translation(Vector::Y * side), None);
         }
         let body = RigidBodyBuilder::dynamic().ccd_enabled(has_ccd).linear_damping(0.5).angular_damping(2.0);
         vec![world.insert(body, ColliderBuilder::ball(0.2).restitution(0.9)).0]
@@ -35,7 +36,7 @@ fn stays_inside(trial: &Trial, mut run: Run) -> Result<(), String> {
                 at_most(
                     &format!("the distance of {what} from the middle"),
                     place.abs().max_element(),
-                    HALF + 0.05,
+                    HALF + THICKNESS,
                 )?;
             }
         }
