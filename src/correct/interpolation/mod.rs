@@ -300,10 +300,14 @@ impl<D: Dim> Interpolation<D> {
             Kinematics { linear: motion.linear, angular: motion.angular, ..place }.advanced(dt, Vec3::ZERO);
         let time = (expected.position - motion.position).dot(motion.linear) / motion.linear.length_squared();
         if time.is_finite() && motion.linear.length() > ctx.tuning.deadzone() {
-            self.cursor = f64::from(time).max(self.cursor - 0.25).min(0.0);
-            // A body that is ahead of the snapshot would soon run out of guesses, so it falls back by its offset.
-            self.offset.position =
-                motion.linear * time.clamp(0.0, 2.0 * self.settings.max_delay().as_secs_f32());
+            if time > 0.0 {
+                // It is ahead of the snapshot and would soon run out of guesses, so it falls back by its offset.
+                self.cursor = self.cursor.clamp(-0.1, 0.0);
+                let ahead = time.min(2.0 * self.settings.max_delay().as_secs_f32()) - self.cursor as f32;
+                self.offset.position = motion.linear * ahead;
+            } else {
+                self.cursor = f64::from(time).max(self.cursor - 0.25).min(0.0);
+            }
         }
         // The way back from a body that has just bounced leads into the wall.
         let back = motion.linear * self.cursor.min(0.0) as f32;
