@@ -47,7 +47,7 @@ impl<D: Dim> Rest<D> {
     }
 
     /// The state to send. That of a resting body stays the same, so that a creep wakes no replica.
-    pub fn to_send(&self, state: RigidBodyNetState<D>) -> RigidBodyNetState<D> {
+    pub fn sent_state(&self, state: RigidBodyNetState<D>) -> RigidBodyNetState<D> {
         let RigidBodyNetState { position, rotation, .. } = self.place;
         let rests = self.is_resting && !state.asleep && self.is_in_place(&state);
         if rests { asleep(RigidBodyNetState { position, rotation, ..state }) } else { state }

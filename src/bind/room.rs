@@ -157,7 +157,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> RoomBinding<D, H> {
                 continue;
             };
             let own = self.own.get(&id);
-            let state = NetState::from(own.map_or(state, |own| own.rest.to_send(state)));
+            let state = NetState::from(own.map_or(state, |own| own.rest.sent_state(state)));
             let parent = entity.attachment().and_then(|(parent, _)| {
                 let local = self.handle(parent).and_then(|handle| source.state(handle));
                 local.map(NetState::from).or_else(|| room.entity(parent)?.state())
