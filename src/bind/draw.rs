@@ -8,13 +8,14 @@ use rustc_hash::FxHashMap;
 use super::binding::Binding;
 use super::engine::{BodySource, Joint};
 use super::groups::Groups;
-use super::ride::MAX_ANCESTORS;
 use crate::correct::internals::Kinematics;
 use crate::correct::{CorrectionOutcome, StepBlend};
-use crate::state::math::lift_vector;
+use crate::state::math::{lift_vector, lower_vector};
 use crate::state::{CorrectionTuning, Dim, EntityId};
 
-/// A joint whose anchors are this share of the snap distance apart in the engine has come off at the owner.
+/// A room allows no more, and a stream's parents may form a circle.
+pub(super) const MAX_ANCESTORS: usize = 16;
+/// A joint whose anchors are this share of the snap distance apart, here and at the owner, has come off.
 const TORN: f32 = 0.25;
 
 type Bindings<S> = BTreeMap<EntityId, Binding<<S as BodySource>::Dim, <S as BodySource>::Handle>>;
@@ -24,6 +25,10 @@ type Bindings<S> = BTreeMap<EntityId, Binding<<S as BodySource>::Dim, <S as Body
 pub(super) struct Placed {
     pub body: Kinematics,
     pub drawn: Kinematics,
+    /// Its latest snapshot, unless that is relative to a parent.
+    sent: Option<Kinematics>,
+    /// Whether the way there must not be drawn.
+    has_jumped: bool,
 }
 
 /// An entity and its carriers, without regard to joints.
@@ -52,7 +57,8 @@ fn place<S: BodySource>(
     if !binding.glide.is_zero() {
         drawn = binding.glide.applied_to(&drawn.shifted(binding.center)).shifted(-binding.center);
     }
-    Some(Placed { body, drawn })
+    let sent = binding.last.filter(|_| binding.carrier.is_none()).map(|last| Kinematics::of(&last.state));
+    Some(Placed { body, drawn, sent, has_jumped: binding.outcome == Some(CorrectionOutcome::Snap) })
 }
 
 /// Adds the last step's pose to each `active` entity.
@@ -67,44 +73,71 @@ pub(super) fn record<S: BodySource>(
     for member in groups.in_order() {
         let own = match member.id {
             Some(id) => place(bindings, source, &jointed, id, MAX_ANCESTORS),
-            None => source
-                .state(member.handle)
-                .map(|state| Kinematics::of(&state))
-                .map(|body| Placed { body, drawn: body }),
+            None => source.state(member.handle).map(|state| Kinematics::of(&state)).map(|body| Placed {
+                body,
+                drawn: body,
+                sent: None,
+                has_jumped: false,
+            }),
         };
         let Some(mut own) = own else { continue };
         if let Some((joint, parent)) =
             member.joint.and_then(|joint| Some((joint, jointed.get(&joint.other)?)))
         {
-            own.drawn = hang(&own, &joint, parent, tuning);
+            own = hang(&own, &joint, parent, tuning);
         }
         jointed.insert(member.handle, own);
     }
     for &id in active {
         let placed = place(bindings, source, &jointed, id, MAX_ANCESTORS);
         let Some(binding) = bindings.get_mut(&id) else { continue };
-        let pose = placed.filter(|_| source.is_enabled(binding.handle)).map(|placed| placed.drawn.pose());
-        let has_jumped = binding.outcome == Some(CorrectionOutcome::Snap);
+        let is_free = binding.carrier.is_none() && !groups.contains(binding.handle);
+        let drawn = |placed: Placed| {
+            if is_free { short_of_scenery(source, binding, &placed, tuning) } else { placed.drawn }
+        };
+        let pose = placed.filter(|_| source.is_enabled(binding.handle)).map(|placed| drawn(placed).pose());
+        let has_jumped = placed.is_some_and(|placed| placed.has_jumped);
         let last = binding.drawn.filter(|_| !has_jumped);
         binding.drawn = pose.map(|pose| last.map_or(StepBlend::new(pose), |last| last.with_latest(pose)));
     }
 }
 
-/// Where to draw a body so that its joint to the `parent` holds.
-fn hang<D: Dim, H>(
-    own: &Placed,
-    joint: &Joint<D, H>,
-    parent: &Placed,
+/// A body may bounce while its picture still trails it, which would put the picture in the wall.
+fn short_of_scenery<S: BodySource>(
+    source: &S,
+    binding: &Binding<S::Dim, S::Handle>,
+    placed: &Placed,
     tuning: &CorrectionTuning,
 ) -> Kinematics {
+    let [body, drawn] = [placed.body, placed.drawn].map(|pose| pose.shifted(binding.center).position);
+    let sweep = || source.sweep(binding.handle, lower_vector::<S::Dim>(body), lower_vector::<S::Dim>(drawn));
+    let share = (body.distance(drawn) > tuning.deadzone())
+        .then(sweep)
+        .flatten()
+        .filter(|share| (0.0..1.0).contains(share));
+    share.map_or(placed.drawn, |share| Kinematics {
+        position: placed.drawn.position + (body - drawn) * (1.0 - share),
+        ..placed.drawn
+    })
+}
+
+/// Where to draw a body so that its joint to the `parent` holds.
+fn hang<D: Dim, H>(own: &Placed, joint: &Joint<D, H>, parent: &Placed, tuning: &CorrectionTuning) -> Placed {
     let (anchor, parent_anchor) = (lift_vector::<D>(joint.anchor), lift_vector::<D>(joint.other_anchor));
-    let gap = own.body.shifted(anchor).position - parent.body.shifted(parent_anchor).position;
-    if joint.locks_position && gap.length() > TORN * tuning.snap_distance() {
-        return own.drawn;
+    let is_torn = |own: Kinematics, parent: Kinematics| {
+        own.shifted(anchor).position.distance(parent.shifted(parent_anchor).position)
+            > TORN * tuning.snap_distance()
+    };
+    let is_torn_at_owner = || own.sent.zip(parent.sent).is_none_or(|(own, parent)| is_torn(own, parent));
+    if joint.locks_position && is_torn(own.body, parent.body) && is_torn_at_owner() {
+        return *own;
     }
     let carried = own.body.within(&parent.body).placed_in(&parent.drawn);
     let rotation = if joint.locks_rotation { carried.rotation } else { own.drawn.rotation };
     let at_joint =
         if joint.locks_position { parent.drawn.shifted(parent_anchor) } else { carried.shifted(anchor) };
-    Kinematics { position: at_joint.position, rotation, ..own.drawn }.shifted(-anchor)
+    let drawn = Kinematics { position: at_joint.position, rotation, ..own.drawn }.shifted(-anchor);
+    // Frames between steps would part the joint if only one of its bodies were blended.
+    let has_jumped = parent.has_jumped || (own.has_jumped && !joint.locks_position);
+    Placed { drawn, has_jumped, ..*own }
 }

@@ -1,11 +1,13 @@
 //! Rapier as an [`Engine`]. A whole `PhysicsWorld` knows its joints and scenery, and a `RigidBodySet` does not.
 
-use super::engine::dynamics::{GenericJoint, JointAxesMask, RigidBodyHandle, RigidBodySet};
-use super::engine::geometry::Ball;
+use super::engine::dynamics::{
+    GenericJoint, JointAxesMask, RigidBody, RigidBodyHandle, RigidBodySet, RigidBodyType,
+};
+use super::engine::geometry::{ActiveCollisionTypes, Ball, ColliderSet};
 use super::engine::math::{Pose as EnginePose, Vector};
 use super::engine::parry::query::ShapeCastOptions;
 use super::engine::pipeline::{PhysicsWorld, QueryFilter};
-use super::multibody::fit_joints;
+use super::multibody::{fit_joints, move_kinematic_root};
 use super::{Space, report_contacts, rotation_from_engine};
 use crate::bind::{BodySource, Engine, Joint};
 use crate::correct::{Body, BodyKind, Forecast, Pose, capture_rigid_body};
@@ -86,6 +88,28 @@ impl BodySource for PhysicsWorld {
         self.bodies.is_ready_to_sleep(body)
     }
 
+    fn sweep(&self, body: RigidBodyHandle, from: Array, to: Array) -> Option<f32> {
+        let colliders =
+            self.bodies.get(body)?.colliders().iter().filter_map(|&collider| self.colliders.get(collider));
+        let Some(collider) =
+            colliders.filter(|collider| !collider.is_sensor()).max_by(|a, b| a.mass().total_cmp(&b.mass()))
+        else {
+            return Some(1.0);
+        };
+        let (from, way) = (Vector::from(from), Vector::from(to) - Vector::from(from));
+        let radius = CORE * collider.shape().ccd_thickness();
+        if way == Vector::ZERO || !(way.length_squared() + from.length_squared() + radius).is_finite() {
+            return Some(1.0);
+        }
+        let filter = QueryFilter::only_fixed().exclude_sensors().groups(collider.collision_groups());
+        let options =
+            ShapeCastOptions { stop_at_penetration: false, ..ShapeCastOptions::with_max_time_of_impact(1.0) };
+        let hit =
+            self.cast_shape(&EnginePose::from_translation(from), way, &Ball::new(radius), options, filter);
+        // An owner that is inside the scenery already, as a door in its wall is, is not stopped by it.
+        Some(hit.map(|(_, hit)| hit.time_of_impact).filter(|&share| share > 0.0).unwrap_or(1.0))
+    }
+
     fn report_contacts(&self, body: RigidBodyHandle, forecast: &mut Forecast<Space>) {
         report_contacts(&self.narrow_phase, &self.bodies, body, forecast);
     }
@@ -97,7 +121,13 @@ impl Engine for PhysicsWorld {
         body: RigidBodyHandle,
         edit: impl FnOnce(&mut dyn Body<Dim = Space>) -> R,
     ) -> Option<R> {
-        self.bodies.edit(body, edit)
+        let body = self.bodies.get_mut(body)?;
+        let was_dynamic = body.is_dynamic();
+        let result = edit(body);
+        if body.is_dynamic() != was_dynamic {
+            adapt_collision_types(body, &mut self.colliders);
+        }
+        Some(result)
     }
 
     fn set_enabled(&mut self, body: RigidBodyHandle, enabled: bool) {
@@ -139,29 +169,8 @@ impl Engine for PhysicsWorld {
         Some(self.multibody_joints.rigid_body_link(body).is_some_and(|link| link.id > 0))
     }
 
-    fn sweep(&self, body: RigidBodyHandle, from: Array, to: Array) -> Option<f32> {
-        let colliders =
-            self.bodies.get(body)?.colliders().iter().filter_map(|&collider| self.colliders.get(collider));
-        let Some(collider) =
-            colliders.filter(|collider| !collider.is_sensor()).max_by(|a, b| a.mass().total_cmp(&b.mass()))
-        else {
-            return Some(1.0);
-        };
-        let (from, way) = (Vector::from(from), Vector::from(to) - Vector::from(from));
-        let radius = CORE * collider.shape().ccd_thickness();
-        if way == Vector::ZERO || !(way.length_squared() + from.length_squared() + radius).is_finite() {
-            return Some(1.0);
-        }
-        let filter = QueryFilter::only_fixed().exclude_sensors().groups(collider.collision_groups());
-        let options =
-            ShapeCastOptions { stop_at_penetration: false, ..ShapeCastOptions::with_max_time_of_impact(1.0) };
-        let hit =
-            self.cast_shape(&EnginePose::from_translation(from), way, &Ball::new(radius), options, filter);
-        // An owner that is inside the scenery already, as a door in its wall is, is not stopped by it.
-        Some(hit.map(|(_, hit)| hit.time_of_impact).filter(|&share| share > 0.0).unwrap_or(1.0))
-    }
-
     fn fit_links(&mut self, links: &[RigidBodyHandle]) {
+        make_links_dynamic(self);
         let mut fitted = Vec::new();
         for &handle in links {
             let Some(index) = self.multibody_joints.rigid_body_link(handle).map(|link| link.multibody) else {
@@ -171,6 +180,7 @@ impl Engine for PhysicsWorld {
                 && let Some(multibody) = self.multibody_joints.get_multibody_mut(index)
             {
                 fitted.push(index);
+                move_kinematic_root(&mut self.bodies, multibody);
                 // A link that nobody wrote to gives way to those that were corrected.
                 fit_joints(
                     &mut self.bodies,
@@ -179,6 +189,36 @@ impl Engine for PhysicsWorld {
                 );
             }
         }
+    }
+}
+
+/// A replica may have been made kinematic before its joint was there, and Rapier would panic.
+fn make_links_dynamic(world: &mut PhysicsWorld) {
+    for link in world.multibody_joints.multibodies().flat_map(|multibody| multibody.links().skip(1)) {
+        let handle = link.rigid_body_handle();
+        if world.bodies.get(handle).is_some_and(RigidBody::is_kinematic) {
+            world.bodies[handle].set_kinematic(false);
+            adapt_collision_types(&world.bodies[handle], &mut world.colliders);
+        }
+    }
+}
+
+/// By default a kinematic body meets only dynamic ones. One that we made kinematic goes on meeting what it met
+/// before, so that it still fires sensors.
+///
+/// The flags have four bits for each type of body. Rapier's named flags treat its two kinematic types alike, so
+/// the bits of the one that we never use remember what the game had set.
+fn adapt_collision_types(body: &RigidBody, colliders: &mut ColliderSet) {
+    let shift = |kind: RigidBodyType| 4 * kind as u16;
+    for &handle in body.colliders() {
+        let Some(collider) = colliders.get_mut(handle) else { continue };
+        let bits = collider.active_collision_types().bits();
+        let met_by = |kind| (bits >> shift(kind)) & 0b1111;
+        let inherited = if body.is_dynamic() { 0 } else { met_by(RigidBodyType::Dynamic) };
+        let met = met_by(RigidBodyType::KinematicVelocityBased) | inherited;
+        let ours = shift(RigidBodyType::KinematicPositionBased);
+        let bits = (bits & !(0b1111 << ours)) | (met << ours);
+        collider.set_active_collision_types(ActiveCollisionTypes::from_bits_retain(bits));
     }
 }
 
