@@ -79,7 +79,8 @@ impl<D: Dim> BlendFollower<D> {
                 self.stop_catching_up(body, snapshot);
                 return CorrectionOutcome::Coast;
             }
-            if is_right {
+            let horizon = ctx.tuning.extrapolate_max().as_secs_f32();
+            if is_right || snapshot.is_outrun_by(&body.local, horizon, ctx.tuning.deadzone()) {
                 return CorrectionOutcome::None;
             }
             if self.has_given_up(body, snapshot, target, ctx) {

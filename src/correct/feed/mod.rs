@@ -23,6 +23,8 @@ const STRAIGHT: f32 = 0.999;
 const PACE_TIME: f32 = 0.25;
 /// A turn of more radians than this between two snapshots may be more than half a turn.
 const FAST_TURN: f32 = 1.5;
+/// A flight is steady within this share of its speed.
+const STEADY: f32 = 0.05;
 /// The share of a deadzone by which poses are taken to be rounded.
 const ROUNDING: f32 = 0.25;
 
@@ -44,6 +46,19 @@ pub(crate) struct Snapshot {
     pub is_repeat: bool,
     /// Whether the owner heads the same way as in the one before.
     pub is_straight: bool,
+}
+
+impl Snapshot {
+    /// Whether it is older than a corrector's `horizon`, and yet `local` is just where its straight line leads.
+    /// Stopping at the horizon would brake such a body in steady flight.
+    pub fn is_outrun_by(&self, local: &Kinematics, horizon: f32, deadzone: f32) -> bool {
+        let Kinematics { position, linear, .. } = self.motion;
+        self.age > horizon
+            && linear != Vec3::ZERO
+            && local.linear.distance(linear) <= STEADY * linear.length()
+            && local.position.distance(position + linear * self.age)
+                <= 2.0 * deadzone + STEADY * self.age * linear.length()
+    }
 }
 
 /// The latest state as it was handed in.

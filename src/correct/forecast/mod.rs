@@ -349,7 +349,10 @@ impl<D: Dim> Forecast<D> {
             return CorrectionOutcome::Coast;
         }
 
-        if is_right {
+        let horizon = self.settings.max_extrapolation().as_secs_f32();
+        let is_outrun =
+            step.body.is_dynamic() && step.snapshot.is_outrun_by(&local, horizon, step.ctx.tuning.deadzone());
+        if is_right || is_outrun {
             self.stall = Stall::default();
             self.impact.departure = Some((local.position, local.linear));
             return CorrectionOutcome::None;

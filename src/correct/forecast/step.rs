@@ -68,8 +68,12 @@ impl<B: Body + ?Sized> Step<'_, B> {
     pub fn at_believable_speed(&self, next: Kinematics, pace: f32) -> Kinematics {
         let Kinematics { position, linear, .. } = self.target;
         let (wanted, lead) = (next.linear - linear, self.body.local.position - position);
+        // After an impact the velocity is the engine's, and no correction.
+        if self.report.impact_weight < 1.0 {
+            return next;
+        }
         let mut added = wanted;
-        if self.snapshot.is_straight {
+        if self.snapshot.is_straight && lead.dot(linear) > 0.0 {
             added = -not_backward(-wanted, lead, linear, 1.0);
         }
         if pace > SLOW * self.ctx.tuning.snap_distance() {

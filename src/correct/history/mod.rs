@@ -220,7 +220,8 @@ impl<D: Dim> History<D> {
         if is_news {
             self.settling = Settling::default();
         }
-        if is_news && !is_right && !self.is_too_early_to_judge(&body.local, snapshot, ctx) {
+        let is_outrun = || snapshot.is_outrun_by(&body.local, self.window(), ctx.tuning.deadzone());
+        if is_news && !is_right && !is_outrun() && !self.is_too_early_to_judge(&body.local, snapshot, ctx) {
             self.agreement.end();
             let guess = self.estimator.reconcile(&body.local, snapshot, &self.feed, &self.scales(body, ctx));
             return self.apply(body, &guess, snapshot, ctx);
@@ -253,11 +254,10 @@ impl<D: Dim> History<D> {
         if self.has_snapped || self.feed.clock.now >= f64::from(snapshot.age.min(self.window())) {
             return false;
         }
-        let speeds = [local.linear.length(), snapshot.motion.linear.length()];
-        let faster = speeds[0].max(speeds[1]);
-        speeds[0].min(speeds[1]) > 0.5 * faster
-            && local.position.distance(snapshot.motion.position)
-                <= 2.0 * faster * snapshot.age + ctx.tuning.deadzone()
+        let by_gravity = lift_vector::<D>(self.gravity).length() * snapshot.age;
+        let speed = local.linear.length().max(snapshot.motion.linear.length()) + by_gravity;
+        let distance = local.position.distance(snapshot.motion.position);
+        !local.is_still() && distance <= 2.0 * speed * snapshot.age + ctx.tuning.deadzone()
     }
 
     fn snap<B: Body<Dim = D> + ?Sized>(
