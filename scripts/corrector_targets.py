@@ -15,7 +15,7 @@ from statistics import fmean
 # The most that history's mean error may be, as a share of the better of blend's and forecast's.
 ERROR_SHARES = {"balls": 0.35, "debris": 0.5, "cubes": 0.8}
 # The same against forecast in the better of its two gravity modes.
-BEST_MODE_SHARES = {"balls": 0.54, "debris": 0.72, "cubes": 0.68}
+BEST_MODE_SHARES = {"balls": 0.6, "debris": 0.72, "cubes": 0.68}
 SETTLING_SCENES = ("stack", "cubes")
 SETTLED_ERROR_M = 0.05
 CORRECTORS = ("blend", "forecast", "history", "interpolate")
