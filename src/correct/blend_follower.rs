@@ -93,7 +93,11 @@ impl<D: Dim> BlendFollower<D> {
         if is_far(target) && is_far(&landing) {
             return body.snap(&landing, snapshot.asleep);
         }
-        blend(body, target, snapshot.asleep, ctx)
+        match blend(body, target, snapshot.asleep, ctx) {
+            // Rapier never lets a kinematic body fall asleep once it has been turned.
+            CorrectionOutcome::None if snapshot.asleep && !body.asleep => body.put_to_sleep(),
+            outcome => outcome,
+        }
     }
 
     /// A body that begins to coast at the speed that blending gave it would overtake its owner.

@@ -17,6 +17,7 @@ fn crates_and_characters_ride_and_the_scene_comes_to_rest() {
         let limit = if corrector == "blend" { 0.1 } else { 0.02 };
         assert!(figure(summary, "riders/bodies/error_m/mean") < limit, "{summary}");
         assert_eq!(figure(summary, "settled/owner_awake"), 0.0, "{summary}");
+        assert_eq!(figure(summary, "settled/awake"), 0.0, "{summary}");
     }
 }
 
