@@ -6,6 +6,7 @@
 
 mod binding;
 mod bodies;
+mod carry;
 mod catch_up;
 mod coupling;
 mod draw;
@@ -21,6 +22,7 @@ mod ride;
 mod room;
 mod sleep;
 mod stream;
+mod tick;
 mod view;
 mod wake;
 
