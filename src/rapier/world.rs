@@ -3,7 +3,7 @@
 use super::engine::dynamics::{
     GenericJoint, JointAxesMask, RigidBody, RigidBodyHandle, RigidBodySet, RigidBodyType,
 };
-use super::engine::geometry::{ActiveCollisionTypes, Ball, ColliderSet};
+use super::engine::geometry::{ActiveCollisionTypes, Ball, ColliderSet, Ray};
 use super::engine::math::{Pose as EnginePose, Vector};
 use super::engine::parry::query::ShapeCastOptions;
 use super::engine::pipeline::{PhysicsWorld, QueryFilter};
@@ -106,8 +106,14 @@ impl BodySource for PhysicsWorld {
             ShapeCastOptions { stop_at_penetration: false, ..ShapeCastOptions::with_max_time_of_impact(1.0) };
         let hit =
             self.cast_shape(&EnginePose::from_translation(from), way, &Ball::new(radius), options, filter);
-        // An owner that is inside the scenery already, as a door in its wall is, is not stopped by it.
-        Some(hit.map(|(_, hit)| hit.time_of_impact).filter(|&share| share > 0.0).unwrap_or(1.0))
+        match hit.map_or(1.0, |(_, hit)| hit.time_of_impact) {
+            // An owner that has only sunk into a wall is stopped by it. One that is inside, as a door in its wall is, is not.
+            0.0 => {
+                let ahead = self.cast_ray(&Ray::new(from, way), 1.0, true, filter);
+                Some(if ahead.is_some_and(|(_, share)| share > 0.0) { 0.0 } else { 1.0 })
+            }
+            share => Some(share),
+        }
     }
 
     fn report_contacts(&self, body: RigidBodyHandle, forecast: &mut Forecast<Space>) {

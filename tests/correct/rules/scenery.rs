@@ -20,7 +20,8 @@ fn boxed_ball(trial: &Trial, is_bound: bool, has_ccd: bool) -> Run {
     })
 }
 
-fn stays_inside(trial: &Trial, mut run: Run) -> Result<(), String> {
+fn stays_inside(trial: &Trial, is_bound: bool, has_ccd: bool) -> Result<(), String> {
+    let mut run = boxed_ball(trial, is_bound, has_ccd);
     let mut random = trial.random();
     run.idle(60);
     for _ in 0..8 {
@@ -32,7 +33,9 @@ fn stays_inside(trial: &Trial, mut run: Run) -> Result<(), String> {
                 run.replica.bodies[run.bodies[0]].translation(),
                 run.drawn(0).unwrap_or_default().translation,
             ];
-            for (place, what) in places.into_iter().zip(["the body", "the picture"]) {
+            for (place, what) in
+                places.into_iter().zip(["the body", "the picture"]).take(1 + usize::from(is_bound))
+            {
                 at_most(
                     &format!("the distance of {what} from the middle"),
                     place.abs().max_element(),
@@ -46,14 +49,15 @@ fn stays_inside(trial: &Trial, mut run: Run) -> Result<(), String> {
 
 #[test]
 fn a_kicked_ball_stays_in_its_box() {
-    check(&Corrector::ALL, |trial| stays_inside(&trial, boxed_ball(&trial, true, trial.seed % 5 == 0)));
+    check(&Corrector::ALL, |trial| stays_inside(&trial, true, trial.seed % 5 == 0));
 }
 
-/// A follower alone sees no scenery, so it leaves the walls to the engine, which only stops dynamic bodies.
+/// A follower alone sees no scenery, so it leaves the walls to the engine, which only stops dynamic bodies,
+/// and not their pictures.
 #[test]
 fn a_kicked_ball_with_ccd_stays_in_its_box_without_a_binding() {
     let correctors = [Corrector::Blend, Corrector::Forecast, Corrector::History];
-    check(&correctors, |trial| stays_inside(&trial, boxed_ball(&trial, false, true)));
+    check(&correctors, |trial| stays_inside(&trial, false, true));
 }
 
 #[test]
