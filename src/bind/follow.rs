@@ -45,7 +45,14 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> BoundBodies<D, H> {
         let last_way = binding.last.map(|last| last.way);
         let changes = (binding.has_new_owner && !update.is_stale) || last_way.is_some_and(|last| last != way);
         let was_played = binding.interpolation().is_some();
-        let place = changes.then(|| self.let_go(engine, id)).flatten().filter(|_| !context.snap);
+        let place = changes.then(|| self.let_go(engine, id)).flatten();
+        // A teleport that crosses a claim is undone by it, and nobody marks the way back as a jump.
+        let latest = Kinematics::of(&state);
+        let is_far = |place: Kinematics| {
+            place.position.distance(latest.position) > longest_glide(latest.linear, &context.tuning)
+        };
+        context.snap |= !matches!(way, Way::Riding(_) | Way::Coupled) && place.is_some_and(is_far);
+        let place = place.filter(|_| !context.snap);
 
         let binding = self.bindings.get_mut(&id)?;
         if way == Way::Coupled {
