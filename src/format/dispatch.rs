@@ -32,7 +32,9 @@ impl AnyStore {
     pub fn new(format: Format, profile: Option<Profile>) -> Self {
         match format {
             Format::Json => Self::Json(Box::new(json::stream::Store::new(profile))),
-            Format::Binary => Self::V1(Box::new(v1::Store::new(profile.unwrap_or_default()))),
+            Format::Binary | Format::BinaryV2 => {
+                Self::V1(Box::new(v1::Store::new(profile.unwrap_or_default())))
+            }
         }
     }
 
@@ -88,7 +90,9 @@ impl AnyDecoder {
     pub fn new(format: Format, profile: Option<Profile>) -> Self {
         match format {
             Format::Json => Self::Json(Box::default()),
-            Format::Binary => Self::V1(Box::new(v1::Decoder::new(profile.unwrap_or_default()))),
+            Format::Binary | Format::BinaryV2 => {
+                Self::V1(Box::new(v1::Decoder::new(profile.unwrap_or_default())))
+            }
         }
     }
 }

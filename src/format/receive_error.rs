@@ -5,10 +5,12 @@ use super::packet_error::PacketError;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
-    /// Quantised, predicted and entropy coded.
+    /// Version 1 of the binary format, which every release reads.
     Binary,
     /// Short-key JSON, which gg-web-engine also speaks.
     Json,
+    /// Version 2 of the binary format: coded once for all peers, with checks, fields and large entities.
+    BinaryV2,
 }
 
 /// Why a packet was refused. Nothing of it was applied, and later packets are read as usual.
@@ -23,7 +25,7 @@ pub enum ReceiveError {
     Json(#[from] json::Error),
     /// The packet is not in this format, which is the one that this end is set to.
     #[error("the packet is not in the {} format that this end is set to", match .0 {
-        Format::Binary => "binary",
+        Format::Binary | Format::BinaryV2 => "binary",
         Format::Json => "JSON",
     })]
     WrongFormat(Format),

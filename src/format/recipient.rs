@@ -37,8 +37,8 @@ pub(crate) fn check_format(packet: &[u8], format: Format) -> Result<(), ReceiveE
     }
     let looks_binary = v1::is_for_sender(packet).is_some();
     match format {
-        Format::Binary if packet.is_empty() => Err(PacketError::Truncated.into()),
-        Format::Binary if !looks_binary => Err(ReceiveError::WrongFormat(format)),
+        Format::Binary | Format::BinaryV2 if packet.is_empty() => Err(PacketError::Truncated.into()),
+        Format::Binary | Format::BinaryV2 if !looks_binary => Err(ReceiveError::WrongFormat(format)),
         // A byte order mark starts as a binary packet does.
         Format::Json if looks_binary && json::kind(packet) == Kind::Other => {
             Err(ReceiveError::WrongFormat(format))

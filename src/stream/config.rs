@@ -42,7 +42,12 @@ impl Default for Config {
 }
 
 impl Config {
-    /// The binary format, at this precision.
+    /// Version 2 of the binary format, at this precision. A binary receiver reads either version.
+    pub fn binary_v2(profile: Profile) -> Self {
+        Self { format: Format::BinaryV2, ..Self::binary(profile) }
+    }
+
+    /// Version 1 of the binary format, at this precision.
     pub fn binary(profile: Profile) -> Self {
         Self { format: Format::Binary, profile: Some(profile), ..Self::json() }
     }
