@@ -3,6 +3,7 @@
 
 mod bad_settings;
 mod bottleneck;
+mod cars;
 mod following;
 mod outage;
 mod platforms;

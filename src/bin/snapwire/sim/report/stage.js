@@ -11,7 +11,8 @@ const LAYERS = {
 };
 const KINEMATIC_COLOUR = "#c9b8ea";
 const ARROW_SECONDS = 0.2;
-// Taller scenery is cut down to this height, so that it hides nothing.
+// So that scenery hides nothing, what starts above the first height is left out, and walls are cut to the second.
+const CEILING_HEIGHT = 10;
 const WALL_HEIGHT = 0.4;
 const LIGHT = [0.3, -0.45, 0.84];
 
@@ -22,7 +23,8 @@ class Stage {
     [this.yaw, this.pitch] = run.planar ? [0, Math.PI / 2] : [0.35, 0.6];
     this.zoom = 1;
     this.pan = [0, 0];
-    this.blocks = run.scenery.map((block) => this.cutDown(...block));
+    const isCeiling = ([position, half]) => position[2] - half[2] > CEILING_HEIGHT;
+    this.blocks = run.scenery.filter((block) => !isCeiling(block)).map((block) => this.cutDown(...block));
     this.blocks.sort((a, b) => a.position[2] + a.half[2] - b.position[2] - b.half[2]);
     this.listen();
   }

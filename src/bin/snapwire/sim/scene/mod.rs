@@ -1,5 +1,6 @@
 //! The scenes: a layout that every peer has, and a script that only the owner runs.
 
+mod cars;
 mod cubes;
 mod kicked;
 mod machine;
@@ -35,6 +36,8 @@ pub enum SceneName {
     Ragdolls,
     /// Characters and crates on a ferry, a turntable and a lift, and doors that shut in their way
     Platforms,
+    /// Six cars that boost, jump and flip after a ball, in an arena with banked sides
+    Cars,
 }
 
 impl SceneName {
@@ -49,6 +52,7 @@ impl SceneName {
             Self::Pit2d => kicked::pit(random),
             Self::Ragdolls => ragdolls::scene(random),
             Self::Platforms => platforms::scene(random),
+            Self::Cars => cars::scene(random),
         }
     }
 }

@@ -9,6 +9,12 @@ use crate::sim::corrector::Corrector;
 use crate::sim::motion::{Motion, Pose};
 use crate::sim::observe::Seen;
 
+/// Where a ray meets a surface.
+pub struct Hit {
+    pub distance: f32,
+    pub normal: Vec3,
+}
+
 pub trait World {
     fn body_count(&self) -> usize;
 
@@ -20,6 +26,9 @@ pub trait World {
     fn motion(&self, body: usize) -> Motion {
         Motion::of(&self.capture(body))
     }
+
+    /// The first fixed block within `reach` of `origin`, along the unit vector `direction`.
+    fn cast_at_scenery(&self, origin: Vec3, direction: Vec3, reach: f32) -> Option<Hit>;
 
     /// Adds to a rigid body's velocities, and wakes it.
     fn add_velocities(&mut self, body: usize, linear: Vec3, angular: Vec3);

@@ -9,7 +9,7 @@ mod input;
 mod interface;
 
 pub use input::Input;
-pub use interface::World;
+pub use interface::{Hit, World};
 
 use super::layout::Layout;
 

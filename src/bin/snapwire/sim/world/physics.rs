@@ -11,8 +11,8 @@ use snapwire::{MoverNetState, NetState, NetworkApplyContext, Payload, Receiver, 
 use super::engine::control::{CharacterAutostep, CharacterLength, KinematicCharacterController};
 use super::engine::math::rotation_from_angle;
 use super::engine::prelude::{
-    CoefficientCombineRule, ColliderBuilder, PhysicsWorld, RigidBody, RigidBodyBuilder, RigidBodyHandle,
-    RigidBodyType, SharedShape,
+    CoefficientCombineRule, ColliderBuilder, PhysicsWorld, QueryFilter, Ray, RigidBody, RigidBodyBuilder,
+    RigidBodyHandle, RigidBodyType, SharedShape,
 };
 use super::{Character, Space, angular, cuboid, facing, joint, vector};
 use crate::sim::corrector::{self, Corrector};
@@ -20,7 +20,7 @@ use crate::sim::layout::{BodySpec, Drive, Joint, Layout, Shape};
 use crate::sim::motion::{Embedded, Pose};
 use crate::sim::observe::{Correction, Seen};
 use crate::sim::time::{DT, TICK};
-use crate::sim::world::{Input, World};
+use crate::sim::world::{Hit, Input, World};
 
 const WALKING_SPEED: f32 = 4.0;
 const CROUCHING_SPEED: f32 = 2.0;
@@ -198,6 +198,12 @@ impl World for Physics {
             Actor::Rigid(handle) => capture_rigid_body(&self.engine.bodies[*handle]).into(),
             Actor::Walker(walker) => capture_mover(&walker.character).into(),
         }
+    }
+
+    fn cast_at_scenery(&self, origin: Vec3, direction: Vec3, reach: f32) -> Option<Hit> {
+        let ray = Ray::new(vector(origin), vector(direction));
+        let (_, hit) = self.engine.cast_ray_and_get_normal(&ray, reach, true, QueryFilter::only_fixed())?;
+        Some(Hit { distance: hit.time_of_impact, normal: Space::lift(hit.normal.into()) })
     }
 
     fn add_velocities(&mut self, body: usize, linear: Vec3, spin: Vec3) {
