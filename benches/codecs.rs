@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use snapwire::json::{Item, Message, Reader, write_state};
 use snapwire::{Config, Profile};
 
-use lab::{Batch, Conditions, Score, Script, Trial};
+use lab::{Batch, Conditions, Score, Script, Settings, Trial};
 
 struct Scene {
     name: &'static str,
@@ -71,7 +71,14 @@ fn read<'a>(reader: &'a mut Reader, line: &str) -> &'a [Item] {
 
 fn trials() -> Vec<Box<dyn Trial>> {
     let conditions = Conditions { ack_delay: Duration::from_millis(100), loss_percent: 0.0, seed: 1 };
-    lab::trials(Config::default().with_nonce(conditions.nonce()), Profile::default(), conditions, 1)
+    let profile = Profile::default();
+    lab::trials(&Settings {
+        profile,
+        binary: Config::binary(profile).with_nonce(conditions.nonce()),
+        binary_v2: Config::binary_v2(profile).with_nonce(conditions.nonce()),
+        conditions,
+        timings: 1,
+    })
 }
 
 fn codecs(criterion: &mut Criterion, scene: &Scene) {

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fail if the binary format has grown by more than 2% on a built-in scene."""
+"""Fail if a version of the binary format has grown by more than 2% on a built-in scene."""
 
 import argparse
 import json
@@ -10,7 +10,8 @@ from pathlib import Path
 
 TABLE = Path(__file__).with_name("sizes.json")
 ALLOWED_GROWTH = 0.02
-SCENES = ["balls", "cubes", "debris", "pit2d", "platforms", "ragdolls", "stack", "walkers"]
+SCENES = ["balls", "cars", "cubes", "debris", "pit2d", "platforms", "ragdolls", "stack", "walkers"]
+VERSIONS = ["v1", "v2"]
 PROFILES = {
     "default": {"position": 0.001, "rotation": 0.001, "linear_velocity": 0.01, "angular_velocity": 0.01},
     "half": {"position": 0.001, "rotation": 0.001, "linear_velocity": "f16", "angular_velocity": "f16"},
@@ -19,25 +20,18 @@ PROFILES = {
 
 
 def measure(snapwire: str, folder: Path) -> dict[str, float]:
-    """Bytes per update, headers included, by scene and profile."""
+    """Bytes per update, headers included, by scene, profile and version."""
     trace, profile, recording = folder / "trace.jsonl", folder / "profile.json", folder / "recording"
     sizes = {}
     for scene in SCENES:
         subprocess.run([snapwire, "record", "--scene", scene, str(trace)], check=True)
         for name, steps in PROFILES.items():
             profile.write_text(json.dumps(steps))
-            encode = [
-                snapwire,
-                "encode",
-                str(trace),
-                "-o",
-                str(recording),
-                "--profile",
-                str(profile),
-                "--json",
-            ]
-            totals = json.loads(subprocess.check_output(encode))
-            sizes[f"{scene}/{name}"] = round(totals["bytes"] / totals["updates"], 3)
+            for version in VERSIONS:
+                options = ["--profile", str(profile), "--format", version, "--json"]
+                output = subprocess.check_output([snapwire, "encode", trace, "-o", recording, *options])
+                totals = json.loads(output)
+                sizes[f"{scene}/{name}/{version}"] = round(totals["bytes"] / totals["updates"], 3)
     return sizes
 
 
@@ -53,10 +47,10 @@ def main() -> int:
 
     stored = json.loads(TABLE.read_text())
     if stored.keys() != sizes.keys():
-        sys.exit(f"{TABLE.name} lists other scenes or profiles; run this with --rewrite")
+        sys.exit(f"{TABLE.name} lists other scenes, profiles or versions; run this with --rewrite")
     growth = {case: size / stored[case] - 1 for case, size in sizes.items()}
     for case, size in sizes.items():
-        print(f"{case:18}{size:7.3f} bytes per update, {growth[case]:+.1%}")
+        print(f"{case:22}{size:7.3f} bytes per update, {growth[case]:+.1%}")
     grown = [case for case in sizes if growth[case] > ALLOWED_GROWTH]
     if grown:
         print(

@@ -17,7 +17,7 @@ def main(picture: str) -> None:
     axes = figure.add_subplot(xscale="log", yscale="log")
     for name, score in codecs.items():
         point = (score["encode_ns"] + score["decode_ns"], score["bytes_per_update"])
-        axes.scatter(*point, color="tab:orange" if name == "binary" else "tab:blue", zorder=2)
+        axes.scatter(*point, color="tab:orange" if name.startswith("binary") else "tab:blue", zorder=2)
         axes.annotate(name, point, xytext=(6, 5), textcoords="offset points")
     axes.set_xlabel("ns per update, encoding and decoding")
     axes.set_ylabel("bytes per update")

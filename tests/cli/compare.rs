@@ -1,6 +1,7 @@
 use crate::support::{Folder, trace};
 
-const CODECS: [&str; 6] = ["json", "json+zstd", "bitcode", "bitcode-delta", "bitcode-delta+zstd", "binary"];
+const CODECS: [&str; 7] =
+    ["json", "json+zstd", "bitcode", "bitcode-delta", "bitcode-delta+zstd", "binary", "binary-v2"];
 
 #[test]
 fn every_codec_decodes_a_scene_within_its_bounds_and_binary_is_smallest() {
@@ -23,7 +24,9 @@ fn every_codec_decodes_a_scene_within_its_bounds_and_binary_is_smallest() {
         }
     }
     let sizes = CODECS.map(|name| codecs[name]["bytes_per_update"].as_f64().unwrap());
-    assert!(sizes.is_sorted_by(|a, b| a > b), "{sizes:?}");
+    let [rivals @ .., v1, v2] = sizes;
+    assert!(rivals.is_sorted_by(|a, b| a > b) && rivals.iter().all(|&size| size > v1.max(v2)), "{sizes:?}");
+    assert_eq!(codecs["binary-v2"]["bytes"], folder.json("encode trace -o recording --format v2")["bytes"]);
     assert_eq!(codecs["binary"]["bytes"], folder.json("encode trace -o recording")["bytes"]);
 }
 

@@ -1,11 +1,12 @@
 use serde_json::{Value, json};
 
-use crate::support::{Folder, item, items, line, trace};
+use crate::support::{FORMATS, Folder, item, items, line, trace};
 
 fn assert_comes_back(trace: &str) -> String {
-    let decoded = Folder::with_trace(trace).round_trip("");
-    assert_eq!(items(&decoded), items(trace));
-    decoded
+    let [v1, v2] = FORMATS.map(|format| Folder::with_trace(trace).round_trip(format));
+    assert_eq!(items(&v1), items(trace));
+    assert_eq!(v2, v1);
+    v1
 }
 
 #[test]
@@ -57,11 +58,14 @@ fn an_entity_that_changes_owner_is_never_gone_until_the_trace_says_so() {
 #[test]
 fn under_loss_what_arrives_is_right_the_end_is_repaired_and_the_seed_decides() {
     let (folder, sent) = (Folder::with_trace(trace(60, 1.0)), items(&trace(60, 1.0)));
-    let [first, again, other] = [1, 1, 2].map(|seed| folder.round_trip(&format!("--loss 60 --seed {seed}")));
-    assert!(first == again && first != other);
-    for decoded in [items(&first), items(&other)] {
-        assert!(decoded.len() < sent.len() * 2 / 3 && decoded.iter().all(|item| sent.contains(item)));
-        assert!(decoded.ends_with(&sent[sent.len() - 4..]));
+    for format in FORMATS {
+        let [first, again, other] =
+            [1, 1, 2].map(|seed| folder.round_trip(&format!("{format} --loss 60 --seed {seed}")));
+        assert!(first == again && first != other);
+        for decoded in [items(&first), items(&other)] {
+            assert!(decoded.len() < sent.len() * 2 / 3 && decoded.iter().all(|item| sent.contains(item)));
+            assert!(decoded.ends_with(&sent[sent.len() - 4..]));
+        }
     }
 }
 

@@ -4,6 +4,8 @@ use std::process::{Command, Output};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+pub const FORMATS: [&str; 2] = ["--format v1", "--format v2"];
+
 /// A scratch folder to run the command in.
 pub struct Folder(TempDir);
 

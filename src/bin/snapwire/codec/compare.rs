@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::{Serialize, Serializer};
-use snapwire::Profile;
 use snapwire::json::Item;
+use snapwire::{Config, Profile};
 
-use super::lab::{Batch, Score, Script, Trial, WorstError, trials};
+use super::lab::{Batch, Score, Script, Settings, Trial, WorstError, trials};
 use super::options::{StreamOptions, note_backward_time};
 use crate::{input, output, sim, trace};
 
@@ -60,8 +60,14 @@ struct Figures {
 impl Compare {
     pub fn run(self) -> Result<()> {
         let source = self.trace.as_deref().map_or_else(|| format!("{SCENE} (simulated)"), input::name);
-        let ((profile, config), conditions) = (self.options.binary()?, self.options.conditions());
-        let trials = trials(config, profile, conditions, TIMINGS);
+        let (profile, conditions) = (self.options.read_profile()?, self.options.conditions());
+        let trials = trials(&Settings {
+            profile,
+            binary: self.options.configure(Config::binary(profile))?,
+            binary_v2: self.options.configure(Config::binary_v2(profile))?,
+            conditions,
+            timings: TIMINGS,
+        });
         let mut contest =
             Contest { source: &source, script: Script::default(), batch: Batch::default(), trials };
         if let Some(path) = &self.trace {

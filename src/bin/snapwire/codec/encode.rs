@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use snapwire::Config;
 use snapwire::recording::{Header, Record, Writer};
 
 use super::lab::{Loopback, Script, Stream};
@@ -18,8 +19,20 @@ pub struct Encode {
     /// The recording to write, or - for standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// The format of the packets
+    #[arg(long, default_value = "binary")]
+    format: Format,
     #[command(flatten)]
     options: StreamOptions,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// Version 1 of the binary format
+    #[value(alias = "v1")]
+    Binary,
+    /// Version 2 of the binary format
+    V2,
 }
 
 #[derive(serde::Serialize)]
@@ -40,7 +53,11 @@ struct Recorder {
 
 impl Encode {
     pub fn run(self) -> Result<()> {
-        let (source, (profile, config)) = (input::name(&self.trace), self.options.binary()?);
+        let (source, profile) = (input::name(&self.trace), self.options.read_profile()?);
+        let config = self.options.configure(match self.format {
+            Format::Binary => Config::binary(profile),
+            Format::V2 => Config::binary_v2(profile),
+        })?;
         output::ensure_distinct(&self.trace, &self.output)?;
         let mut pending = Vec::new();
         let writer = Writer::new(&Header::new(Some(profile)), &mut pending);

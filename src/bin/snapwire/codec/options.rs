@@ -39,13 +39,16 @@ impl StreamOptions {
         Conditions { ack_delay: self.ack_delay, loss_percent: self.loss, seed: self.seed }
     }
 
-    /// The profile, and the configuration of a binary stream with it.
-    pub fn binary(&self) -> Result<(Profile, Config)> {
-        let profile = input::read_profile(self.profile.as_deref())?;
-        let config = Config::binary(profile).with_mtu(self.mtu).with_nonce(self.conditions().nonce());
+    pub fn read_profile(&self) -> Result<Profile> {
+        input::read_profile(self.profile.as_deref())
+    }
+
+    /// Applies the options to the configuration of a binary stream.
+    pub fn configure(&self, config: Config) -> Result<Config> {
+        let config = config.with_mtu(self.mtu).with_nonce(self.conditions().nonce());
         // A bad setting is refused here, or it would be blamed on the first line of the trace.
         Sender::new("", &config)?;
-        Ok((profile, config))
+        Ok(config)
     }
 }
 

@@ -22,8 +22,13 @@ const TYPICAL_RADIUS: f64 = 0.25;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
+    /// Short-key JSON
     Json,
+    /// Version 1 of the binary format
+    #[value(alias = "v1")]
     Binary,
+    /// Version 2 of the binary format
+    V2,
 }
 
 #[derive(clap::Args)]
@@ -102,6 +107,7 @@ impl Setup {
         let profile = read_profile(self.profile.as_deref())?;
         let mut config = match self.format {
             Format::Binary => Config::binary(profile),
+            Format::V2 => Config::binary_v2(profile),
             Format::Json if self.profile.is_some() => Config::json().with_rounding(profile),
             Format::Json => Config::json(),
         };

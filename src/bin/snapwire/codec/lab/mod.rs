@@ -17,4 +17,4 @@ pub use accuracy::WorstError;
 pub use loopback::{Conditions, Loopback};
 pub use script::{MAX_OWNERS, Script};
 pub use stream::Stream;
-pub use trial::{Batch, Score, Trial, trials};
+pub use trial::{Batch, Score, Settings, Trial, trials};

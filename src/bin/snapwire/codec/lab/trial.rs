@@ -47,29 +47,38 @@ pub trait Trial {
     fn score(&self) -> Score;
 }
 
-/// A trial of each codec. `binary` is the stream's configuration, and `twins` how often each batch is
-/// timed; the shortest time counts.
-pub fn trials(binary: Config, profile: Profile, conditions: Conditions, twins: usize) -> Vec<Box<dyn Trial>> {
-    fn of<C: Codec + 'static>(
-        name: &'static str,
-        codec: C,
-        conditions: Conditions,
-        twins: usize,
-    ) -> Box<dyn Trial> {
-        let twins = (0..twins).map(|_| (Vec::new(), Vec::new())).collect();
-        let loopback = Loopback::new(codec, conditions);
+/// What the codecs are compared at.
+pub struct Settings {
+    pub profile: Profile,
+    /// The library's stream in each version of the binary format.
+    pub binary: Config,
+    pub binary_v2: Config,
+    pub conditions: Conditions,
+    /// How often each batch is timed. The shortest time counts.
+    pub timings: usize,
+}
+
+/// A trial of each codec.
+pub fn trials(settings: &Settings) -> Vec<Box<dyn Trial>> {
+    // Large packets are to the advantage of JSON and of zstd.
+    let json = || Stream(Config::json().with_mtu(MAX_PACKET_BYTES).with_nonce(settings.conditions.nonce()));
+    vec![
+        settings.trial("json", json()),
+        settings.trial("json+zstd", Compressed(json())),
+        settings.trial("bitcode", Plain::default()),
+        settings.trial("bitcode-delta", Delta(settings.profile)),
+        settings.trial("bitcode-delta+zstd", Compressed(Delta(settings.profile))),
+        settings.trial("binary", Stream(settings.binary.clone())),
+        settings.trial("binary-v2", Stream(settings.binary_v2.clone())),
+    ]
+}
+
+impl Settings {
+    fn trial<C: Codec + 'static>(&self, name: &'static str, codec: C) -> Box<dyn Trial> {
+        let twins = (0..self.timings).map(|_| (Vec::new(), Vec::new())).collect();
+        let loopback = Loopback::new(codec, self.conditions);
         Box::new(Timed { name, loopback, accuracy: Accuracy::default(), twins, times: [Duration::ZERO; 2] })
     }
-    // Large packets are to the advantage of JSON and of zstd.
-    let json = || Stream(Config::json().with_mtu(MAX_PACKET_BYTES).with_nonce(conditions.nonce()));
-    vec![
-        of("json", json(), conditions, twins),
-        of("json+zstd", Compressed(json()), conditions, twins),
-        of("bitcode", Plain::default(), conditions, twins),
-        of("bitcode-delta", Delta(profile), conditions, twins),
-        of("bitcode-delta+zstd", Compressed(Delta(profile)), conditions, twins),
-        of("binary", Stream(binary), conditions, twins),
-    ]
 }
 
 impl Batch {
