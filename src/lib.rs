@@ -14,6 +14,15 @@ mod state;
 mod stream;
 mod world;
 
+/// The game's own values on entities, such as health.
+///
+#[doc = include_str!("../docs/fields.md")]
+pub mod fields {
+    pub use crate::state::fields::{
+        Declaration, FieldError, FieldSet, FieldType, Fields, Key, Kind, Lookup, Schema, SchemaError, Value,
+    };
+}
+
 pub use bytes::Bytes;
 pub use format::json;
 pub use state::{

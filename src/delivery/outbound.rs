@@ -40,6 +40,8 @@ pub(crate) enum Verdict<'a> {
 #[derive(Debug)]
 pub(crate) struct Outbound {
     pub nonce: u32,
+    /// What the application calls the peer, if it has said.
+    pub peer_name: Option<Box<str>>,
     pub partner: Option<Partner>,
     first_sequence: u64,
     /// The newest packet that the partner has claimed.
@@ -55,6 +57,7 @@ impl Outbound {
     pub fn new(nonce: u32, first_sequence: u64) -> Self {
         Self {
             nonce,
+            peer_name: None,
             partner: None,
             first_sequence,
             highest_acked: None,
@@ -81,6 +84,7 @@ impl Outbound {
         let recent_restarts =
             (self.recent_restarts.saturating_sub(forgiven) + 1).min(RESTART_WAITS.len() - 1);
         *self = Self {
+            peer_name: self.peer_name.take(),
             heard_at: self.heard_at,
             recent_restarts,
             restart_allowed_at: now + Duration::from_millis(RESTART_WAITS[recent_restarts]),

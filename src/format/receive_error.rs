@@ -1,5 +1,6 @@
 use super::json;
 use super::packet_error::PacketError;
+use crate::state::fields::SchemaError;
 
 /// The format of a stream's packets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +30,9 @@ pub enum ReceiveError {
         Format::Json => "JSON",
     })]
     WrongFormat(Format),
+    /// The stream declares one of the game's fields otherwise than this end does.
+    #[error(transparent)]
+    Schema(#[from] SchemaError),
     /// The packet is for the other end of a stream; see [`Recipient`](crate::Recipient).
     #[error("the packet is meant for the other end of a stream")]
     WrongRecipient,

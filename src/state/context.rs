@@ -34,6 +34,11 @@ pub(crate) struct Cadence {
     pub deviation: f32,
 }
 
+impl Cadence {
+    /// How many deviations of the lateness playback allows for by default.
+    pub const JITTER_MARGIN: f32 = 2.5;
+}
+
 impl NetworkApplyContext {
     /// A context with the default tuning that neither snaps nor coasts.
     pub fn new(age: Duration, dt: Duration) -> Self {

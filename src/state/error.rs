@@ -98,6 +98,21 @@ pub enum Problem {
         /// The most that fits.
         limit: usize,
     },
+    /// Not of the kind that the game's field was declared with.
+    #[error("is not {expected}")]
+    WrongType {
+        /// What it has to be.
+        expected: &'static str,
+    },
+    /// The schema has no such field.
+    #[error("is not declared")]
+    Undeclared,
+    /// The entity's data has a key with the name of one of the game's fields.
+    #[error("is declared, so it cannot be a key of the entity's data")]
+    AlsoInData,
+    /// The entity would have both fields and data that they cannot be keys of.
+    #[error("cannot go beside data that is not a JSON object")]
+    BesideOpaqueData,
 }
 
 /// A setting that was refused.

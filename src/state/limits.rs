@@ -12,5 +12,17 @@ pub const MAX_JSON_DEPTH: usize = 32;
 /// The largest packet that is read or written, in bytes.
 pub const MAX_PACKET_BYTES: usize = 65_535;
 
+/// The most fields in a [`Schema`](crate::fields::Schema).
+pub const MAX_FIELDS: usize = 64;
+
+/// The longest name of a field, in bytes of UTF-8.
+pub const MAX_FIELD_NAME_BYTES: usize = 64;
+
+/// The longest string or run of bytes in a field.
+pub const MAX_FIELD_BYTES: usize = 255;
+
+/// The largest magnitude of an integer field: the largest integer that JavaScript reads exactly.
+pub const MAX_FIELD_INTEGER: i64 = (1 << 53) - 1;
+
 /// The highest ownership epoch: the largest integer that JavaScript reads exactly.
 pub const MAX_EPOCH: i64 = (1 << 53) - 1;

@@ -5,6 +5,7 @@ mod body;
 mod context;
 mod dim;
 mod error;
+pub(crate) mod fields;
 mod id;
 pub mod limits;
 pub(crate) mod math;

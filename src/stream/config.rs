@@ -1,6 +1,7 @@
 use std::hash::{BuildHasher, RandomState};
 
 use crate::format::Format;
+use crate::state::fields::Schema;
 use crate::state::limits::MAX_PACKET_BYTES;
 use crate::state::{CorrectionTuning, Profile, SettingError};
 
@@ -21,6 +22,8 @@ const DEFAULT_MAX_ENTITIES: usize = 1 << 17;
 pub struct Config {
     pub(crate) format: Format,
     pub(crate) profile: Option<Profile>,
+    /// Never an empty one.
+    pub(crate) fields: Option<Schema>,
     pub(crate) mtu: usize,
     pub(crate) send_rate: Option<f32>,
     pub(crate) budget: Option<u32>,
@@ -57,6 +60,7 @@ impl Config {
         Self {
             format: Format::Json,
             profile: None,
+            fields: None,
             mtu: 1200,
             send_rate: None,
             budget: None,
@@ -75,6 +79,14 @@ impl Config {
     #[must_use]
     pub fn with_rounding(self, profile: Profile) -> Self {
         Self { profile: Some(profile), ..self }
+    }
+
+    /// Declares the game's own [fields](crate::fields), in any format.
+    ///
+    /// Version 2 carries the schema. A receiver without one adopts it, and one with another refuses the stream.
+    #[must_use]
+    pub fn with_fields(self, schema: Schema) -> Self {
+        Self { fields: Some(schema).filter(|schema| !schema.fields().is_empty()), ..self }
     }
 
     /// The largest packet to send, from 400 to 65,535 bytes. The default is 1,200.
@@ -179,6 +191,11 @@ impl Config {
     /// The profile; none for JSON that is not rounded.
     pub fn profile(&self) -> Option<Profile> {
         self.profile
+    }
+
+    /// The game's fields, if any are declared.
+    pub fn fields(&self) -> Option<&Schema> {
+        self.fields.as_ref()
     }
 
     pub(crate) fn check(&self) -> Result<(), SettingError> {

@@ -1,3 +1,4 @@
+use crate::state::fields::FieldError;
 use crate::state::{SettingError, StateError};
 
 /// Why a [`Sender`](crate::Sender) refused a call. It is left as it was.
@@ -7,6 +8,9 @@ pub enum SendError {
     /// One of an entity's values cannot be sent.
     #[error(transparent)]
     State(#[from] StateError),
+    /// One of the game's fields cannot be set.
+    #[error(transparent)]
+    Field(#[from] FieldError),
     /// A setting is out of range.
     #[error(transparent)]
     Setting(#[from] SettingError),

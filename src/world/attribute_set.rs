@@ -36,6 +36,10 @@ impl AttributeSet {
         Self::from_fn(|field| differs[field])
     }
 
+    pub fn with(self, field: usize) -> Self {
+        Self(self.0 | 1 << field)
+    }
+
     pub fn contains(self, field: usize) -> bool {
         self.0 >> field & 1 == 1
     }

@@ -6,7 +6,9 @@
 use std::collections::HashMap;
 
 use super::attribute_set::AttributeSet;
+use super::entity_fields::EntityFields;
 use super::interest::Visibility;
+use crate::state::fields::{Declaration, Schema, Stored};
 use crate::state::{Attributes, EntityId, Field, InputTrail, Payload, Problem, Slots, StateError, Timestamp};
 
 /// What every update reads of an entity.
@@ -20,6 +22,8 @@ pub(crate) struct Status {
     pub priority: f32,
     pub visibility: Visibility,
     pub has_parent: bool,
+    /// Whether one of the game's fields was ever set.
+    pub has_fields: bool,
 }
 
 /// What most updates leave alone.
@@ -31,6 +35,7 @@ pub(crate) struct Details {
     pub inputs: InputTrail,
     /// The round in which each of the earlier inputs was set.
     input_rounds: Vec<u64>,
+    pub fields: Option<Box<EntityFields>>,
 }
 
 /// All of an entity that takes space in a packet, besides its state.
@@ -41,6 +46,8 @@ pub(crate) struct Description<'a> {
     pub name: &'a str,
     pub attributes: &'a Attributes,
     pub inputs: &'a InputTrail,
+    /// The most that the game's fields add.
+    pub field_bytes: usize,
 }
 
 #[derive(Debug)]
@@ -72,12 +79,25 @@ impl Details {
         AttributeSet::from_fn(|field| self.field_rounds[field] > round)
     }
 
+    /// The attributes for a peer whose format has the game's fields as keys of the data.
+    #[inline]
+    pub fn attributes_with_fields(&self, peer: Option<&str>) -> &Attributes {
+        self.fields.as_ref().map_or(&self.attributes, |fields| fields.merged_for(peer, &self.attributes))
+    }
+
+    pub fn field_bytes(&self) -> usize {
+        self.fields.as_ref().map_or(0, |fields| fields.size_bound)
+    }
+
+    pub fn describe<'a>(&'a self, sender: &'a str) -> Description<'a> {
+        let Self { name, attributes, inputs, .. } = self;
+        Description { sender, name, attributes, inputs, field_bytes: self.field_bytes() }
+    }
+
     /// Earlier inputs are only insurance, so they give way to whatever has to fit.
     fn trim_inputs(&mut self, sender: &str, fits: impl Fn(Description) -> bool) {
-        while let Self { name, attributes, inputs, .. } = &*self
-            && !inputs.earlier.is_empty()
-            && (inputs.earlier.len() > InputTrail::MAX_EARLIER
-                || !fits(Description { sender, name, attributes, inputs }))
+        while !self.inputs.earlier.is_empty()
+            && (self.inputs.earlier.len() > InputTrail::MAX_EARLIER || !fits(self.describe(sender)))
         {
             self.inputs.earlier.remove(0);
             self.input_rounds.remove(0);
@@ -225,6 +245,7 @@ impl World {
                     name,
                     attributes,
                     inputs: &InputTrail { count, earlier: Vec::new() },
+                    field_bytes: details.field_bytes(),
                 })
             })
             .map_err(|fault| StateError::new(name, fault))?;
@@ -236,6 +257,9 @@ impl World {
             details.input_rounds.push(details.field_rounds[AttributeSet::INPUT]);
         }
         details.attributes.copy_from(attributes);
+        if let Some(fields) = &mut details.fields {
+            fields.note_attributes(attributes, self.round);
+        }
         details.trim_inputs(sender, |entity| check_size(entity).is_ok());
         for field in (0..AttributeSet::COUNT).filter(|&field| fields.contains(field)) {
             details.field_rounds[field] = self.round;
@@ -248,6 +272,35 @@ impl World {
         }
         self.touch(index);
         Ok(())
+    }
+
+    /// The game's fields of an entity. For one that has none, this reads only its status.
+    #[inline(always)]
+    pub fn fields(&self, index: u32) -> Option<&EntityFields> {
+        if self.status[index as usize].has_fields {
+            self.details[index as usize].fields.as_deref()
+        } else {
+            None
+        }
+    }
+
+    /// Gives one of the game's fields another value, which the caller has checked.
+    #[inline]
+    pub fn put_field(&mut self, index: u32, schema: &Schema, field: &Declaration, value: Option<Stored>) {
+        let Details { fields, attributes, .. } = &mut self.details[index as usize];
+        let fields = fields.get_or_insert_with(|| Box::new(EntityFields::new(schema, attributes)));
+        fields.put(field, value, self.round);
+        self.status[index as usize].has_fields = true;
+        self.touch(index);
+    }
+
+    /// Notes the most that an entity's fields now add to it, and drops the earlier inputs that no longer fit.
+    pub fn set_field_bytes(&mut self, index: u32, bytes: usize, fits: impl Fn(Description) -> bool) {
+        let details = &mut self.details[index as usize];
+        if let Some(fields) = &mut details.fields {
+            fields.size_bound = bytes;
+        }
+        details.trim_inputs(&self.name, fits);
     }
 
     /// Has an entity sent again in this round, so that a state which is set in it counts even if it is the same.

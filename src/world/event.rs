@@ -1,3 +1,4 @@
+use crate::state::fields::FieldSet;
 use crate::state::{EntityId, Payload};
 
 /// Something that a packet changed besides states and attributes.
@@ -24,6 +25,14 @@ pub enum Event {
         id: EntityId,
         /// The new input; none is neutral.
         input: Option<Payload>,
+    },
+    /// Some of the game's [fields](crate::fields) of an entity were set, changed or unset.
+    #[non_exhaustive]
+    Fields {
+        /// The entity.
+        id: EntityId,
+        /// Those that differ from before.
+        changed: FieldSet,
     },
     /// The stream began anew, because one of its ends restarted. Every entity is removed next, and those
     /// that the sender still has are spawned again.

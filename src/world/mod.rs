@@ -2,11 +2,13 @@
 
 mod attribute_set;
 mod entities;
+mod entity_fields;
 mod event;
 mod grid;
 mod interest;
 mod locator;
 mod relevance;
+mod replica_fields;
 mod replicas;
 mod tombstones;
 mod view;

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::event::{Event, RemovalReason};
+use super::replica_fields::ReplicaFields;
+use crate::state::fields::{FieldError, FieldFault, Row, Schema, Values, split_data};
 use crate::state::{
     Attributes, CorrectionTuning, EntityId, InputTrail, NetState, Slots, Timestamp, grow_slowly,
 };
@@ -52,6 +54,13 @@ pub(crate) struct Details {
     pub attributes: Attributes,
     input_count: Option<u16>,
     pub tuning: Option<CorrectionTuning>,
+    pub fields: Option<Box<ReplicaFields>>,
+}
+
+impl Details {
+    fn field_bytes(&self) -> usize {
+        self.fields.as_ref().map_or(0, |fields| fields.bytes_held())
+    }
 }
 
 impl Replica {
@@ -62,7 +71,9 @@ impl Replica {
     }
 
     pub fn bytes(&self) -> usize {
-        Self::bytes_for(&self.details.name) + attribute_bytes(&self.details.attributes)
+        Self::bytes_for(&self.details.name)
+            + attribute_bytes(&self.details.attributes)
+            + self.details.field_bytes()
     }
 
     #[inline(always)]
@@ -87,9 +98,23 @@ pub(crate) struct Replicas {
     /// What the last packet did.
     pub events: Vec<Event>,
     pub updated: Vec<EntityId>,
+    pub refused_fields: Vec<FieldError>,
+    /// The game's fields as this end declares them, and as the stream does if this end does not.
+    pub declared_schema: Option<Schema>,
+    pub adopted_schema: Option<Schema>,
+    /// Where fields are read from data, kept so that they allocate nothing.
+    field_draft: Values,
 }
 
 impl Replicas {
+    pub fn new(declared_schema: Option<Schema>) -> Self {
+        Self { declared_schema, ..Self::default() }
+    }
+
+    pub fn schema(&self) -> Option<&Schema> {
+        self.declared_schema.as_ref().or(self.adopted_schema.as_ref())
+    }
+
     pub fn len(&self) -> usize {
         self.names.len()
     }
@@ -124,8 +149,14 @@ impl Replicas {
         }
         self.bytes += Replica::bytes_for(&name);
         self.names.insert(name.clone(), id);
-        let details =
-            Details { name, incarnation, attributes: Attributes::default(), input_count: None, tuning: None };
+        let details = Details {
+            name,
+            incarnation,
+            attributes: Attributes::default(),
+            input_count: None,
+            tuning: None,
+            fields: None,
+        };
         let (state, time) = (NetState::Empty, Timestamp::ZERO);
         let details = Box::new(details);
         self.slots[id.index()] = Some(Replica {
@@ -211,6 +242,61 @@ impl Replicas {
         let latest = Some(latest).filter(|latest| new > 0 || **latest != before);
         self.events
             .extend(missed.iter().chain(latest).map(|input| Event::Input { id, input: input.clone() }));
+    }
+
+    /// Gives an entity the fields that it had at a time on the sender's clock.
+    pub fn set_fields(&mut self, id: EntityId, schema: &Schema, time: Timestamp, row: Row) {
+        let Some(replica) = self.slots[id.index()].as_mut().filter(|replica| replica.id == id) else {
+            return;
+        };
+        let details = &mut *replica.details;
+        if details.fields.is_none() && row.set.is_empty() {
+            return;
+        }
+        self.bytes -= details.field_bytes();
+        let fields = details.fields.get_or_insert_with(|| Box::new(ReplicaFields::new(schema)));
+        let changed = fields.timeline.record(time, row);
+        self.bytes += details.field_bytes();
+        if !changed.is_empty() {
+            self.events.push(Event::Fields { id, changed });
+        }
+    }
+
+    /// Takes the declared fields out of data that has just been replaced, by a format that has them as its keys.
+    #[inline]
+    pub fn lift_fields(&mut self, id: EntityId, time: Timestamp) {
+        if let Some(schema) = self.declared_schema.take() {
+            self.split_fields(id, &schema, time);
+            self.declared_schema = Some(schema);
+        }
+    }
+
+    fn split_fields(&mut self, id: EntityId, schema: &Schema, time: Timestamp) {
+        let Some(replica) = self.slots[id.index()].as_ref().filter(|replica| replica.id == id) else {
+            return;
+        };
+        let Details { name, attributes, fields, .. } = &*replica.details;
+        let source = attributes.data.clone();
+        let rest = match fields {
+            None if source.is_none() => return,
+            Some(fields) if fields.source == source => fields.rest.clone(),
+            _ => {
+                let mut draft = std::mem::take(&mut self.field_draft);
+                draft.reset(schema, fields.as_ref().map_or(Row::default(), |it| it.timeline.latest()));
+                let refuse = |fault: FieldFault| self.refused_fields.push(fault.of(name));
+                let rest = split_data(schema, source.as_ref(), &mut draft, refuse);
+                self.set_fields(id, schema, time, draft.row());
+                self.field_draft = draft;
+                rest
+            }
+        };
+        let Some(replica) = &mut self.slots[id.index()] else { return };
+        self.bytes -= replica.bytes();
+        if let Some(fields) = &mut replica.details.fields {
+            (fields.source, fields.rest) = (source, rest.clone());
+        }
+        replica.details.attributes.data = rest;
+        self.bytes += replica.bytes();
     }
 
     /// Has a replica corrected for a while, although it is at rest. Returns whether it exists.

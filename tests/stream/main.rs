@@ -8,6 +8,7 @@ mod chaos;
 mod clock;
 mod clock_changes;
 mod congestion;
+mod fields;
 mod foreign_peer;
 mod input;
 mod lifecycle;

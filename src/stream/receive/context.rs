@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::cadence::CadenceMeter;
 use super::entity::Entity;
 use crate::delivery::Inbound;
-use crate::state::{CorrectionTuning, NetworkApplyContext, Timestamp};
+use crate::state::fields::Playback;
+use crate::state::{Cadence, CorrectionTuning, NetworkApplyContext, Timestamp};
 use crate::world::Replica;
 
 /// Input goes neutral once its stream has been silent for this long.
@@ -31,18 +32,27 @@ pub(super) struct Moment {
     silence: Duration,
     is_silent: bool,
     is_foreign: bool,
+    pub playback: Option<Playback>,
 }
 
 impl Moment {
-    pub fn new(inbound: &Inbound, now: Timestamp, dt: Duration, default_tuning: CorrectionTuning) -> Self {
+    pub fn new(
+        inbound: &Inbound,
+        now: Timestamp,
+        dt: Duration,
+        default_tuning: CorrectionTuning,
+        cadence: Option<Cadence>,
+    ) -> Self {
+        let remote_now = inbound.clock.to_remote(now);
         Self {
             now,
-            remote_now: inbound.clock.to_remote(now),
+            remote_now,
             dt,
             default_tuning,
             silence: inbound.silence(now),
             is_silent: is_silent(inbound, now),
             is_foreign: inbound.current.is_none(),
+            playback: cadence.map(|cadence| Playback::behind(remote_now, cadence)),
         }
     }
 
@@ -64,7 +74,7 @@ impl Moment {
             captured_at: Some(replica.captured_at),
             cadence: cadence.current(),
         };
-        (Entity { replica, is_silent: self.is_silent }, context)
+        (Entity { replica, is_silent: self.is_silent, playback: self.playback }, context)
     }
 
     /// The time since a replica's state was known to be current, which tells three silences apart.

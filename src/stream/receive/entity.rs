@@ -1,3 +1,4 @@
+use crate::state::fields::{Fields, Playback};
 use crate::state::{
     Attributes, Dim, EntityId, MoverNetState, NetState, Payload, RigidBodyNetState, Timestamp,
 };
@@ -8,6 +9,7 @@ use crate::world::Replica;
 pub struct Entity<'a> {
     pub(super) replica: &'a Replica,
     pub(super) is_silent: bool,
+    pub(super) playback: Option<Playback>,
 }
 
 impl<'a> Entity<'a> {
@@ -39,6 +41,13 @@ impl<'a> Entity<'a> {
     /// Its latest attributes.
     pub fn attributes(self) -> &'a Attributes {
         &self.replica.details.attributes
+    }
+
+    /// The game's own [fields](crate::fields) of it.
+    #[inline]
+    pub fn fields(self) -> Fields<'a> {
+        let fields = self.replica.details.fields.as_ref();
+        fields.map_or(Fields::default(), |fields| Fields::replicated(&fields.timeline, self.playback))
     }
 
     /// The input to drive it with: the latest, or none once the stream has been silent for 600 ms, or

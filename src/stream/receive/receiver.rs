@@ -8,6 +8,7 @@ use super::entity::Entity;
 use crate::delivery::{Ack, Inbound};
 use crate::format::json::ItemError;
 use crate::format::{AnyDecoder, Inspection, Outcome, PacketKind, ReceiveError, Target, check_format};
+use crate::state::fields::{FieldError, Playback, Schema};
 use crate::state::{CorrectionTuning, EntityId, NetworkApplyContext, SettingError, Timestamp};
 use crate::stream::config::{Config, check_mtu};
 use crate::stream::stats::Stats;
@@ -43,6 +44,8 @@ pub struct Receiver {
     decoder: AnyDecoder,
     target: Target,
     cadence: CadenceMeter,
+    /// Where the last tick drew.
+    playback: Option<Playback>,
     control: Vec<u8>,
     out: BytesMut,
     stats: Stats,
@@ -66,12 +69,12 @@ impl<'a> Received<'a> {
         self.outcome.sequence
     }
 
-    /// The entities that came and went, and new inputs, in order.
+    /// The entities that came and went, new inputs and changed fields, in order.
     pub fn events(self) -> &'a [Event] {
         &self.receiver.target.replicas.events
     }
 
-    /// The entities that it brought a newer state or newer attributes of.
+    /// The entities that it brought a newer state, attributes or fields of.
     pub fn updated(self) -> impl Iterator<Item = Entity<'a>> {
         self.receiver.target.replicas.updated.iter().filter_map(move |&id| self.receiver.entity(id))
     }
@@ -79,6 +82,12 @@ impl<'a> Received<'a> {
     /// The items of a JSON message that were refused while the others applied.
     pub fn refused(self) -> &'a [ItemError] {
         &self.receiver.target.refused
+    }
+
+    /// The values of the game's fields that were refused while all else applied. Each field keeps the value
+    /// before. Only JSON and version 1, which do not carry the schema, can bring such.
+    pub fn refused_fields(self) -> &'a [FieldError] {
+        &self.receiver.target.replicas.refused_fields
     }
 }
 
@@ -92,7 +101,7 @@ impl Receiver {
             target: Target {
                 now: Timestamp::ZERO,
                 inbound: Inbound::new(config.pick_nonce()),
-                replicas: Replicas::default(),
+                replicas: Replicas::new(config.fields.clone()),
                 refused: Vec::new(),
                 tombstones: Tombstones::default(),
                 max_entities: config.max_entities,
@@ -100,6 +109,7 @@ impl Receiver {
                 expected_sender: None,
             },
             cadence: CadenceMeter::default(),
+            playback: None,
             control: Vec::new(),
             out: BytesMut::new(),
             stats: Stats::default(),
@@ -157,6 +167,7 @@ impl Receiver {
         self.target.now = now.within_wire();
         self.target.replicas.events.clear();
         self.target.replicas.updated.clear();
+        self.target.replicas.refused_fields.clear();
         self.target.refused.clear();
         self.stats.count_received(packet.len());
         if !self.target.inbound.replays {
@@ -258,12 +269,19 @@ impl Receiver {
         self.target.now = now.within_wire();
         self.target.inbound.clock.slew(self.target.now);
         self.cadence.begin_tick(dt, self.config.send_rate, self.target.inbound.clock.round_trip.median);
-        Moment::new(&self.target.inbound, self.target.now, dt, self.config.tuning)
+        let Target { inbound, now, .. } = &self.target;
+        let moment = Moment::new(inbound, *now, dt, self.config.tuning, self.cadence.current());
+        self.playback = moment.playback;
+        moment
     }
 
     #[inline]
     fn view<'a>(&self, replica: &'a Replica) -> Entity<'a> {
-        Entity { replica, is_silent: is_silent(&self.target.inbound, self.target.now) }
+        Entity {
+            replica,
+            is_silent: is_silent(&self.target.inbound, self.target.now),
+            playback: self.playback,
+        }
     }
 
     /// The entity with this handle, unless it is gone.
@@ -310,6 +328,11 @@ impl Receiver {
     /// Refuses any stream that opens under another name.
     pub(crate) fn expect_sender(&mut self, name: &str) {
         self.target.expected_sender = Some(name.to_owned());
+    }
+
+    /// The game's fields: those of the settings, or else those of a version 2 stream once it has opened.
+    pub fn schema(&self) -> Option<&Schema> {
+        self.target.replicas.schema()
     }
 
     /// The sender's name, once its stream has opened.

@@ -1,6 +1,7 @@
 //! The owner's end of a stream.
 
 mod connection;
+mod fields;
 mod outbox;
 mod peer;
 mod peers;

@@ -6,6 +6,7 @@ use super::peers::Peers;
 use super::shared::Shared;
 use crate::delivery::{Metronome, next_nonce};
 use crate::format::ReceiveError;
+use crate::state::fields::{FieldType, Fields, Lookup};
 use crate::state::limits::{MAX_EPOCH, MAX_NAME_BYTES};
 use crate::state::{Attributes, EntityId, NetState, Payload, PeerId, SettingError, StateError, Timestamp};
 use crate::stream::config::{Config, check_mtu};
@@ -68,6 +69,16 @@ impl Sender {
         }
         self.nonce = next_nonce(self.nonce);
         Ok(self.peers.add(&self.shared, next_nonce(self.nonce.rotate_left(16))))
+    }
+
+    /// Like [`add_peer`](Self::add_peer), for the peer that [`set_holder`](Self::set_holder) knows by this name.
+    /// Only such a peer is sent the fields that are for an entity's holder only.
+    pub fn add_named_peer(&mut self, name: &str) -> Result<PeerId, SendError> {
+        let length = format_args!("{} bytes", name.len());
+        SettingError::require(name.len() <= MAX_NAME_BYTES, "name", "at most 255 bytes", length)?;
+        let id = self.add_peer()?;
+        self.peers.get_mut(id).ok_or(SendError::UnknownPeer)?.connection.stream.peer_name = Some(name.into());
+        Ok(id)
     }
 
     /// Ends a stream and frees all that it held. The peer is not told.
@@ -159,9 +170,43 @@ impl Sender {
         self.shared.set_attributes(entity, attributes)
     }
 
-    /// Sets the application's own fields of an entity, such as its health.
+    /// Sets the application's own data of an entity. It is sent whole whenever it changes, unlike its fields.
     pub fn set_data(&mut self, entity: EntityId, data: Option<Payload>) -> Result<(), SendError> {
         self.shared.edit_attributes(entity, |attributes| attributes.data = data)
+    }
+
+    /// An entity's fields, as replicas will get them.
+    pub fn fields(&self, entity: EntityId) -> Option<Fields<'_>> {
+        self.shared.fields(entity)
+    }
+
+    /// Sets one of the [fields](crate::fields) of an entity, by its key or its name. It is free if the value is the
+    /// same to within its step. On an error the field keeps its value, and all else still goes out.
+    #[inline]
+    pub fn set_field<K: Lookup>(
+        &mut self,
+        entity: EntityId,
+        key: K,
+        value: <K::Type as FieldType>::Ref<'_>,
+    ) -> Result<(), SendError> {
+        self.shared.set_field(entity, key, Some(K::Type::to_value(value)))
+    }
+
+    /// Takes a field off an entity, so that it reads as `None` again.
+    pub fn unset_field(&mut self, entity: EntityId, key: impl Lookup) -> Result<(), SendError> {
+        self.shared.set_field(entity, key, None)
+    }
+
+    /// Replaces an entity's fields with the declared keys of a JSON object, and its data with the other keys.
+    ///
+    /// A field that is missing or `null` is unset. One whose value is refused keeps the one before; the error
+    /// names the first, and the others are set all the same. A payload of any other kind becomes the data.
+    pub fn set_fields_and_data(
+        &mut self,
+        entity: EntityId,
+        object: Option<&Payload>,
+    ) -> Result<(), SendError> {
+        self.shared.set_fields_and_data(entity, object)
     }
 
     /// Forwards the holder's input. Up to three earlier inputs go with it until they are acknowledged.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::teleports::Teleports;
 use crate::delivery::SteadyClock;
 use crate::format::{AnyStore, Capture};
+use crate::state::fields::Values;
 use crate::state::{
     Attributes, D3, EntityId, Field, InputTrail, NetState, Problem, RigidBodyNetState, SettingError,
     StateError, Timestamp,
@@ -43,6 +44,8 @@ pub(super) struct Shared {
     pub entity_limit: usize,
     /// A copy of an entity's attributes to edit, kept so that an edit on every tick allocates nothing.
     draft: Attributes,
+    /// The same for its fields.
+    pub field_draft: Values,
 }
 
 impl Shared {
@@ -58,6 +61,7 @@ impl Shared {
             teleports: Teleports::default(),
             entity_limit: config.entity_limit(),
             draft: Attributes::default(),
+            field_draft: Values::default(),
         };
         let fits = shared.check_entity(name, "a", &Attributes::new(name), &NetState::Empty).is_ok();
         match config.budget.filter(|_| config.entity_limit() < config.mtu) {
@@ -85,7 +89,7 @@ impl Shared {
         attributes: &Attributes,
         state: &NetState,
     ) -> Result<(), StateError> {
-        let entity = Description { sender, name, attributes, inputs: &InputTrail::default() };
+        let entity = Description { sender, name, attributes, inputs: &InputTrail::default(), field_bytes: 0 };
         Attributes::check_name(Field::Name, name)
             .and_then(|()| attributes.check())
             .and_then(|()| check_size(&self.store, entity, self.entity_limit))
@@ -96,12 +100,13 @@ impl Shared {
     /// Refuses a smaller limit on packets if an entity that there is, or the smallest, would not fit it.
     pub fn check_entity_limit(&self, limit: usize) -> Result<(), SendError> {
         let (sender, inputs) = (&*self.world.name, &InputTrail::default());
-        let smallest = Description { sender, name: "a", attributes: &Attributes::new(sender), inputs };
+        let smallest =
+            Description { sender, name: "a", attributes: &Attributes::new(sender), inputs, field_bytes: 0 };
         let fits = check_size(&self.store, smallest, limit).is_ok();
         SettingError::require(fits, "mtu", "enough for a packet of one entity", limit)?;
         for index in self.world.ids.used() {
             let details = &self.world.details[index as usize];
-            let entity = Description { name: &details.name, attributes: &details.attributes, ..smallest };
+            let entity = Description { inputs, ..details.describe(sender) };
             check_size(&self.store, entity, limit).map_err(|fault| StateError::new(entity.name, fault))?;
         }
         Ok(())
@@ -164,6 +169,7 @@ impl Shared {
 
     pub fn set_attributes(&mut self, id: EntityId, attributes: &Attributes) -> Result<(), SendError> {
         let (index, limit) = (self.index(id)?, self.entity_limit);
+        self.check_data(index, attributes.data.as_ref())?;
         Ok(self.world.set_attributes(index, attributes, |entity| check_size(&self.store, entity, limit))?)
     }
 
@@ -193,7 +199,11 @@ impl Shared {
     }
 }
 
-fn check_size(store: &AnyStore, entity: Description, limit: usize) -> Result<(), (Field, Problem)> {
-    let bytes = store.size_bound(entity);
+pub(super) fn check_size(
+    store: &AnyStore,
+    entity: Description,
+    limit: usize,
+) -> Result<(), (Field, Problem)> {
+    let bytes = store.size_bound(entity) + entity.field_bytes;
     if bytes > limit { Err((Field::Attributes, Problem::TooLong { bytes, limit })) } else { Ok(()) }
 }

@@ -36,7 +36,8 @@ impl DeadReckoning {
         let Some(((distance, angle), sent)) = shared.config.tolerance.zip(self.sent.get(index)) else {
             return DUE;
         };
-        let has_news = shared.world.status[index as usize].attributes_changed > sent.round;
+        let has_news = shared.world.status[index as usize].attributes_changed > sent.round
+            || shared.world.fields(index).is_some_and(|fields| fields.changed() > sent.round);
         if view.presence != Presence::Shown || view.is_lost || has_news {
             return DUE;
         }

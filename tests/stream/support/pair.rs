@@ -15,6 +15,8 @@ pub enum Seen {
     Spawned(String),
     Removed(String),
     Input(Option<Payload>),
+    /// The names of the fields that changed.
+    Fields(Vec<String>),
     Restarted,
 }
 
@@ -109,12 +111,15 @@ impl Pair {
     }
 
     fn deliver_at(&mut self, arrival: Timestamp, packet: &[u8]) -> PacketKind {
+        let schema = self.receiver.schema().cloned().unwrap_or_default();
+        let field = |index: usize| schema.fields().get(index).map_or("", |field| field.name()).to_owned();
         let received = self.receiver.receive(arrival + self.skew, packet).unwrap();
         let name = |id| received.updated().find(|entity| entity.id() == id).unwrap().name().to_owned();
         self.seen.extend(received.events().iter().map(|event| match event {
             Event::Spawned(id) => Seen::Spawned(name(*id)),
             Event::Removed { name, .. } => Seen::Removed(name.clone()),
             Event::Input { input, .. } => Seen::Input(input.clone()),
+            Event::Fields { changed, .. } => Seen::Fields(changed.indices().map(field).collect()),
             _ => Seen::Restarted,
         }));
         self.updates.extend(received.updated().map(|entity| (arrival, entity.name().to_owned())));

@@ -126,10 +126,10 @@ fn apply(
         match target.replicas.find(&item.name) {
             Some(known) if known.sequence >= sequence => {}
             Some(known) if known.details.incarnation == item.incarnation => {
-                apply_item(target, Some(known.id), item, sequence);
+                apply_item(target, Some(known.id), item, sequence, header.time);
             }
             _ if target.tombstones.buries(&item.name, sequence) => {}
-            _ => apply_item(target, None, item, sequence),
+            _ => apply_item(target, None, item, sequence, header.time),
         }
     }
     Ok(Outcome::of_states(arrival == Arrival::Newest || has_changed(&target.replicas), Some(sequence)))

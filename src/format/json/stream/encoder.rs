@@ -164,7 +164,7 @@ impl JsonEncoder {
             sequence: plan.sequence,
             captured_at: latest.captured_at,
             state: &latest.state,
-            attributes: &details.attributes,
+            attributes: details.attributes_with_fields(plan.stream.peer_name.as_deref()),
             incarnation: view.incarnation,
             inputs: &self.inputs,
         })

@@ -74,7 +74,7 @@ impl ForeignPeer {
             }
             let known = target.replicas.find(&item.name);
             if known.is_none_or(|known| supersedes(item, known, now)) {
-                apply_item(target, known.map(|known| known.id), item, item.sequence);
+                apply_item(target, known.map(|known| known.id), item, item.sequence, item.captured_at);
                 target.inbound.clock.hear_state(now, item.captured_at);
             }
         }

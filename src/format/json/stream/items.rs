@@ -3,7 +3,7 @@
 use crate::format::json::{Item, StateMessage};
 use crate::format::receive_error::ReceiveError;
 use crate::format::target::Target;
-use crate::state::EntityId;
+use crate::state::{EntityId, Timestamp};
 use crate::world::{Inputs, Replica, Replicas, Snapshot, attribute_bytes};
 
 /// The entity that a removal in packet `sequence` applies to: one whose state is from an earlier packet.
@@ -41,12 +41,19 @@ pub(super) fn check_limits(
     target.check_growth(held, arriving().map(bytes).sum::<usize>() as isize - freed as isize)
 }
 
-/// Spawns the entity, unless it is `known`.
-pub(super) fn apply_item(target: &mut Target, known: Option<EntityId>, item: &Item, sequence: u64) {
+/// Spawns the entity, unless it is `known`. Its fields are as of `sent_at`.
+pub(super) fn apply_item(
+    target: &mut Target,
+    known: Option<EntityId>,
+    item: &Item,
+    sequence: u64,
+    sent_at: Timestamp,
+) {
     let inputs = if target.inbound.current.is_some() { Inputs::Counted } else { Inputs::MaybeCounted };
     let replicas = &mut target.replicas;
     let id = known.unwrap_or_else(|| replicas.spawn(item.name.clone(), item.incarnation));
     replicas.edit(id, inputs(&item.inputs), |attributes| attributes.copy_from(&item.attributes));
+    replicas.lift_fields(id, sent_at);
     let Item { state, captured_at, .. } = *item;
     replicas.set_state(id, Snapshot { state, captured_at, received_at: target.now, sequence });
 }

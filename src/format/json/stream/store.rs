@@ -71,7 +71,7 @@ impl Store for JsonStore {
         (in_round == round).then_some((before.state, before.captured_at))
     }
 
-    fn size_bound(&self, Description { sender, name, attributes, inputs }: Description) -> usize {
+    fn size_bound(&self, Description { sender, name, attributes, inputs, .. }: Description) -> usize {
         largest_packet(sender, name, attributes, inputs)
     }
 }

@@ -93,7 +93,12 @@ impl Packet<'_> {
                 continue;
             }
             if let Some(at) = update.change {
-                track.entity = apply_change(target, track.entity, &mut changes[usize::from(at)], sequence);
+                let change = &mut changes[usize::from(at)];
+                let has_data = change.introduction.is_some() || change.fields.contains(AttributeSet::DATA);
+                track.entity = apply_change(target, track.entity, change, sequence);
+                if let Some(id) = track.entity.filter(|_| has_data) {
+                    target.replicas.lift_fields(id, self.header.time.timestamp());
+                }
             }
             if let Some(id) = track.entity {
                 let (state, captured_at) = (self.model.restore(&baseline.state), update.time.timestamp());

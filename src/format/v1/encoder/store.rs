@@ -78,7 +78,7 @@ impl Store for V1Store {
         Some((self.model.restore(&before.state), before.time.timestamp()))
     }
 
-    fn size_bound(&self, Description { sender, name, attributes, inputs }: Description) -> usize {
+    fn size_bound(&self, Description { sender, name, attributes, inputs, .. }: Description) -> usize {
         largest_packet(sender, name, attributes, inputs)
     }
 

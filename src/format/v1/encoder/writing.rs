@@ -14,7 +14,7 @@ use crate::format::v1::packet::{
     Anchor, ChangeRef, Control, Header, Lead, Listed, Outgoing, PacketStart, RETENTION, SHORT_REACH,
     UpdateWriter, WriterBuffers, read_control, write_pong,
 };
-use crate::world::{Views, World};
+use crate::world::{AttributeSet, Views, World};
 
 #[derive(Debug, Default)]
 pub(crate) struct V1Encoder {
@@ -40,7 +40,7 @@ impl Encoder for V1Encoder {
         start.header.list = start.anchor.and_then(|_| self.baselines.list_for(entities, &mut self.list));
         start.list = start.header.list.map(|_| &self.list[..]);
         let anchor = Anchor::new(&start.header, start.anchor.as_ref());
-        let source = Source { store, world: plan.world, time: start.header.time };
+        let source = Source::new(store, plan, start.header.time);
         let mut writer = UpdateWriter::new(&mut self.buffers, start);
         if writer.len() > plan.limit {
             return None;
@@ -59,7 +59,7 @@ impl Encoder for V1Encoder {
 
     fn measure(&mut self, store: &V1Store, plan: &PacketPlan, views: &Views, index: u32) -> PacketSize {
         let start = packet_start(store, plan, &self.baselines);
-        let source = Source { store, world: plan.world, time: start.header.time };
+        let source = Source::new(store, plan, start.header.time);
         let mut writer = UpdateWriter::new(&mut self.buffers, start);
         let header = writer.len();
         source.write_batch(&mut writer, &[index], views, &self.baselines);
@@ -142,11 +142,16 @@ fn packet_start<'a>(store: &'a V1Store, plan: &PacketPlan<'a>, baselines: &Basel
 struct Source<'a> {
     store: &'a V1Store,
     world: &'a World,
+    peer: Option<&'a str>,
     /// The packet's time.
     time: WireTime,
 }
 
 impl<'a> Source<'a> {
+    fn new(store: &'a V1Store, plan: &PacketPlan<'a>, time: WireTime) -> Self {
+        Self { store, world: plan.world, peer: plan.stream.peer_name.as_deref(), time }
+    }
+
     /// Writes and logs as many of the entities as fit, and returns how many that is.
     #[inline(always)]
     fn fill(
@@ -206,13 +211,17 @@ impl<'a> Source<'a> {
             let is_held = acked.round <= view.acked_round && baseline.age() < RETENTION;
             (is_held && acked.state.flags != Flags::EMPTY).then_some((baseline, acked))
         });
-        let change = (self.world.status[index as usize].attributes_changed > view.acked_round).then(|| {
+        let lacks_fields =
+            self.world.fields(index).is_some_and(|fields| fields.changed_for(self.peer) > view.acked_round);
+        let lacks_attributes = self.world.status[index as usize].attributes_changed > view.acked_round;
+        let change = (lacks_attributes || lacks_fields).then(|| {
             let details = &self.world.details[index as usize];
+            let changed = details.changed_after(view.acked_round);
             let inputs = details.inputs_for(view.acked_round, view.old_inputs);
             ChangeRef {
                 introduction: (view.acked_round == 0).then_some((&details.name, view.incarnation)),
-                fields: details.changed_after(view.acked_round),
-                attributes: &details.attributes,
+                fields: if lacks_fields { changed.with(AttributeSet::DATA) } else { changed },
+                attributes: details.attributes_with_fields(self.peer),
                 input_count: inputs.count,
                 earlier_inputs: inputs.earlier,
             }

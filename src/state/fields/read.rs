@@ -1,0 +1,78 @@
+//! What the application reads of an entity's fields.
+
+use std::fmt;
+
+use super::json::{merge_data, to_json};
+use super::key::FieldType;
+use super::schema::{Lookup, Schema};
+use super::timeline::{Playback, Timeline};
+use super::value::Value;
+use super::values::Row;
+use crate::state::payload::{Payload, PayloadError};
+use crate::state::time::Timestamp;
+
+/// The fields of one entity. One that is unset, or not declared, reads as `None`.
+#[derive(Clone, Copy, Default)]
+pub struct Fields<'a> {
+    pub(crate) schema: Option<&'a Schema>,
+    pub(crate) row: Row<'a>,
+    timeline: Option<&'a Timeline>,
+    playback: Option<Playback>,
+}
+
+impl<'a> Fields<'a> {
+    /// Those of an entity that is simulated here, and so has no past to play back.
+    pub(crate) fn current(schema: &'a Schema, row: Row<'a>) -> Self {
+        Self { schema: Some(schema), row, ..Self::default() }
+    }
+
+    #[inline]
+    pub(crate) fn replicated(timeline: &'a Timeline, playback: Option<Playback>) -> Self {
+        Self { schema: Some(&timeline.schema), row: timeline.latest(), timeline: Some(timeline), playback }
+    }
+
+    /// A field's latest value.
+    #[inline]
+    pub fn get<K: Lookup>(self, key: K) -> Option<<K::Type as FieldType>::Ref<'a>> {
+        K::Type::from_value(self.row.value(key.find_in(self.schema?)?)?)
+    }
+
+    /// A field's value at the time that the last tick drew [interpolated](crate::correct::Interpolation) replicas at.
+    ///
+    /// Floats, angles and vectors are interpolated, angles the short way round. The other kinds change when
+    /// that time reaches the update. Before any tick, and for the entity's owner, it is the latest value.
+    pub fn drawn<K: Lookup>(self, key: K) -> Option<<K::Type as FieldType>::Ref<'a>> {
+        let Some((timeline, playback)) = self.timeline.zip(self.playback) else { return self.get(key) };
+        K::Type::from_value(timeline.value_at(key.find_in(&timeline.schema)?, playback)?)
+    }
+
+    /// Like [`drawn`](Self::drawn), for a time of the caller's choice within the last second. It is on the
+    /// sender's clock, as capture times are; in a room, on this peer's.
+    pub fn at<K: Lookup>(self, key: K, time: Timestamp) -> Option<<K::Type as FieldType>::Ref<'a>> {
+        let interval = self.playback.map_or(f32::INFINITY, |playback| playback.interval);
+        Self { playback: Some(Playback { time, interval }), ..self }.drawn(key)
+    }
+
+    /// The names and latest values of the fields that are set, in the order of their declaration.
+    pub fn iter(self) -> impl Iterator<Item = (&'a str, Value<'a>)> {
+        let fields = self.schema.into_iter().flat_map(move |schema| schema.select(self.row.set));
+        fields.filter_map(move |field| Some((field.name(), self.row.value(field)?)))
+    }
+
+    /// The fields that are set, as a JSON object.
+    pub fn to_json(self) -> String {
+        self.schema.map_or_else(|| "{}".to_owned(), |schema| to_json(schema, self.row))
+    }
+
+    /// The fields as keys of an entity's `data`, before its own: what a peer without a schema is sent in JSON
+    /// or version 1. [`Sender::set_fields_and_data`](crate::Sender::set_fields_and_data) takes it apart again.
+    pub fn merged_with(self, data: Option<&Payload>) -> Result<Option<Payload>, PayloadError> {
+        self.schema.map_or(Ok(data.cloned()), |schema| merge_data(schema, self.row, data))
+    }
+}
+
+impl fmt::Debug for Fields<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
+    }
+}

@@ -1,0 +1,97 @@
+//! A schema as the `fields` object of a profile.
+
+use std::fmt;
+
+use serde::de::{Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Number;
+
+use super::kind::Kind;
+use super::schema::{Declaration, Schema};
+use super::value::Value;
+
+const FORMS: &str = r#"a step, "bool", "text", "bytes", "entity", {"int":[min,max]}, {"angle":step}, {"vec2":step}, {"vec3":step} or {"holder_only":one of those}"#;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Spelling {
+    Bool,
+    Text,
+    Bytes,
+    Entity,
+    Int([i64; 2]),
+    Angle(f64),
+    Vec2(f64),
+    Vec3(f64),
+    HolderOnly(Box<Spelling>),
+    #[serde(untagged)]
+    Step(Number),
+}
+
+impl Spelling {
+    fn of(field: &Declaration) -> Self {
+        let plain = match field.kind() {
+            Kind::Bool => Self::Bool,
+            Kind::Text => Self::Text,
+            Kind::Bytes => Self::Bytes,
+            Kind::Entity => Self::Entity,
+            Kind::Integer { min, max } => Self::Int([min, max]),
+            Kind::Angle { step } => Self::Angle(step),
+            Kind::Vector2 { step } => Self::Vec2(step),
+            Kind::Vector3 { step } => Self::Vec3(step),
+            Kind::Float { step } => Self::Step(
+                Number::from_f64(step).filter(|_| step.fract() != 0.0).unwrap_or((step as u64).into()),
+            ),
+        };
+        if field.is_holder_only() { Self::HolderOnly(Box::new(plain)) } else { plain }
+    }
+
+    fn kind(&self) -> Option<Kind> {
+        Some(match *self {
+            Self::Bool => Kind::Bool,
+            Self::Text => Kind::Text,
+            Self::Bytes => Kind::Bytes,
+            Self::Entity => Kind::Entity,
+            Self::Int([min, max]) => Kind::Integer { min, max },
+            Self::Angle(step) => Kind::Angle { step },
+            Self::Vec2(step) => Kind::Vector2 { step },
+            Self::Vec3(step) => Kind::Vector3 { step },
+            Self::Step(ref step) => Kind::Float { step: step.as_f64()? },
+            Self::HolderOnly(ref inner) => inner.kind()?,
+        })
+    }
+}
+
+impl Serialize for Schema {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.fields().iter().map(|field| (field.name(), Spelling::of(field))))
+    }
+}
+
+impl<'de> Deserialize<'de> for Schema {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(SchemaVisitor)
+    }
+}
+
+struct SchemaVisitor;
+
+impl<'de> Visitor<'de> for SchemaVisitor {
+    type Value = Schema;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object of fields")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Schema, A::Error> {
+        let mut schema = Schema::new();
+        while let Some(name) = map.next_key::<String>()? {
+            let unknown = || A::Error::custom(format_args!("field {name:?} must be {FORMS}"));
+            let spelling: Spelling = map.next_value().map_err(|_| unknown())?;
+            let is_holder_only = matches!(spelling, Spelling::HolderOnly(_));
+            let kind = spelling.kind().ok_or_else(unknown)?;
+            schema.declare::<Value>(&name, kind, is_holder_only).map_err(A::Error::custom)?;
+        }
+        Ok(schema)
+    }
+}
