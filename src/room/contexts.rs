@@ -9,7 +9,10 @@ use crate::state::{NetworkApplyContext, Timestamp};
 
 /// Sets the `context` of every entry for this tick.
 pub fn update(table: &mut Table, session: &mut Session, now: Timestamp, dt: Duration) {
-    table.entries_mut().for_each(|entry| entry.context = None);
+    for entry in table.entries_mut() {
+        entry.context = None;
+        entry.fields.set_playback(None);
+    }
     for peer in session.membership.peers_mut() {
         for (offer, context) in peer.receiver.tick(now, dt) {
             let Some(id) = table.find(offer.name()) else { continue };
@@ -19,6 +22,11 @@ pub fn update(table: &mut Table, session: &mut Session, now: Timestamp, dt: Dura
         }
     }
     for entry in table.entries_mut() {
+        if let (Status::Followed { peer, .. }, Some(_)) = (entry.status, session.config.stream.fields()) {
+            entry
+                .fields
+                .set_playback(session.membership.get(peer).and_then(|it| it.receiver.local_playback()));
+        }
         let snap = entry.announced.shown && entry.snap;
         if snap && entry.context.is_none() {
             entry.context = Some(NetworkApplyContext::new(Duration::ZERO, dt));

@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::config::Following;
 use super::entities::{Entry, Table};
+use crate::state::fields::Fields;
 use crate::state::{
     Dim, EntityId, MoverNetState, NetState, NetworkApplyContext, Payload, RigidBodyNetState, Timestamp,
 };
@@ -116,7 +117,12 @@ impl<'a> Entity<'a> {
         self.entry.attributes.description.as_ref()
     }
 
-    /// The application's own fields.
+    /// The game's own [fields](crate::fields) of it.
+    pub fn fields(&self) -> Fields<'a> {
+        self.entry.fields.read()
+    }
+
+    /// The application's own data.
     pub fn data(&self) -> Option<&'a Payload> {
         self.entry.attributes.data.as_ref()
     }

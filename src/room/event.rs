@@ -7,6 +7,7 @@ use std::mem;
 use super::entities::Table;
 use super::membership::Membership;
 use crate::state::EntityId;
+use crate::state::fields::FieldSet;
 
 /// Something that the application has to apply to its world. See [`Room::poll_event`](super::Room::poll_event).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,6 +34,14 @@ pub enum Event {
     MakeDynamic(EntityId),
     /// Draw this entity from now on, and let it take part in physics.
     Show(EntityId),
+    /// Another peer or a saved room has set, changed or unset some of the entity's [fields](crate::fields).
+    #[non_exhaustive]
+    Fields {
+        /// The entity.
+        id: EntityId,
+        /// Those that have changed since the last such event, perhaps there and back.
+        changed: FieldSet,
+    },
 }
 
 #[derive(Debug, Default)]
@@ -70,6 +79,10 @@ impl EventQueue {
         }
         if mem::take(&mut entry.announced.owner_is_outdated) {
             self.queue.push_back(Event::OwnerChanged(id));
+        }
+        let changed = entry.fields.take_unannounced();
+        if !changed.is_empty() {
+            self.queue.push_back(Event::Fields { id, changed });
         }
         if !is_placed && !entry.announced.shown {
             return;

@@ -11,12 +11,13 @@ use super::error::{RestoreError, RoomError};
 use super::event::{Event, EventQueue};
 use super::intake::Intake;
 use super::membership::Presence;
-use super::ownership::{Ownership, edits, lifecycle, takeover};
+use super::ownership::{Ownership, edits, fields, lifecycle, takeover};
 use super::session::Session;
 use super::spawn::Spawn;
 use super::stats::RoomStats;
 use super::timers::{Poll, Timers};
 use super::{contexts, save};
+use crate::state::fields::{FieldType, Lookup};
 use crate::state::{
     Attributes, CorrectionTuning, EntityId, NetState, NetworkApplyContext, Payload, PeerId, SettingError,
     Timestamp,
@@ -368,7 +369,23 @@ impl Room {
         edits::teleport(&mut self.ownership, &mut self.session, id)
     }
 
-    /// Sets the application's own fields of an entity of this peer's. They pass to its next owner.
+    /// Sets one of the [fields](crate::fields) of an entity of this peer's. They pass to its next owner, except those
+    /// for the holder only: in a room only an entity's owner can hold it, so they stay on this peer.
+    pub fn set_field<K: Lookup>(
+        &mut self,
+        id: EntityId,
+        key: K,
+        value: <K::Type as FieldType>::Ref<'_>,
+    ) -> Result<(), RoomError> {
+        fields::set(&mut self.ownership, &mut self.session, id, key, Some(K::Type::to_value(value)))
+    }
+
+    /// Takes a field off an entity of this peer's, so that it reads as `None` again.
+    pub fn unset_field(&mut self, id: EntityId, key: impl Lookup) -> Result<(), RoomError> {
+        fields::set(&mut self.ownership, &mut self.session, id, key, None)
+    }
+
+    /// Sets the application's own data of an entity of this peer's. It passes to the next owner.
     pub fn set_data(&mut self, id: EntityId, data: Option<Payload>) -> Result<(), RoomError> {
         self.edit(id, |attributes| attributes.data = data)
     }

@@ -8,6 +8,7 @@ use bytes::Bytes;
 use super::entities::{Entry, Published};
 use super::priorities::{Priorities, Urgency};
 use super::wire::{self, MAX_PEER_NAME_BYTES, Name, Record};
+use crate::state::fields::Row;
 use crate::state::limits::MAX_EPOCH;
 use crate::state::{Attributes, EntityId, NetState, Payload, PeerId, SettingError, Timestamp};
 use crate::stream::{Config, ReceiveError, SendError, Sender, Stats, Visibility};
@@ -93,16 +94,17 @@ impl Publisher {
         name: &str,
         state: NetState,
         attributes: &Attributes,
+        fields: Row,
     ) -> Result<(), SendError> {
-        let longest = "x".repeat(MAX_PEER_NAME_BYTES);
-        let worst = Attributes {
-            owner: longest.clone(),
-            epoch: MAX_EPOCH,
-            holder: Some(longest.clone()),
-            room: wire::write(&Record::LONGEST),
-            ..attributes.clone()
-        };
-        Ok(self.sender.check_entity(&longest, name, &worst, &state)?)
+        let worst = with_longest_claim(attributes);
+        self.sender.check_entity(&worst.owner, name, &worst, &state)?;
+        Ok(self.sender.check_fields(&worst.owner, name, &worst, fields, fields)?)
+    }
+
+    /// The same for an entity that is to have other fields.
+    pub fn check_fields(&self, entry: &Entry, fields: Row) -> Result<(), SendError> {
+        let worst = with_longest_claim(&entry.attributes);
+        Ok(self.sender.check_fields(&worst.owner, &entry.name, &worst, entry.fields.row(), fields)?)
     }
 
     pub fn stats(&self, peer: PeerId) -> Option<Stats> {
@@ -153,7 +155,7 @@ impl Publisher {
                 published.hidden_from = hidden_from;
             }
         }
-        self.sender.set_attributes(published.id, &entry.attributes)?;
+        self.sender.set_attributes_and_fields(published.id, &entry.attributes, entry.fields.row())?;
         self.sender.set_state(published.id, entry.captured_at, entry.state)
     }
 
@@ -175,6 +177,15 @@ impl Publisher {
 
     pub fn set_attributes(&mut self, published: Published, attributes: &Attributes) -> Result<(), SendError> {
         self.sender.set_attributes(published.id, attributes)
+    }
+
+    pub fn set_fields(
+        &mut self,
+        published: Published,
+        attributes: &Attributes,
+        fields: Row,
+    ) -> Result<(), SendError> {
+        self.sender.set_attributes_and_fields(published.id, attributes, fields)
     }
 
     pub fn teleport(&mut self, published: Published) -> Result<(), SendError> {
@@ -268,5 +279,16 @@ impl Publisher {
         let despawned = self.sender.despawn(id);
         debug_assert!(despawned.is_ok(), "it was withdrawn twice");
         self.sum -= checksum;
+    }
+}
+
+fn with_longest_claim(attributes: &Attributes) -> Attributes {
+    let longest = "x".repeat(MAX_PEER_NAME_BYTES);
+    Attributes {
+        owner: longest.clone(),
+        epoch: MAX_EPOCH,
+        holder: Some(longest),
+        room: wire::write(&Record::LONGEST),
+        ..attributes.clone()
     }
 }

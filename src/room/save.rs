@@ -7,7 +7,8 @@ use super::error::RestoreError;
 use super::notices::Removals;
 use super::wire::{self, Name, Record};
 use crate::format::json::{Item, Message, Reader, write_state};
-use crate::state::{Attributes, EntityId, NetState, Timestamp};
+use crate::state::fields::Values;
+use crate::state::{Attributes, EntityId, NetState, Payload, Timestamp};
 
 const MAGIC: &[u8; 4] = b"SWRM";
 const VERSION: u32 = 1;
@@ -18,6 +19,8 @@ const HEADER_BYTES: usize = 20;
 pub struct SavedItem {
     pub item: Item,
     pub record: Record,
+    /// Empty until they are taken out of the item's data.
+    pub fields: Values,
 }
 
 pub fn write(table: &Table, removals: &Removals) -> Vec<u8> {
@@ -49,7 +52,7 @@ fn entity_item(table: &Table, id: EntityId) -> Option<Item> {
     };
     let entry = is_saved(id).then(|| &table[id])?;
     let mut attributes = Attributes {
-        data: entry.attributes.data.clone(),
+        data: saved_data(entry),
         description: entry.attributes.description.clone(),
         room: wire::write(&Record {
             birth: entry.record.birth,
@@ -68,6 +71,13 @@ fn entity_item(table: &Table, id: EntityId) -> Option<Item> {
     };
     set_kinematic(&mut state, entry.record.kinematic);
     Some(Item::new(&entry.name, 0, Timestamp::ZERO, state, attributes))
+}
+
+/// Another peer may be given the save, so it has no field that is for the holder only.
+fn saved_data(entry: &Entry) -> Option<Payload> {
+    let data = entry.attributes.data.as_ref();
+    // Only a faulty owner sends data that its fields cannot go beside.
+    entry.fields.read().without_holder_only().merged_with(data).unwrap_or_else(|_| data.cloned())
 }
 
 fn checksum(header: &[u8], body: &[u8]) -> u32 {
@@ -121,9 +131,11 @@ fn read_item(reader: &mut Reader, line: &[u8]) -> Result<SavedItem, String> {
         return Err(format!("{:?} names neither an entity nor a removal", item.name));
     }
     match wire::read(&item.attributes) {
-        Some(Record { birth, kinematic, transient: false, .. }) => {
-            Ok(SavedItem { item: item.clone(), record: Record { birth, kinematic, ..Record::default() } })
-        }
+        Some(Record { birth, kinematic, transient: false, .. }) => Ok(SavedItem {
+            item: item.clone(),
+            record: Record { birth, kinematic, ..Record::default() },
+            fields: Values::default(),
+        }),
         _ => Err(format!("the \"room\" of {:?} is not the record of a persistent entity", item.name)),
     }
 }

@@ -10,6 +10,7 @@ use super::membership::{Membership, Peer, Presence};
 use super::notices::{Greetings, Probes, Removals, Vetoes};
 use super::publisher::Publisher;
 use super::wire::Name;
+use crate::state::fields::Values;
 use crate::state::{PeerId, SettingError, Timestamp};
 use crate::stream::{Receiver, SendError};
 
@@ -28,6 +29,8 @@ pub struct Session {
     pub vetoes: Vetoes,
     /// For nonces and births.
     pub random: fastrand::Rng,
+    /// A copy of an entity's fields to edit, kept so that an edit allocates nothing.
+    pub field_draft: Values,
 }
 
 impl Session {
@@ -45,6 +48,7 @@ impl Session {
             removals: Removals::new(config),
             vetoes: Vetoes::default(),
             random: fastrand::Rng::with_seed(seed),
+            field_draft: Values::default(),
         })
     }
 

@@ -22,6 +22,7 @@ pub struct Spawn {
     pub(super) kind: Kind,
     pub(super) description: Option<Payload>,
     pub(super) data: Option<Payload>,
+    pub(super) data_has_fields: bool,
     pub(super) ownership_timer: Option<Duration>,
 }
 
@@ -36,7 +37,15 @@ impl Spawn {
     /// A body of the scene, which every peer spawns under the same name. It is hidden until it has an owner.
     pub fn scene(name: impl Into<String>, state: impl Into<NetState>) -> Self {
         let (name, state) = (name.into(), state.into());
-        Self { name, state, kind: Kind::Scene, description: None, data: None, ownership_timer: None }
+        Self {
+            name,
+            state,
+            kind: Kind::Scene,
+            description: None,
+            data: None,
+            data_has_fields: false,
+            ownership_timer: None,
+        }
     }
 
     /// A new entity of this peer's, which gets another owner when its own goes.
@@ -55,10 +64,17 @@ impl Spawn {
         Self { description: Some(description), ..self }
     }
 
-    /// The application's own fields, to begin with.
+    /// The application's own data, to begin with.
     #[must_use]
     pub fn with_data(self, data: Payload) -> Self {
-        Self { data: Some(data), ..self }
+        Self { data: Some(data), data_has_fields: false, ..self }
+    }
+
+    /// The entity's [fields](crate::fields) to begin with, as the declared keys of a JSON object. Its other keys
+    /// are the data.
+    #[must_use]
+    pub fn with_fields_and_data(self, object: Payload) -> Self {
+        Self { data: Some(object), data_has_fields: true, ..self }
     }
 
     /// How long this scene body waits for an owner, in place of the room's setting.

@@ -11,6 +11,7 @@ mod clock_changes;
 mod clocks;
 #[cfg(feature = "rapier3d")]
 mod contacts;
+mod fields;
 #[cfg(all(feature = "rapier2d", feature = "rapier3d"))]
 mod game;
 mod grabbing;

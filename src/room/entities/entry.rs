@@ -4,6 +4,7 @@ use std::mem::discriminant;
 use std::time::Duration;
 
 use super::body_kind::{KindWatch, set_kinematic};
+use super::fields::EntryFields;
 use crate::room::claim;
 use crate::room::config::Following;
 use crate::room::wire::{self, Record};
@@ -67,6 +68,7 @@ pub struct Entry {
     pub heard_captured_at: Timestamp,
     /// They hold the best claim known, even after its claimant has gone.
     pub attributes: Attributes,
+    pub fields: EntryFields,
     pub record: Record,
     /// Change it through [`Table::set_status`](super::Table::set_status).
     pub status: Status,
@@ -102,6 +104,7 @@ impl Entry {
             heard_at: now,
             heard_captured_at: now,
             attributes: Attributes { epoch: -1, room: wire::write(&record), ..Attributes::default() },
+            fields: EntryFields::default(),
             record,
             status: Status::Unclaimed { due: Duration::MAX, restoring: false },
             lapsed: true,

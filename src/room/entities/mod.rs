@@ -2,6 +2,7 @@
 
 mod body_kind;
 mod entry;
+mod fields;
 mod hierarchy;
 mod table;
 

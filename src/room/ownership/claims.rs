@@ -71,7 +71,7 @@ impl Ownership {
             return Err(RoomError::Vetoed(entry.name.clone()));
         }
         if entry.status != Status::Owned {
-            session.publisher.check_sendable(entity, entry.state, &entry.attributes)?;
+            session.publisher.check_sendable(entity, entry.state, &entry.attributes, entry.fields.row())?;
         }
         let Record { birth, mut lap, .. } = entry.record;
         if epoch > claim::LAST {
@@ -104,6 +104,7 @@ impl Ownership {
             entry.kind_watch = KindWatch { agrees: was_dynamic, made_kinematic_at: None };
             entry.start = entry.state;
             entry.captured_at = now;
+            entry.fields.set_playback(None);
             entry.clear_control();
         }
         self.table.set_status(id, status);

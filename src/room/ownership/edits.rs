@@ -74,7 +74,9 @@ pub fn set_state(
         || frame::has_moved(&entry.start, &state);
     match entry.published {
         Some(published) => session.publisher.set_state(published, now, state)?,
-        None => session.publisher.check_sendable(&entry.name, state, &entry.attributes)?,
+        None => {
+            session.publisher.check_sendable(&entry.name, state, &entry.attributes, entry.fields.row())?
+        }
     }
     session.clock.advance(now);
     if entry.changes_kind(&state) {
@@ -101,7 +103,7 @@ pub fn teleport(ownership: &mut Ownership, session: &mut Session, id: EntityId) 
     let entry = ownership.own_entry(session, id)?;
     let raised =
         Attributes { teleports: entry.attributes.teleports.wrapping_add(1), ..entry.attributes.clone() };
-    session.publisher.check_sendable(&entry.name, entry.state, &raised)?;
+    session.publisher.check_sendable(&entry.name, entry.state, &raised, entry.fields.row())?;
     ownership.confirm(session, id)?;
     if let Some(published) = ownership.table[id].published {
         session.publisher.teleport(published)?;
@@ -199,7 +201,7 @@ pub fn edit(
     if attributes == entry.attributes && new_state == entry.state {
         return Ok(());
     }
-    session.publisher.check_sendable(&entry.name, new_state, &attributes)?;
+    session.publisher.check_sendable(&entry.name, new_state, &attributes, entry.fields.row())?;
     if let Some(published) = entry.published {
         session.publisher.set_attributes(published, &attributes)?;
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::claims::Ownership;
-use super::{edits, offers};
+use super::{edits, fields, offers};
 use crate::room::claim;
 use crate::room::entities::{Announced, Entry, Status, kinematic_flag};
 use crate::room::error::RoomError;
@@ -19,7 +19,7 @@ pub fn spawn(
     now: Timestamp,
     spawn: Spawn,
 ) -> Result<EntityId, RoomError> {
-    let Spawn { name, state, kind, description, data, ownership_timer } = spawn;
+    let Spawn { name, state, kind, description, mut data, data_has_fields, ownership_timer } = spawn;
     session.clock.advance(now);
     if !wire::is_entity_name(&name) {
         return Err(RoomError::BadName { name, expected: wire::ENTITY_NAME_RULE });
@@ -45,8 +45,11 @@ pub fn spawn(
     };
     let mut entry = Entry::new(&name, now, state, record, session.config.following);
     entry.attributes.description = description;
+    if let Some(schema) = session.config.stream.fields().filter(|_| data_has_fields) {
+        entry.fields.set(schema, now, fields::split(session, &name, &mut data)?.row());
+    }
     entry.attributes.data = data;
-    session.publisher.check_sendable(&name, state, &entry.attributes)?;
+    session.publisher.check_sendable(&name, state, &entry.attributes, entry.fields.row())?;
     let timer = ownership_timer.unwrap_or(session.config.ownership_timer);
     entry.status = Status::Unclaimed { due: session.clock.uptime().saturating_add(timer), restoring: false };
     entry.announced.exists = kind == Kind::Scene;
@@ -132,9 +135,12 @@ pub fn restore(
     ownership: &mut Ownership,
     session: &mut Session,
     now: Timestamp,
-    items: BTreeMap<String, SavedItem>,
+    mut items: BTreeMap<String, SavedItem>,
 ) -> Result<(), RoomError> {
     session.check_entitled()?;
+    for (name, saved) in &mut items {
+        saved.fields = fields::split(session, name, &mut saved.item.attributes.data)?;
+    }
     check_fit(ownership, session, &items)?;
     session.clock.advance(now);
     // The removals go first, since they rule out entities.
@@ -154,8 +160,8 @@ fn check_fit(
 ) -> Result<(), RoomError> {
     let mut entities = 0;
     let mut removals = session.removals.len();
-    for (name, SavedItem { item, .. }) in items {
-        session.publisher.check_sendable(name, item.state, &item.attributes)?;
+    for (name, SavedItem { item, fields, .. }) in items {
+        session.publisher.check_sendable(name, item.state, &item.attributes, fields.row())?;
         match Name::parse(name) {
             Some(Name::Entity(_)) => entities += usize::from(ownership.table.find(name).is_none()),
             Some(notice) => removals += usize::from(!session.removals.contains(notice)),
@@ -169,7 +175,7 @@ fn check_fit(
 }
 
 fn restore_entity(ownership: &mut Ownership, session: &mut Session, saved: SavedItem) {
-    let SavedItem { item, record } = saved;
+    let SavedItem { item, record, fields } = saved;
     let known = ownership.table.find(&item.name);
     let is_gone = session.removals.contains(Name::Gone { birth: record.birth, entity: &item.name });
     if is_gone || known.is_some_and(|id| ownership.table[id].has_had_owner()) {
@@ -190,6 +196,9 @@ fn restore_entity(ownership: &mut Ownership, session: &mut Session, saved: Saved
     }
     let Attributes { data, description, parent, .. } = item.attributes;
     entry.attributes = Attributes { epoch: -1, data, description, parent, ..Attributes::default() };
+    if let Some(schema) = session.config.stream.fields() {
+        entry.fields.learn(schema, session.clock.now(), fields.row());
+    }
     entry.set_record(record);
     entry.state = item.state;
     entry.was_restored = true;

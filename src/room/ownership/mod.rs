@@ -2,6 +2,7 @@
 
 mod claims;
 pub mod edits;
+pub mod fields;
 pub mod lifecycle;
 pub mod offers;
 pub mod takeover;

@@ -189,8 +189,15 @@ fn follow(
         entry.heard_captured_at = captured_at;
         entry.heard_at = session.clock.now();
     }
+    if let Some(schema) = session.config.stream.fields() {
+        let (fields, now) = (offer.fields(), session.clock.now());
+        let changed_at = fields.changed_at().map_or(now, |time| receiver.to_local(time).min(now));
+        if entry.fields.learn(schema, changed_at, fields.row) {
+            ownership.table.note_change(id);
+        }
+    }
     if session.role() == Role::Relay
-        && let Err(error) = session.publisher.publish(entry, Some(peer))
+        && let Err(error) = session.publisher.publish(&mut ownership.table[id], Some(peer))
     {
         return Verdict::Refused(error.into());
     }

@@ -31,6 +31,15 @@ impl<'a> Fields<'a> {
         Self { schema: Some(&timeline.schema), row: timeline.latest(), timeline: Some(timeline), playback }
     }
 
+    pub(crate) fn without_holder_only(self) -> Self {
+        Self { row: self.row.hiding(self.schema.map(Schema::holder_only).unwrap_or_default()), ..self }
+    }
+
+    /// When a replica's last changed.
+    pub(crate) fn changed_at(self) -> Option<Timestamp> {
+        self.timeline?.changed_at()
+    }
+
     /// A field's latest value.
     #[inline]
     pub fn get<K: Lookup>(self, key: K) -> Option<<K::Type as FieldType>::Ref<'a>> {

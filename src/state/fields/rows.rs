@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
+use super::schema::Schema;
 use super::set::FieldSet;
 use super::values::Row;
 
@@ -21,21 +22,19 @@ pub(crate) struct Rows<Label> {
     text_bytes: usize,
 }
 
-impl<Label> Default for Rows<Label> {
-    fn default() -> Self {
+impl<Label> Rows<Label> {
+    pub fn new(schema: &Schema) -> Self {
         Self {
             labels: Vec::new(),
             sets: Vec::new(),
             numbers: Vec::new(),
             texts: Vec::new(),
-            row_numbers: 0,
-            row_texts: 0,
+            row_numbers: schema.numbers(),
+            row_texts: schema.texts(),
             text_bytes: 0,
         }
     }
-}
 
-impl<Label> Rows<Label> {
     #[inline]
     pub fn len(&self) -> usize {
         self.labels.len()
@@ -63,10 +62,6 @@ impl<Label> Rows<Label> {
 
     #[inline]
     pub fn push(&mut self, label: Label, row: Row) {
-        if self.labels.is_empty() {
-            (self.row_numbers, self.row_texts) = (row.numbers.len(), row.texts.len());
-        }
-        debug_assert_eq!((self.row_numbers, self.row_texts), (row.numbers.len(), row.texts.len()));
         if self.is_full() {
             self.grow();
         }
@@ -74,6 +69,9 @@ impl<Label> Rows<Label> {
         self.sets.push(row.set);
         self.numbers.extend_from_slice(row.numbers);
         self.texts.extend_from_slice(row.texts);
+        // The row of an entity without fields has no cells.
+        self.numbers.resize(self.len() * self.row_numbers, 0);
+        self.texts.resize(self.len() * self.row_texts, Bytes::new());
         self.text_bytes += total_length(row.texts);
     }
 

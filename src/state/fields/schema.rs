@@ -169,10 +169,13 @@ impl Schema {
         self.0.texts
     }
 
-    /// The field that a sender with this schema, or with none, knows by a key.
+    /// The field that an end with this schema, or with none, knows by a key, and the schema.
     #[inline]
-    pub(crate) fn resolve(schema: Option<&Self>, key: impl Lookup) -> Result<&Declaration, FieldFault> {
-        (schema.and_then(|schema| key.find_in(schema)))
+    pub(crate) fn resolve(
+        schema: Option<&Self>,
+        key: impl Lookup,
+    ) -> Result<(&Self, &Declaration), FieldFault> {
+        (schema.and_then(|schema| Some((schema, key.find_in(schema)?))))
             .ok_or_else(|| FieldFault { field: key.describe(), problem: Problem::Undeclared })
     }
 }

@@ -44,12 +44,16 @@ pub(crate) struct Timeline {
 
 impl Timeline {
     pub fn new(schema: Schema) -> Self {
-        Self { schema, rows: Rows::default() }
+        Self { rows: Rows::new(&schema), schema }
     }
 
     #[inline]
     pub fn latest(&self) -> Row<'_> {
         self.rows.len().checked_sub(1).map_or(Row::default(), |last| self.rows.row(last))
+    }
+
+    pub fn changed_at(&self) -> Option<Timestamp> {
+        self.rows.labels().last().copied()
     }
 
     /// Takes the values as of a time, and returns the fields that have changed.
@@ -58,7 +62,7 @@ impl Timeline {
         if changed.is_empty() {
             return changed;
         }
-        if self.rows.labels().last().is_some_and(|&last| last >= time) {
+        if self.changed_at().is_some_and(|last| last >= time) {
             // The sender's clock has stopped, or was set back.
             self.rows.remove(self.rows.labels().partition_point(|&at| at < time)..self.rows.len());
         }

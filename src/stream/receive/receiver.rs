@@ -320,6 +320,11 @@ impl Receiver {
         true
     }
 
+    /// Where the last tick drew, on our clock.
+    pub(crate) fn local_playback(&self) -> Option<Playback> {
+        self.playback.map(|playback| Playback { time: self.to_local(playback.time), ..playback })
+    }
+
     /// How many entities have ever been removed.
     pub(crate) fn removals(&self) -> u64 {
         self.target.replicas.removals

@@ -2,10 +2,10 @@
 
 use super::shared::{Shared, check_size};
 use crate::state::fields::{
-    Declaration, FieldFault, FieldSet, Fields, Lookup, Row, Schema, Stored, Value, check_data, json_bound,
-    split_data,
+    FieldError, FieldFault, FieldSet, Fields, Lookup, Row, Schema, Stored, Value, Values, check_data,
+    json_bound, split_data,
 };
-use crate::state::{Attributes, EntityId, InputTrail, Payload};
+use crate::state::{Attributes, EntityId, InputTrail, NetState, Payload};
 use crate::stream::error::SendError;
 use crate::world::Description;
 
@@ -29,14 +29,10 @@ impl Shared {
         value: Option<Value>,
     ) -> Result<(), SendError> {
         let index = self.index(id)?;
-        let field = Schema::resolve(self.config.fields.as_ref(), key).map(|field| field.index);
-        field.and_then(|field| self.put(index, field, value)).map_err(|fault| self.error(index, fault))
-    }
-
-    fn put(&mut self, index: u32, field: usize, value: Option<Value>) -> Result<(), FieldFault> {
-        let schema = self.config.fields.as_ref().expect("the field is declared");
-        let field = &schema.fields()[field];
-        let value = value.map(|value| field.store(value)).transpose()?;
+        let (schema, field) =
+            Schema::resolve(self.config.fields.as_ref(), key).map_err(|fault| self.error(index, fault))?;
+        let value =
+            value.map(|value| field.store(value)).transpose().map_err(|fault| self.error(index, fault))?;
         match (self.row(index).stored(field), value) {
             (before, value) if before == value => Ok(()),
             // One number in place of another changes nothing that has to be checked.
@@ -48,51 +44,87 @@ impl Shared {
                 let mut draft = std::mem::take(&mut self.field_draft);
                 draft.reset(schema, self.row(index));
                 draft.put(field, value);
-                let outcome = self.replace_fields(index, draft.row());
-                self.field_draft = draft;
-                outcome
+                self.adopt_draft(id, draft, |_| {})
             }
         }
     }
 
-    /// Replaces all of an entity's fields, or none.
-    fn replace_fields(&mut self, index: u32, row: Row) -> Result<(), FieldFault> {
-        let Some(schema) = &self.config.fields else { return Ok(()) };
-        let changed = self.row(index).differences(row, schema);
-        if changed.is_empty() {
-            return Ok(());
-        }
-        let details = &self.world.details[index as usize];
-        let field_bytes =
-            self.check_fields(&self.world.name, &details.name, &details.attributes, row, changed)?;
-        for field in schema.select(changed) {
-            self.world.put_field(index, schema, field, row.stored(field));
-        }
-        let (store, limit) = (&self.store, self.entity_limit);
-        self.world.set_field_bytes(index, field_bytes, |entity| check_size(store, entity, limit).is_ok());
-        Ok(())
+    pub fn set_fields_and_data(&mut self, id: EntityId, object: Option<&Payload>) -> Result<(), SendError> {
+        let index = self.index(id)?;
+        let Some(schema) = &self.config.fields else {
+            return self.edit_attributes(id, |attributes| attributes.data = object.cloned());
+        };
+        let (mut draft, mut refused) = (std::mem::take(&mut self.field_draft), None);
+        draft.reset(schema, self.row(index));
+        let data = split_data(schema, object, &mut draft, |fault| _ = refused.get_or_insert(fault));
+        self.adopt_draft(id, draft, |attributes| attributes.data = data)?;
+        refused.map_or(Ok(()), |fault| Err(self.error(index, fault)))
     }
 
-    /// Refuses fields that this entity could not be sent with, and blames the last of the `changed` ones.
-    /// Returns the most that they add to a packet.
+    fn adopt_draft(
+        &mut self,
+        id: EntityId,
+        fields: Values,
+        edit: impl FnOnce(&mut Attributes),
+    ) -> Result<(), SendError> {
+        let mut attributes = std::mem::take(&mut self.draft);
+        attributes.copy_from(&self.world.details[id.index()].attributes);
+        edit(&mut attributes);
+        let outcome = self.set_attributes_and_fields(id, &attributes, fields.row());
+        (self.draft, self.field_draft) = (attributes, fields);
+        outcome
+    }
+
+    /// Replaces both or neither, since the old of one may not suit the new of the other.
+    pub fn set_attributes_and_fields(
+        &mut self,
+        id: EntityId,
+        attributes: &Attributes,
+        row: Row,
+    ) -> Result<(), SendError> {
+        let index = self.index(id)?;
+        let Some(schema) = &self.config.fields else { return self.set_attributes(id, attributes) };
+        let (details, before) = (&self.world.details[index as usize], self.row(index));
+        let changed = before.differences(row, schema);
+        let keeps_size =
+            before.set == row.set && schema.select(changed).all(|field| field.kind().width() > 0);
+        if keeps_size && details.attributes == *attributes {
+            schema
+                .select(changed)
+                .for_each(|field| self.world.put_field(index, schema, field, row.stored(field)));
+            return Ok(());
+        }
+        self.check_entity(&self.world.name, &details.name, attributes, &NetState::Empty)?;
+        let field_bytes = self.check_fields(&self.world.name, &details.name, attributes, before, row)?;
+        schema
+            .select(changed)
+            .for_each(|field| self.world.put_field(index, schema, field, row.stored(field)));
+        let (store, limit) = (&self.store, self.entity_limit);
+        self.world.set_field_bytes(index, field_bytes, |entity| check_size(store, entity, limit).is_ok());
+        self.set_attributes(id, attributes)
+    }
+
+    /// Refuses fields that an entity could not be sent with, and blames one that differs from `before` if it
+    /// can. Returns the most that they add to a packet.
     pub fn check_fields(
         &self,
         sender: &str,
         name: &str,
         attributes: &Attributes,
+        before: Row,
         row: Row,
-        changed: FieldSet,
-    ) -> Result<usize, FieldFault> {
+    ) -> Result<usize, FieldError> {
         let Some(schema) = &self.config.fields else { return Ok(0) };
+        let changed = FieldSet(before.differences(row, schema).0 & row.set.0);
+        let suspects = if changed.is_empty() { row.set } else { changed };
         let field_bytes = json_bound(schema, row);
-        let blamed = schema.select(changed).last().map(Declaration::name).unwrap_or_default();
-        let suspects = FieldSet(changed.0 & row.set.0);
-        let suspects = if suspects.is_empty() { row.set } else { suspects };
-        check_data(schema, suspects, field_bytes, attributes.data.as_ref())?;
+        check_data(schema, suspects, field_bytes, attributes.data.as_ref())
+            .map_err(|fault| fault.of(name))?;
         let entity = Description { sender, name, attributes, inputs: &InputTrail::default(), field_bytes };
-        check_size(&self.store, entity, self.entity_limit)
-            .map_err(|(_, problem)| FieldFault::new(blamed, problem))?;
-        Ok(field_bytes)
+        match (schema.select(suspects).last(), check_size(&self.store, entity, self.entity_limit)) {
+            (Some(field), Err((_, problem))) => Err(FieldFault::new(field.name(), problem).of(name)),
+            _ => Ok(field_bytes),
+        }
     }
 
     /// Refuses data that cannot go beside an entity's fields.
@@ -105,44 +137,6 @@ impl Shared {
             }
             _ => Ok(()),
         }
-    }
-
-    pub fn set_fields_and_data(&mut self, id: EntityId, object: Option<&Payload>) -> Result<(), SendError> {
-        let index = self.index(id)?;
-        let Some(schema) = &self.config.fields else {
-            return self.edit_attributes(id, |attributes| attributes.data = object.cloned());
-        };
-        let (mut draft, mut refused) = (std::mem::take(&mut self.field_draft), None);
-        draft.reset(schema, self.row(index));
-        let data = split_data(schema, object, &mut draft, |fault| _ = refused.get_or_insert(fault));
-        let outcome = self.replace_fields_and_data(id, draft.row(), data);
-        self.field_draft = draft;
-        outcome.and(refused.map_or(Ok(()), |fault| Err(self.error(index, fault))))
-    }
-
-    /// Replaces both, or neither.
-    pub fn replace_fields_and_data(
-        &mut self,
-        id: EntityId,
-        row: Row,
-        data: Option<Payload>,
-    ) -> Result<(), SendError> {
-        let index = self.index(id)?;
-        let details = &self.world.details[index as usize];
-        if data == details.attributes.data {
-            return self.replace_fields(index, row).map_err(|fault| self.error(index, fault));
-        }
-        let attributes = Attributes { data, ..details.attributes.clone() };
-        if !row.set.is_empty() {
-            self.check_fields(&self.world.name, &details.name, &attributes, row, row.set)
-                .map_err(|fault| self.error(index, fault))?;
-        } else {
-            self.check_entity(&self.world.name, &details.name, &attributes, &Default::default())?;
-        }
-        // The old data may not suit the new fields, nor the old fields the new data.
-        self.edit_attributes(id, |attributes| attributes.data = None)?;
-        self.replace_fields(index, row).map_err(|fault| self.error(index, fault))?;
-        self.set_attributes(id, &attributes)
     }
 
     #[cold]

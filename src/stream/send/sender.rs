@@ -6,7 +6,7 @@ use super::peers::Peers;
 use super::shared::Shared;
 use crate::delivery::{Metronome, next_nonce};
 use crate::format::ReceiveError;
-use crate::state::fields::{FieldType, Fields, Lookup};
+use crate::state::fields::{FieldError, FieldType, Fields, Lookup, Row};
 use crate::state::limits::{MAX_EPOCH, MAX_NAME_BYTES};
 use crate::state::{Attributes, EntityId, NetState, Payload, PeerId, SettingError, StateError, Timestamp};
 use crate::stream::config::{Config, check_mtu};
@@ -386,6 +386,27 @@ impl Sender {
         state: &NetState,
     ) -> Result<(), StateError> {
         self.shared.check_entity(sender, name, attributes, state)
+    }
+
+    /// The same for a change to its fields.
+    pub(crate) fn check_fields(
+        &self,
+        sender: &str,
+        name: &str,
+        attributes: &Attributes,
+        before: Row,
+        fields: Row,
+    ) -> Result<(), FieldError> {
+        self.shared.check_fields(sender, name, attributes, before, fields).map(drop)
+    }
+
+    pub(crate) fn set_attributes_and_fields(
+        &mut self,
+        entity: EntityId,
+        attributes: &Attributes,
+        fields: Row,
+    ) -> Result<(), SendError> {
+        self.shared.set_attributes_and_fields(entity, attributes, fields)
     }
 
     /// Whether a later poll may still raise the entity's `teleports` counter.

@@ -43,7 +43,7 @@ pub(super) struct Shared {
     /// The largest packet that one entity may need, so that every peer can be sent it.
     pub entity_limit: usize,
     /// A copy of an entity's attributes to edit, kept so that an edit on every tick allocates nothing.
-    draft: Attributes,
+    pub draft: Attributes,
     /// The same for its fields.
     pub field_draft: Values,
 }
