@@ -11,10 +11,11 @@ use std::time::Duration;
 use criterion::measurement::WallTime;
 use criterion::{BenchmarkGroup, Criterion, SamplingMode, Throughput};
 use serde::{Deserialize, Serialize};
+use snapwire::fields::Schema;
 use snapwire::json::{Item, Message, Reader, write_state};
 use snapwire::{Config, Profile};
 
-use lab::{Batch, Conditions, Score, Script, Settings, Trial};
+use lab::{Batch, Conditions, Score, Script, Settings, Shapes, Trial};
 
 struct Scene {
     name: &'static str,
@@ -52,7 +53,8 @@ impl Scene {
     }
 
     fn batches(&self) -> Vec<Batch> {
-        let (mut script, mut batches, mut batch) = (Script::default(), Vec::new(), Batch::default());
+        let (mut script, mut batches, mut batch) =
+            (Script::new(&Schema::new()).unwrap(), Vec::new(), Batch::default());
         for (line, items) in (1..).zip(&self.ticks) {
             script.push(items, &[], line, &mut batch.ticks).unwrap();
             if batch.is_full() {
@@ -76,6 +78,7 @@ fn trials() -> Vec<Box<dyn Trial>> {
         profile,
         binary: Config::binary(profile).with_nonce(conditions.nonce()),
         binary_v2: Config::binary_v2(profile).with_nonce(conditions.nonce()),
+        shapes: Shapes::default(),
         conditions,
         timings: 1,
     })

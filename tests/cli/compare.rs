@@ -1,7 +1,4 @@
-use crate::support::{Folder, trace};
-
-const CODECS: [&str; 7] =
-    ["json", "json+zstd", "bitcode", "bitcode-delta", "bitcode-delta+zstd", "binary", "binary-v2"];
+use crate::support::{CODECS, Folder, trace};
 
 #[test]
 fn every_codec_decodes_a_scene_within_its_bounds_and_binary_is_smallest() {

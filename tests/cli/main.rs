@@ -3,6 +3,9 @@
 
 mod bad_input;
 mod compare;
+mod fields;
+mod profile_fields;
 mod round_trip;
 mod saved_files;
+mod suggestion;
 mod support;

@@ -1,9 +1,12 @@
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::process::{Command, Output};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+pub const CODECS: [&str; 7] =
+    ["json", "json+zstd", "bitcode", "bitcode-delta", "bitcode-delta+zstd", "binary", "binary-v2"];
 pub const FORMATS: [&str; 2] = ["--format v1", "--format v2"];
 
 /// A scratch folder to run the command in.
@@ -19,6 +22,11 @@ impl Folder {
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
         fs::write(self.0.path().join(name), bytes).unwrap();
+    }
+
+    /// Writes the default profile with these fields to the file `profile`.
+    pub fn declare(&self, fields: impl Display) {
+        self.write("profile", profile_with(fields));
     }
 
     pub fn read(&self, name: &str) -> Vec<u8> {
@@ -62,6 +70,25 @@ impl Folder {
         self.succeed(format!("encode trace -o recording {options}").trim());
         self.succeed("decode recording")
     }
+}
+
+pub fn profile_with(fields: impl Display) -> String {
+    format!(
+        r#"{{"position":0.001,"rotation":0.001,"linear_velocity":0.01,"angular_velocity":0.01,"fields":{fields}}}"#
+    )
+}
+
+/// A trace of a body called `car`, which moves every 20 ms and has these further keys of `s`.
+pub fn car_with(keys: impl IntoIterator<Item = Value>) -> String {
+    let tick = |(tick, keys): (u32, Value)| {
+        line(&[with_keys(item("car", "a", f64::from(tick) * 20.0, 0, tick.into()), keys)])
+    };
+    (0..).zip(keys).map(tick).collect()
+}
+
+pub fn with_keys(mut item: Value, keys: Value) -> Value {
+    item["s"].as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+    item
 }
 
 /// An update whose numbers follow from `x`, and lie on the default profile's grid if `x` is whole.

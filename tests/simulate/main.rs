@@ -12,6 +12,7 @@ mod record;
 mod report;
 mod sending;
 mod settling;
+mod versions;
 
 use std::process::{Command, Output};
 

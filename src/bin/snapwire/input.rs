@@ -4,15 +4,12 @@ use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use snapwire::Profile;
 
 use crate::output::is_standard;
-
-const MAX_PROFILE_BYTES: u64 = 65_536;
 
 /// The first bytes of files that are mistaken for text, and what to say of them.
 const NOT_TEXT: [(&[u8], &str); 7] = [
@@ -62,24 +59,6 @@ pub fn open_text(path: &Path, progress: bool) -> Result<impl Read + use<>> {
         _ => b"",
     };
     Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(mark.chain(source)))
-}
-
-/// The profile in a file, or the default one.
-pub fn read_profile(path: Option<&Path>) -> Result<Profile> {
-    let Some(path) = path else { return Ok(Profile::default()) };
-    let (name, mut text) = (name(path), Vec::new());
-    let mut source = open_text(path, false)?.take(MAX_PROFILE_BYTES + 1);
-    let length = source.read_to_end(&mut text).with_context(|| format!("cannot read {name}"))?;
-    ensure!(
-        length as u64 <= MAX_PROFILE_BYTES,
-        "{name} is over the limit of {MAX_PROFILE_BYTES} bytes for a profile"
-    );
-    ensure!(
-        text.trim_ascii().starts_with(b"{"),
-        "{name} is not a profile: expected an object like {}",
-        Profile::default()
-    );
-    serde_json::from_slice(&text).with_context(|| format!("{name} is not a valid profile"))
 }
 
 /// The first few bytes, and a source that still starts with them.

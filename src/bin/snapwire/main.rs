@@ -3,6 +3,7 @@
 mod codec;
 mod input;
 mod output;
+mod profile;
 mod sim;
 mod trace;
 

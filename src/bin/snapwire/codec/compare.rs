@@ -5,11 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::{Serialize, Serializer};
+use snapwire::Profile;
+use snapwire::fields::Schema;
 use snapwire::json::Item;
-use snapwire::{Config, Profile};
 
-use super::lab::{Batch, Score, Script, Settings, Trial, WorstError, trials};
+use super::lab::{Batch, Score, Script, Settings, Shapes, Trial, WorstError, trials};
 use super::options::{StreamOptions, note_backward_time};
+use super::suggest::{Suggestion, Survey};
 use crate::{input, output, sim, trace};
 
 const SCENE: &str = "cubes";
@@ -29,6 +31,7 @@ pub struct Compare {
 struct Contest<'a> {
     source: &'a str,
     script: Script,
+    survey: Survey,
     batch: Batch,
     trials: Vec<Box<dyn Trial>>,
 }
@@ -39,10 +42,12 @@ struct Report<'a> {
     updates: u64,
     seconds: f64,
     profile: Profile,
+    fields: &'a Schema,
     ack_delay_ms: f64,
     loss_percent: f64,
     #[serde(serialize_with = "in_order")]
     codecs: Vec<(&'static str, Figures)>,
+    suggestion: Option<Suggestion>,
 }
 
 #[derive(Serialize)]
@@ -61,15 +66,21 @@ impl Compare {
     pub fn run(self) -> Result<()> {
         let source = self.trace.as_deref().map_or_else(|| format!("{SCENE} (simulated)"), input::name);
         let (profile, conditions) = (self.options.read_profile()?, self.options.conditions());
-        let trials = trials(&Settings {
-            profile,
-            binary: self.options.configure(Config::binary(profile))?,
-            binary_v2: self.options.configure(Config::binary_v2(profile))?,
+        let settings = Settings {
+            profile: profile.motion,
+            binary: self.options.version_1(&profile)?,
+            binary_v2: self.options.version_2(&profile)?,
+            shapes: Shapes::default(),
             conditions,
             timings: TIMINGS,
-        });
-        let mut contest =
-            Contest { source: &source, script: Script::default(), batch: Batch::default(), trials };
+        };
+        let mut contest = Contest {
+            source: &source,
+            script: Script::new(&profile.fields)?.with_records(&settings.shapes),
+            survey: Survey::new(&profile.fields),
+            batch: Batch::default(),
+            trials: trials(&settings),
+        };
         if let Some(path) = &self.trace {
             trace::read_trace(path, |message, line| contest.push(message.items(), message.removed(), line))?;
         } else {
@@ -92,10 +103,12 @@ impl Compare {
             source: &source,
             updates,
             seconds,
-            profile,
+            profile: profile.motion,
+            fields: &profile.fields,
             ack_delay_ms: conditions.ack_delay.as_micros() as f64 / 1000.0,
             loss_percent: conditions.loss_percent,
             codecs: contest.trials.iter().map(|trial| figures(trial.as_ref())).collect(),
+            suggestion: contest.survey.suggestion(),
         };
         if self.options.json { output::print(serde_json::to_string(&report)?) } else { output::print(report) }
     }
@@ -105,6 +118,9 @@ impl Contest<'_> {
     fn push(&mut self, items: &[Item], removed: &[String], line: u64) -> Result<()> {
         let pushed = self.script.push(items, removed, line, &mut self.batch.ticks);
         pushed.with_context(|| format!("{}:{line}", self.source))?;
+        for data in items.iter().filter_map(|item| item.attributes.data.as_ref()) {
+            self.survey.add(data, |name| self.script.has_entity(name));
+        }
         if self.batch.is_full() { self.run_batch() } else { Ok(()) }
     }
 
@@ -152,7 +168,7 @@ impl Display for Report<'_> {
                 if error == 0.0 { write!(f, "{:>10}", 0)? } else { write!(f, " {error:9.6}")? }
             }
         }
-        Ok(())
+        self.suggestion.as_ref().map_or(Ok(()), |suggestion| write!(f, "\n\n{suggestion}"))
     }
 }
 

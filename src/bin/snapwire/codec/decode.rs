@@ -8,7 +8,7 @@ use snapwire::json::Item;
 use snapwire::recording::Record;
 use snapwire::{Event, PacketKind, Received, Timestamp};
 
-use super::replay::Replay;
+use super::replay::{Faults, Replay};
 use crate::output;
 use crate::trace::TraceWriter;
 
@@ -56,7 +56,7 @@ impl Decode {
                 Ok(received) => {
                     received.refused().iter().for_each(|refused| faults.refuse(refused));
                     stale += u64::from(matches!(received.kind(), PacketKind::Stale));
-                    lines.add(record, &received)?;
+                    lines.add(record, &received, faults)?;
                 }
                 Err(error) => faults.refuse(error),
             }
@@ -74,7 +74,7 @@ impl Decode {
 }
 
 impl Lines {
-    fn add(&mut self, record: &Record, received: &Received) -> Result<()> {
+    fn add(&mut self, record: &Record, received: &Received, faults: &mut Faults) -> Result<()> {
         let stream = record.stream;
         if self.tick != (stream, record.arrived_at) || self.items.len() >= MAX_LINE_ITEMS {
             self.end_line()?;
@@ -82,12 +82,19 @@ impl Lines {
         }
         self.remove(stream, received.events())?;
         for entity in received.updated() {
-            let (captured_at, state, attributes) =
-                (entity.captured_at(), entity.state(), entity.attributes());
+            let (captured_at, state) = (entity.captured_at(), entity.state());
+            let mut attributes = entity.attributes().clone();
+            attributes.data = match entity.fields().merged_with(attributes.data.as_ref()) {
+                Ok(data) => data,
+                Err(error) => {
+                    faults.refuse(format_args!("entity {:?}: {error}", entity.name()));
+                    continue;
+                }
+            };
             if let Some(Latest { stream: from, line, item }) = self.latest.get(entity.name()) {
                 // A repair can repeat what arrived, if it was the acknowledgement that got lost.
                 if (*from, item.captured_at, &item.state, &item.attributes)
-                    == (stream, captured_at, state, attributes)
+                    == (stream, captured_at, state, &attributes)
                 {
                     continue;
                 }
@@ -95,7 +102,7 @@ impl Lines {
                     self.end_line()?;
                 }
             }
-            let item = Item::new(entity.name(), self.line, captured_at, *state, attributes.clone());
+            let item = Item::new(entity.name(), self.line, captured_at, *state, attributes);
             self.latest.insert(item.name.clone(), Latest { stream, line: self.line, item: item.clone() });
             self.items.push(item);
         }

@@ -4,7 +4,6 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use snapwire::Config;
 use snapwire::recording::{Header, Record, Writer};
 
 use super::lab::{Loopback, Script, Stream};
@@ -19,9 +18,9 @@ pub struct Encode {
     /// The recording to write, or - for standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// The format of the packets
-    #[arg(long, default_value = "binary")]
-    format: Format,
+    /// The format of the packets [default: binary, or v2 if the profile has fields]
+    #[arg(long)]
+    format: Option<Format>,
     #[command(flatten)]
     options: StreamOptions,
 }
@@ -54,16 +53,20 @@ struct Recorder {
 impl Encode {
     pub fn run(self) -> Result<()> {
         let (source, profile) = (input::name(&self.trace), self.options.read_profile()?);
-        let config = self.options.configure(match self.format {
-            Format::Binary => Config::binary(profile),
-            Format::V2 => Config::binary_v2(profile),
-        })?;
+        let config =
+            match self.format.unwrap_or(if profile.has_fields() { Format::V2 } else { Format::Binary }) {
+                Format::Binary => {
+                    profile.check_for_version_1()?;
+                    self.options.version_1(&profile)?
+                }
+                Format::V2 => self.options.version_2(&profile)?,
+            };
         output::ensure_distinct(&self.trace, &self.output)?;
         let mut pending = Vec::new();
-        let writer = Writer::new(&Header::new(Some(profile)), &mut pending);
+        let writer = Writer::new(&Header::new(Some(profile.motion)), &mut pending);
         let mut recorder = Recorder { writer, output: Output::create(&self.output)?, pending, packets: 0 };
         let mut loopback = Loopback::new(Stream(config), self.options.conditions());
-        let (mut script, mut ticks) = (Script::default(), Vec::new());
+        let (mut script, mut ticks) = (Script::new(&profile.fields)?, Vec::new());
 
         trace::read_trace(&self.trace, |message, line| {
             let mut send = || {

@@ -7,6 +7,7 @@ mod inspect;
 mod lab;
 mod options;
 mod replay;
+mod suggest;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

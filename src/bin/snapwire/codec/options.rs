@@ -4,17 +4,19 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use snapwire::{Config, Profile, Sender};
+use snapwire::fields::{Schema, Value};
+use snapwire::{Config, Sender};
 
 use super::lab::{Conditions, Script};
-use crate::{input, output};
+use crate::output;
+use crate::profile::ProfileFile;
 
 /// A sender counts no acknowledgement that comes later.
 const MAX_ACK_DELAY_MS: f64 = 4000.0;
 
 #[derive(clap::Args)]
 pub struct StreamOptions {
-    /// A JSON file with the precision of each quantity [default: 1 mm, 1 mrad, 1 cm/s, 0.01 rad/s]
+    /// A JSON file with the precision of each quantity, and any fields [default: 1 mm, 1 mrad, 1 cm/s, 0.01 rad/s]
     #[arg(long, value_name = "FILE")]
     profile: Option<PathBuf>,
     /// How long after it is sent a packet is acknowledged, and so may serve as a baseline
@@ -39,12 +41,24 @@ impl StreamOptions {
         Conditions { ack_delay: self.ack_delay, loss_percent: self.loss, seed: self.seed }
     }
 
-    pub fn read_profile(&self) -> Result<Profile> {
-        input::read_profile(self.profile.as_deref())
+    pub fn read_profile(&self) -> Result<ProfileFile> {
+        ProfileFile::read(self.profile.as_deref())
     }
 
-    /// Applies the options to the configuration of a binary stream.
-    pub fn configure(&self, config: Config) -> Result<Config> {
+    pub fn version_1(&self, profile: &ProfileFile) -> Result<Config> {
+        self.configure(Config::binary(profile.motion))
+    }
+
+    /// The one receiver stands for every peer, so it is also sent the fields that are for a holder only.
+    pub fn version_2(&self, profile: &ProfileFile) -> Result<Config> {
+        let mut for_all = Schema::new();
+        for field in profile.fields.fields() {
+            for_all.add::<Value>(field.name(), field.kind())?;
+        }
+        self.configure(Config::binary_v2(profile.motion).with_fields(for_all))
+    }
+
+    fn configure(&self, config: Config) -> Result<Config> {
         let config = config.with_mtu(self.mtu).with_nonce(self.conditions().nonce());
         // A bad setting is refused here, or it would be blamed on the first line of the trace.
         Sender::new("", &config)?;

@@ -34,7 +34,7 @@ pub fn run(
     let mut pair = Pair::new(setup, &layout, correctors, forward_input)?;
     let mut meters: Vec<Meters> = correctors.iter().map(|_| Meters::default()).collect();
     let mut report =
-        setup.start_report(format!("snapwire: {}", name_of(&scene)), &layout, vec![OWNER.into()]);
+        setup.start_report(format!("snapwire: {}", name_of(&scene)), &layout, vec![OWNER.into()])?;
     if let Some(report) = &mut report {
         correctors
             .iter()

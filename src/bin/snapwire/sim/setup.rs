@@ -1,5 +1,6 @@
 //! The flags that describe a network and what is sent over it, whatever the scene.
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use super::names::name_of;
 use super::numbers::{self, LONGEST_RUN, within};
 use super::report::Report;
 use super::time::ticks_in;
-use crate::input::read_profile;
+use crate::profile::ProfileFile;
 
 /// The least budget that a stream accepts: 800 bytes a second.
 const LEAST_KBITS: f64 = 6.4;
@@ -68,12 +69,15 @@ pub struct Setup {
     #[arg(default_value = "32000", value_parser = numbers::bytes_from(0))]
     queue: u32,
 
-    /// The format of the packets
-    #[arg(long, help_heading = "Stream", default_value = "binary")]
-    format: Format,
+    /// The format of the packets [default: binary, or v2 if the profile has fields]
+    #[arg(long, help_heading = "Stream")]
+    format: Option<Format>,
     /// A JSON file with the precision of each quantity [default: 1 mm in binary, exact in JSON]
     #[arg(long, help_heading = "Stream", value_name = "FILE")]
     profile: Option<PathBuf>,
+    /// It is read only once, because it may be standard input.
+    #[arg(skip)]
+    profile_file: OnceCell<ProfileFile>,
     /// How often states are sent
     #[arg(long, help_heading = "Stream", value_name = "HZ", default_value = "20", value_parser = numbers::rate)]
     rate: f64,
@@ -104,11 +108,14 @@ impl Setup {
 
     /// The stream's settings, with a nonce that the seed decides. This reads the profile's file.
     pub fn config(&self) -> Result<Config> {
-        let profile = read_profile(self.profile.as_deref())?;
-        let mut config = match self.format {
-            Format::Binary => Config::binary(profile),
-            Format::V2 => Config::binary_v2(profile),
-            Format::Json if self.profile.is_some() => Config::json().with_rounding(profile),
+        let profile = self.profile_file()?;
+        let mut config = match self.format()? {
+            Format::Binary => {
+                profile.check_for_version_1()?;
+                Config::binary(profile.motion)
+            }
+            Format::V2 => Config::binary_v2(profile.motion),
+            Format::Json if self.profile.is_some() => Config::json().with_rounding(profile.motion),
             Format::Json => Config::json(),
         };
         if let Some(kbits) = self.budget {
@@ -119,6 +126,7 @@ impl Setup {
             config = config.with_tolerance(distance as f32, angle as f32);
         }
         Ok(config
+            .with_fields(profile.fields.clone())
             .with_send_rate(self.rate as f32)
             .with_tuning(CorrectionTuning::default().with_coast_max(self.coast))
             .with_nonce(self.seed_for(u64::MAX) as u32))
@@ -142,11 +150,30 @@ impl Setup {
     }
 
     /// An empty report, if one was asked for.
-    pub fn start_report(&self, title: String, layout: &Layout, owners: Vec<String>) -> Option<Report> {
-        self.report.as_ref().map(|_| Report::new(title, self.describe(), layout, owners, self.ticks()))
+    pub fn start_report(
+        &self,
+        title: String,
+        layout: &Layout,
+        owners: Vec<String>,
+    ) -> Result<Option<Report>> {
+        let settings = self.describe(self.format()?);
+        Ok(self.report.as_ref().map(|_| Report::new(title, settings, layout, owners, self.ticks())))
     }
 
-    fn describe(&self) -> Vec<String> {
+    fn profile_file(&self) -> Result<&ProfileFile> {
+        if let Some(known) = self.profile_file.get() {
+            return Ok(known);
+        }
+        let read = ProfileFile::read(self.profile.as_deref())?;
+        Ok(self.profile_file.get_or_init(|| read))
+    }
+
+    fn format(&self) -> Result<Format> {
+        let implied = if self.profile_file()?.has_fields() { Format::V2 } else { Format::Binary };
+        Ok(self.format.unwrap_or(implied))
+    }
+
+    fn describe(&self, format: Format) -> Vec<String> {
         let ms = |duration: Duration| duration.as_micros() as f64 / 1000.0;
         let profile = self.profile.as_ref().map(|path| path.file_name().unwrap_or_default().display());
         let parts = [
@@ -154,7 +181,7 @@ impl Setup {
             Some(format!("{}% loss", self.loss)),
             self.outage.map(|length| format!("{} ms outage at {} s", ms(length), self.outage_start())),
             self.bottleneck.map(|rate| format!("bottleneck {rate} bytes/s, queue {} bytes", self.queue)),
-            Some(format!("{} at {} Hz", name_of(&self.format), self.rate)),
+            Some(format!("{} at {} Hz", name_of(&format), self.rate)),
             profile.map(|name| format!("profile {name}")),
             self.budget.map(|kbits| format!("budget {kbits} kbit/s")),
             self.tolerance.map(|metres| format!("tolerance {metres} m")),

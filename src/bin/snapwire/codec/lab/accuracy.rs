@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use snapwire::NetState;
 
-use super::ends::{Label, slot};
+use super::delivery::Delivery;
+use super::ends::{Subject, slot};
 use super::rows::{self, BODY2, BODY3, Groups, MOVER2, MOVER3};
 use super::script::{Change, Tick};
 
@@ -26,6 +27,8 @@ pub struct Accuracy {
     pub states: u64,
     /// How many were of an unknown entity, or of the wrong kind or flags.
     wrong: u64,
+    /// The first entity whose fields or data did not come back as they were given.
+    wrong_fields: Option<String>,
 }
 
 #[derive(Default)]
@@ -39,6 +42,7 @@ struct Entity {
     name: String,
     given: NetState,
     decoded: NetState,
+    fields: Delivery,
 }
 
 impl Accuracy {
@@ -52,8 +56,13 @@ impl Accuracy {
                     slot(&mut stream.all, *entity).name.clone_from(name);
                 }
                 Change::Despawn(entity) => drop(stream.numbers.remove(&stream.all[*entity as usize].name)),
-                Change::Describe(..) => {}
+                Change::Describe(entity, description) => {
+                    stream.all[*entity as usize].fields.expect_data(description)
+                }
             }
+        }
+        for new in &tick.records {
+            stream.all[new.entity as usize].fields.expect_record(&new.record);
         }
         for update in &tick.updates {
             stream.all[update.entity as usize].given = update.state;
@@ -61,17 +70,22 @@ impl Accuracy {
     }
 
     /// Measures a decoded state. The link does not reorder, so it has to be the latest that was given.
-    pub fn observe(&mut self, stream: usize, label: Label, state: &NetState) {
+    pub fn observe(&mut self, stream: usize, subject: Subject, state: &NetState) {
         let stream = &mut self.streams[stream];
-        let number = match label {
-            Label::Number(number) => Some(number),
-            Label::Name(name) => stream.numbers.get(name).copied(),
+        let number = match subject {
+            Subject::Row { entity, .. } => Some(entity),
+            Subject::Replica(entity) => stream.numbers.get(entity.name()).copied(),
         };
         self.states += 1;
         match number.and_then(|number| stream.all.get_mut(number as usize)) {
             Some(entity) => {
                 entity.decoded = *state;
                 self.wrong += u64::from(!self.worst.include(&entity.given, state));
+                entity.fields.observe(subject);
+                // The library may send large data after the motion, so its fields are checked later.
+                if matches!(subject, Subject::Row { .. }) {
+                    entity.check_fields(&mut self.wrong_fields);
+                }
             }
             None => self.wrong += 1,
         }
@@ -80,18 +94,42 @@ impl Accuracy {
     /// Measures a tick that was sent without loss, with any update that the encoder chose to leave out.
     pub fn observe_whole(&mut self, tick: &Tick) {
         let stream = &self.streams[usize::from(tick.stream)];
-        for update in tick.updates.iter().filter(|update| update.state != NetState::Empty) {
-            self.wrong +=
-                u64::from(!self.worst.include(&update.state, &stream.all[update.entity as usize].decoded));
+        for update in &tick.updates {
+            let entity = &stream.all[update.entity as usize];
+            entity.check_fields(&mut self.wrong_fields);
+            if update.state != NetState::Empty {
+                self.wrong += u64::from(!self.worst.include(&update.state, &entity.decoded));
+            }
+        }
+    }
+
+    /// Once everything is acknowledged, a codec that repairs losses has delivered every entity's last fields.
+    pub fn observe_end(&mut self) {
+        for stream in &self.streams {
+            let living = stream.numbers.values().map(|&number| &stream.all[number as usize]);
+            for entity in living.filter(|entity| entity.fields.is_repaired()) {
+                entity.check_fields(&mut self.wrong_fields);
+            }
         }
     }
 
     pub fn check(&self) -> Result<()> {
+        if let Some(name) = &self.wrong_fields {
+            bail!("the fields or data of entity {name:?} did not come back as they were given");
+        }
         ensure!(
             self.wrong == 0,
             "a state did not come back, or came back as another kind or with other flags"
         );
         Ok(())
+    }
+}
+
+impl Entity {
+    fn check_fields(&self, first_wrong: &mut Option<String>) {
+        if !self.fields.is_current() {
+            first_wrong.get_or_insert_with(|| self.name.clone());
+        }
     }
 }
 

@@ -5,8 +5,8 @@ use snapwire::{NetState, Timestamp};
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe;
 
-use super::ends::{Codec, Decoder, Encoder, Label};
-use super::script::{Change, Update};
+use super::ends::{Codec, Decoder, Encoder, Subject};
+use super::script::Tick;
 
 const LEVEL: i32 = 3;
 /// zstd does not shrink a packet below this size, so no time is spent on trying.
@@ -45,15 +45,9 @@ impl<C: Codec> Codec for Compressed<C> {
 }
 
 impl<E: Encoder> Encoder for Compressing<E> {
-    fn send(
-        &mut self,
-        now: Timestamp,
-        changes: &[Change],
-        updates: &[Update],
-        mut emit: impl FnMut(&[u8]),
-    ) -> Result<()> {
+    fn send(&mut self, now: Timestamp, tick: &Tick, mut emit: impl FnMut(&[u8])) -> Result<()> {
         let mut failure = None;
-        self.inner.send(now, changes, updates, |packet| {
+        self.inner.send(now, tick, |packet| {
             if packet.len() < SMALLEST_WORTHWHILE {
                 return emit(packet);
             }
@@ -78,7 +72,7 @@ impl<E: Encoder> Encoder for Compressing<E> {
 }
 
 impl<D: Decoder> Decoder for Decompressing<D> {
-    fn receive(&mut self, now: Timestamp, packet: &[u8], each: impl FnMut(Label, &NetState)) -> Result<()> {
+    fn receive(&mut self, now: Timestamp, packet: &[u8], each: impl FnMut(Subject, &NetState)) -> Result<()> {
         if !packet.starts_with(&MAGIC[UNSENT..]) {
             return self.inner.receive(now, packet, each);
         }

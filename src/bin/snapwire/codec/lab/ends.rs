@@ -1,9 +1,10 @@
 //! What every codec has to do.
 
 use anyhow::Result;
-use snapwire::{NetState, Timestamp};
+use snapwire::{Entity, NetState, Timestamp};
 
-use super::script::{Change, Update};
+use super::fields::Record;
+use super::script::Tick;
 
 /// Makes the two ends of a stream. Given the same calls, two ends of a kind behave the same.
 pub trait Codec {
@@ -15,14 +16,8 @@ pub trait Codec {
 }
 
 pub trait Encoder {
-    /// Takes a tick's news, if any, and emits all packets that are due.
-    fn send(
-        &mut self,
-        now: Timestamp,
-        changes: &[Change],
-        updates: &[Update],
-        emit: impl FnMut(&[u8]),
-    ) -> Result<()>;
+    /// Takes a tick's news, which may be none, and emits all packets that are due.
+    fn send(&mut self, now: Timestamp, tick: &Tick, emit: impl FnMut(&[u8])) -> Result<()>;
 
     /// Takes what the decoder sent back.
     fn receive(&mut self, _now: Timestamp, _feedback: &[u8]) -> Result<()> {
@@ -36,18 +31,22 @@ pub trait Encoder {
 }
 
 pub trait Decoder {
-    /// Yields the float states in a packet.
-    fn receive(&mut self, now: Timestamp, packet: &[u8], each: impl FnMut(Label, &NetState)) -> Result<()>;
+    /// Yields the float states and the fields in a packet.
+    fn receive(&mut self, now: Timestamp, packet: &[u8], each: impl FnMut(Subject, &NetState)) -> Result<()>;
 
     /// Emits all feedback that is due.
     fn send(&mut self, _now: Timestamp, _emit: impl FnMut(&[u8])) {}
 }
 
-/// How a decoder knows an entity.
+/// The entity that a decoded state is of, with its fields.
 #[derive(Clone, Copy)]
-pub enum Label<'a> {
-    Number(u32),
-    Name(&'a str),
+pub enum Subject<'a> {
+    /// From a bitcode rival. It may have no record if it has no fields.
+    Row {
+        entity: u32,
+        record: Option<&'a Record>,
+    },
+    Replica(Entity<'a>),
 }
 
 /// An entity's element of a table, which grows as needed.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use anyhow::Result;
 use snapwire::Timestamp;
 
-use super::ends::{Decoder, Encoder};
+use super::ends::{Decoder, Encoder, Subject};
 use super::script::Tick;
 
 #[derive(Default)]
@@ -55,9 +55,7 @@ impl Journal {
                 Call::Receive(range) => encoder.receive(*now, &self.encoder.packets[range.clone()])?,
                 Call::Send { has_tick } => {
                     let tick = has_tick.then(|| ticks.next()).flatten().unwrap_or(&idle);
-                    encoder.send(*now, &tick.changes, &tick.updates, |packet| {
-                        bytes += black_box(packet).len() as u64
-                    })?;
+                    encoder.send(*now, tick, |packet| bytes += black_box(packet).len() as u64)?;
                 }
             }
         }
@@ -71,7 +69,10 @@ impl Journal {
             let decoder = &mut decoders[usize::from(*stream)];
             match call {
                 Call::Receive(range) => {
-                    decoder.receive(*now, &self.decoder.packets[range.clone()], |_, state| {
+                    decoder.receive(*now, &self.decoder.packets[range.clone()], |subject, state| {
+                        if let Subject::Row { record: Some(record), .. } = subject {
+                            black_box(record);
+                        }
                         black_box(state);
                         states += 1;
                     })?

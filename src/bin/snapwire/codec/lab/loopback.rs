@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use snapwire::{NetState, Timestamp};
 
-use super::ends::{Codec, Decoder, Encoder, Label};
+use super::ends::{Codec, Decoder, Encoder, Subject};
 use super::journal::Journal;
 use super::script::Tick;
 
@@ -69,7 +69,7 @@ impl<C: Codec> Loopback<C> {
     }
 
     /// Polls the tick's stream up to just before the tick. `each` sees what is decoded, with its stream.
-    pub fn approach(&mut self, tick: &Tick, mut each: impl FnMut(usize, Label, &NetState)) -> Result<()> {
+    pub fn approach(&mut self, tick: &Tick, mut each: impl FnMut(usize, Subject, &NetState)) -> Result<()> {
         if let Some(owner) = &tick.opens {
             let (encoder, decoder) = (self.codec.encoder(owner)?, self.codec.decoder()?);
             self.links.push(Link {
@@ -90,12 +90,12 @@ impl<C: Codec> Loopback<C> {
     }
 
     /// Sends a tick that has been [approached](Self::approach).
-    pub fn send(&mut self, tick: &Tick, each: impl FnMut(usize, Label, &NetState)) -> Result<()> {
+    pub fn send(&mut self, tick: &Tick, each: impl FnMut(usize, Subject, &NetState)) -> Result<()> {
         self.step(tick.stream, tick.now, Some(tick), each)
     }
 
     /// Goes on until everything is acknowledged.
-    pub fn settle(&mut self, mut each: impl FnMut(usize, Label, &NetState)) -> Result<()> {
+    pub fn settle(&mut self, mut each: impl FnMut(usize, Subject, &NetState)) -> Result<()> {
         for stream in 0..self.links.len() {
             let deadline = self.links[stream].now + LONGEST_SETTLING;
             while let link = &self.links[stream]
@@ -118,7 +118,7 @@ impl<C: Codec> Loopback<C> {
         stream: u16,
         now: Timestamp,
         tick: Option<&Tick>,
-        mut each: impl FnMut(usize, Label, &NetState),
+        mut each: impl FnMut(usize, Subject, &NetState),
     ) -> Result<()> {
         let Link { encoder, decoder, feedback, now: clock, .. } = &mut self.links[usize::from(stream)];
         let (journal, Conditions { ack_delay, loss_percent, .. }) = (&mut self.journal, self.conditions);
@@ -130,15 +130,15 @@ impl<C: Codec> Loopback<C> {
             encoder.receive(due, &packet).context("the sender refused an acknowledgement")?;
         }
 
-        let (changes, updates) = tick.map_or((&[][..], &[][..]), |tick| (&tick.changes, &tick.updates));
         let (arrival, mut decoded) = (now + ack_delay / 2, Ok(()));
         journal.encoder.send(stream, now, tick.is_some());
-        encoder.send(now, changes, updates, |packet| {
+        encoder.send(now, tick.unwrap_or(&Tick::default()), |packet| {
             self.packets += 1;
             self.bytes += packet.len() as u64;
             if decoded.is_ok() && survives() {
                 journal.decoder.receive(stream, arrival, packet);
-                decoded = decoder.receive(arrival, packet, |label, state| each(stream.into(), label, state));
+                decoded =
+                    decoder.receive(arrival, packet, |subject, state| each(stream.into(), subject, state));
             }
         })?;
         decoded.context("the receiver refused a packet")?;

@@ -2,8 +2,10 @@
 
 mod accuracy;
 mod compressed;
+mod delivery;
 mod delta;
 mod ends;
+mod fields;
 mod journal;
 mod loopback;
 mod plain;
@@ -14,6 +16,7 @@ mod stream;
 mod trial;
 
 pub use accuracy::WorstError;
+pub use fields::Shapes;
 pub use loopback::{Conditions, Loopback};
 pub use script::{MAX_OWNERS, Script};
 pub use stream::Stream;

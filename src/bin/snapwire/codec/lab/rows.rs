@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 use snapwire::{D2, D3, MoverNetState, NetState, RigidBodyNetState};
 
+use super::fields::PARTS;
 use super::script::Update;
 
 /// Position, rotation and up to three velocities, each padded with zeros to fill a vector register.
@@ -13,6 +14,8 @@ pub const BODY2: u8 = 0;
 pub const BODY3: u8 = 1;
 pub const MOVER2: u8 = 2;
 pub const MOVER3: u8 = 3;
+/// An entity without motion. It is sent only for the sake of its fields.
+pub const BARE: u8 = 4;
 
 /// Bits of a row's flags. A body is asleep, or a mover crouches.
 pub const RESTING: u8 = 1;
@@ -85,6 +88,14 @@ macro_rules! row {
     };
 }
 
+impl<T: Copy + Default> Row<T> for () {
+    fn pack(_: &Groups<T>) -> Self {}
+
+    fn unpack(&self) -> Groups<T> {
+        Groups::default()
+    }
+}
+
 row!(0 P, 1 R);
 row!(0 P, 1 R, 2 L, 3 A);
 row!(0 P, 1 R, 2 F, 3 A, 4 V);
@@ -94,17 +105,34 @@ pub type Pose<V, R> = (V, R);
 pub type Body<V, R, A> = (V, R, V, A);
 pub type Mover<V, R> = (V, R, V, V, V);
 
-/// The kinds that occur among the updates.
-pub fn kinds(updates: &[Update]) -> impl Iterator<Item = u8> + use<> {
-    let present =
-        updates.iter().filter_map(|update| kind(&update.state)).fold(0, |set, kind| set | 1 << kind);
-    (BODY2..=MOVER3).filter(move |kind| present >> kind & 1 == 1)
+/// A packet, taken apart at its first byte.
+pub struct Opened<'a> {
+    pub kind: u8,
+    /// The first byte's [`PARTS`].
+    pub parts: u8,
+    pub rest: &'a [u8],
 }
 
-/// Splits a packet into its kind and the rest.
-pub fn open(packet: &[u8]) -> Result<(u8, &[u8])> {
+/// The kinds to send for these updates.
+#[inline]
+pub fn kinds(updates: &[Update], has_fields: bool) -> impl Iterator<Item = u8> + use<> {
+    let present =
+        updates.iter().filter_map(|update| kind(&update.state)).fold(0, |set, kind| set | 1 << kind);
+    let has_bare = has_fields && updates.iter().any(|update| matches!(update.state, NetState::Empty));
+    let mut left: u8 = present | u8::from(has_bare) << BARE;
+    std::iter::from_fn(move || {
+        let lowest = left.trailing_zeros() as u8;
+        left &= left.checked_sub(1)?;
+        Some(lowest)
+    })
+}
+
+#[inline]
+pub fn open(packet: &[u8]) -> Result<Opened<'_>> {
     match packet {
-        [kind @ BODY2..=MOVER3, rest @ ..] => Ok((*kind, rest)),
+        [first, rest @ ..] if first & !PARTS <= BARE => {
+            Ok(Opened { kind: first & !PARTS, parts: first & PARTS, rest })
+        }
         _ => bail!("the packet is of no known kind"),
     }
 }
@@ -144,6 +172,7 @@ pub fn flatten<const KIND: u8>(state: &NetState) -> Option<(u8, Groups<f32>)> {
             let row = (mover.position, mover.rotation, mover.fall_velocity, mover.air_velocity, velocity);
             (flags(mover.crouching, mover.velocity.is_some()), row.unpack())
         }
+        (BARE, NetState::Empty) => (0, Groups::default()),
         _ => return None,
     })
 }
@@ -173,7 +202,8 @@ pub fn assemble<const KIND: u8>(flags: u8, groups: &Groups<f32>) -> NetState {
                 .with_asleep(resting),
         ),
         MOVER2 => NetState::Mover2(mover!(D2, rotation[0])),
-        _ => NetState::Mover3(mover!(D3, rotation)),
+        MOVER3 => NetState::Mover3(mover!(D3, rotation)),
+        _ => NetState::Empty,
     }
 }
 

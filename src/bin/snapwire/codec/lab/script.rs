@@ -1,11 +1,15 @@
 //! Turns the lines of a trace into what each owner does, with names already looked up.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use snapwire::fields::Schema;
 use snapwire::json::Item;
-use snapwire::{Attributes, NetState, Timestamp};
+use snapwire::{Attributes, NetState, Payload, Timestamp};
+
+use super::fields::{Declared, Record, Shapes, Splitter, Typist};
 
 /// Each owner takes a sender and a receiver, so their number bounds the memory.
 pub const MAX_OWNERS: usize = 4096;
@@ -21,6 +25,8 @@ pub struct Tick {
     /// Where in the trace this comes from.
     pub line: u64,
     pub changes: Vec<Change>,
+    /// For the bitcode rivals, which have no use for the changes.
+    pub records: Vec<NewRecord>,
     pub updates: Vec<Update>,
 }
 
@@ -28,8 +34,24 @@ pub struct Tick {
 #[derive(Clone)]
 pub enum Change {
     Spawn(u32, String),
-    Describe(u32, Box<Attributes>),
+    Describe(u32, Box<Description>),
     Despawn(u32),
+}
+
+/// An entity's attributes, in the forms that streams with and without fields take them.
+#[derive(Clone)]
+pub struct Description {
+    /// As the trace has them.
+    pub attributes: Attributes,
+    /// The same without the declared keys. `None` if only those changed.
+    pub undeclared: Option<Attributes>,
+    pub declared: Declared,
+}
+
+#[derive(Clone)]
+pub struct NewRecord {
+    pub entity: u32,
+    pub record: Rc<Record>,
 }
 
 #[derive(Clone, Copy)]
@@ -39,8 +61,11 @@ pub struct Update {
     pub state: NetState,
 }
 
-#[derive(Default)]
 pub struct Script {
+    splitter: Splitter,
+    typist: Option<Typist>,
+    /// Whether any entity has had data so far.
+    has_data: bool,
     owners: Vec<Owner>,
     streams: HashMap<String, u16>,
     entities: HashMap<String, Entity>,
@@ -65,11 +90,35 @@ struct Owner {
 struct Entity {
     stream: u16,
     index: u32,
-    attributes: Attributes,
+    /// `None` until it is described.
+    attributes: Option<Attributes>,
+    undeclared_data: Option<Payload>,
+    /// Its data with the declared keys rounded.
+    merged_data: Option<Payload>,
     round: u64,
 }
 
 impl Script {
+    pub fn new(fields: &Schema) -> Result<Self> {
+        Ok(Self {
+            splitter: Splitter::new(fields)?,
+            typist: None,
+            has_data: false,
+            owners: Vec::new(),
+            streams: HashMap::new(),
+            entities: HashMap::new(),
+            round: 0,
+            leaving: Vec::new(),
+            updates: 0,
+            first_backward_line: None,
+        })
+    }
+
+    /// Also makes the records that the bitcode rivals need, and adds their shapes to this table.
+    pub fn with_records(self, shapes: &Shapes) -> Self {
+        Self { typist: Some(Typist::new(shapes)), ..self }
+    }
+
     /// Appends the ticks of one line.
     pub fn push(
         &mut self,
@@ -92,11 +141,15 @@ impl Script {
                 start = ticks.len();
             }
             let position = self.tick_of(item, line, ticks)?;
-            self.update(item, &mut ticks[position]);
+            self.update(item, &mut ticks[position])?;
         }
 
         self.end_round(start, line, ticks);
         Ok(())
+    }
+
+    pub fn has_entity(&self, name: &str) -> bool {
+        self.entities.contains_key(name)
     }
 
     /// The longest time that any one owner's ticks span.
@@ -132,36 +185,45 @@ impl Script {
         Ok(ticks.len() - 1)
     }
 
-    fn update(&mut self, item: &Item, tick: &mut Tick) {
-        let describe = |index| Change::Describe(index, Box::new(item.attributes.clone()));
-        let index = match self.entities.get_mut(&item.name).filter(|entity| entity.stream == tick.stream) {
-            Some(entity) => {
-                if entity.attributes != item.attributes {
-                    entity.attributes.clone_from(&item.attributes);
-                    tick.changes.push(describe(entity.index));
-                }
-                entity.round = self.round;
-                entity.index
-            }
-            None => {
+    fn update(&mut self, item: &Item, tick: &mut Tick) -> Result<()> {
+        let entity = match self.entities.get_mut(&item.name) {
+            Some(entity) if entity.stream == tick.stream => entity,
+            _ => {
                 let owner = &mut self.owners[usize::from(tick.stream)];
                 let index = owner.free.pop().unwrap_or(owner.entities);
                 owner.entities = owner.entities.max(index + 1);
-                tick.changes.extend([Change::Spawn(index, item.name.clone()), describe(index)]);
+                tick.changes.push(Change::Spawn(index, item.name.clone()));
+                let with_former_owner = self.entities.remove(&item.name);
+                self.leaving.extend(with_former_owner.map(|entity| (entity.stream, entity.index)));
                 let entity = Entity {
                     stream: tick.stream,
                     index,
-                    attributes: item.attributes.clone(),
-                    round: self.round,
+                    attributes: None,
+                    undeclared_data: None,
+                    merged_data: None,
+                    round: 0,
                 };
-                let with_former_owner = self.entities.insert(item.name.clone(), entity);
-                self.leaving.extend(with_former_owner.map(|entity| (entity.stream, entity.index)));
-                index
+                self.entities.entry(item.name.clone()).or_insert(entity)
             }
         };
+        if entity.attributes.as_ref() != Some(&item.attributes) {
+            let data = item.attributes.data.as_ref();
+            let declared = self.splitter.split(&item.name, data)?;
+            self.has_data |= data.is_some();
+            // A new entity gets a record even without data, because its number may have had one.
+            let is_new_data = entity.attributes.is_none() || entity.merged_data != declared.merged;
+            if let Some(typist) = self.typist.as_mut().filter(|_| self.has_data && is_new_data) {
+                let record = Rc::new(typist.record(&self.splitter.schema, &declared));
+                tick.records.push(NewRecord { entity: entity.index, record });
+            }
+            let description = entity.describe(&item.attributes, declared);
+            tick.changes.push(Change::Describe(entity.index, Box::new(description)));
+        }
+        entity.round = self.round;
         tick.now = tick.now.max(item.captured_at);
-        tick.updates.push(Update { entity: index, captured_at: item.captured_at, state: item.state });
+        tick.updates.push(Update { entity: entity.index, captured_at: item.captured_at, state: item.state });
         self.updates += 1;
+        Ok(())
     }
 
     fn end_round(&mut self, start: usize, line: u64, ticks: &mut Vec<Tick>) {
@@ -184,5 +246,20 @@ impl Script {
         }
         self.leaving.clear();
         self.round += 1;
+    }
+}
+
+impl Entity {
+    fn describe(&mut self, attributes: &Attributes, declared: Declared) -> Description {
+        let with_data = |mut attributes: Attributes, data| {
+            attributes.data = data;
+            attributes
+        };
+        self.merged_data.clone_from(&declared.merged);
+        let former_data = std::mem::replace(&mut self.undeclared_data, declared.rest.clone());
+        let former = self.attributes.replace(attributes.clone()).map(|former| with_data(former, former_data));
+        let undeclared = Some(with_data(attributes.clone(), declared.rest.clone()))
+            .filter(|new| Some(new) != former.as_ref());
+        Description { attributes: attributes.clone(), undeclared, declared }
     }
 }

@@ -14,6 +14,7 @@ use super::accuracy::{Accuracy, WorstError};
 use super::compressed::Compressed;
 use super::delta::Delta;
 use super::ends::Codec;
+use super::fields::Shapes;
 use super::loopback::{Conditions, Loopback};
 use super::plain::Plain;
 use super::script::Tick;
@@ -53,6 +54,8 @@ pub struct Settings {
     /// The library's stream in each version of the binary format.
     pub binary: Config,
     pub binary_v2: Config,
+    /// The table that the script adds to.
+    pub shapes: Shapes,
     pub conditions: Conditions,
     /// How often each batch is timed. The shortest time counts.
     pub timings: usize,
@@ -62,12 +65,13 @@ pub struct Settings {
 pub fn trials(settings: &Settings) -> Vec<Box<dyn Trial>> {
     // Large packets are to the advantage of JSON and of zstd.
     let json = || Stream(Config::json().with_mtu(MAX_PACKET_BYTES).with_nonce(settings.conditions.nonce()));
+    let delta = || Delta { profile: settings.profile, shapes: settings.shapes.clone() };
     vec![
         settings.trial("json", json()),
         settings.trial("json+zstd", Compressed(json())),
-        settings.trial("bitcode", Plain::default()),
-        settings.trial("bitcode-delta", Delta(settings.profile)),
-        settings.trial("bitcode-delta+zstd", Compressed(Delta(settings.profile))),
+        settings.trial("bitcode", Plain(settings.shapes.clone())),
+        settings.trial("bitcode-delta", delta()),
+        settings.trial("bitcode-delta+zstd", Compressed(delta())),
         settings.trial("binary", Stream(settings.binary.clone())),
         settings.trial("binary-v2", Stream(settings.binary_v2.clone())),
     ]
@@ -113,7 +117,8 @@ impl<C: Codec> Trial for Timed<C> {
         }
         if batch.is_last {
             let settled =
-                self.loopback.settle(|stream, label, state| self.accuracy.observe(stream, label, state));
+                self.loopback.settle(|stream, subject, state| self.accuracy.observe(stream, subject, state));
+            self.accuracy.observe_end();
             settled
                 .and_then(|()| self.accuracy.check())
                 .with_context(|| format!("{source}: codec {name}"))?;
@@ -131,9 +136,9 @@ impl<C: Codec> Trial for Timed<C> {
 impl<C: Codec> Timed<C> {
     fn rehearse(&mut self, tick: &Tick) -> Result<()> {
         let Self { loopback, accuracy, .. } = self;
-        loopback.approach(tick, |stream, label, state| accuracy.observe(stream, label, state))?;
+        loopback.approach(tick, |stream, subject, state| accuracy.observe(stream, subject, state))?;
         accuracy.expect(tick);
-        loopback.send(tick, |stream, label, state| accuracy.observe(stream, label, state))?;
+        loopback.send(tick, |stream, subject, state| accuracy.observe(stream, subject, state))?;
         if loopback.conditions.loss_percent == 0.0 {
             accuracy.observe_whole(tick);
         }

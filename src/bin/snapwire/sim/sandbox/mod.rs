@@ -36,7 +36,7 @@ pub struct Party {
 pub fn run(setup: &Setup, party: Party, correctors: &[Corrector]) -> Result<(Vec<Summary>, Option<Report>)> {
     let layout = scene::layout(party.peers);
     let names: Vec<String> = (0..party.peers).map(scene::name).collect();
-    let mut report = setup.start_report("snapwire: sandbox".to_owned(), &layout, names.clone());
+    let mut report = setup.start_report("snapwire: sandbox".to_owned(), &layout, names.clone())?;
     if let Some(report) = &mut report {
         names.into_iter().for_each(|name| report.add_view(name, None));
     }
