@@ -55,9 +55,9 @@ fn a_declared_key_is_rounded_to_its_step_and_an_undeclared_one_keeps_its_digits(
 }
 
 #[test]
-fn a_field_that_changes_on_a_resting_body_comes_back() {
+fn a_field_that_changes_on_a_resting_body_comes_back_with_its_time() {
     let parked = |tick: u32| {
-        line(&[with_keys(item("car", "a", f64::from(tick) * 200.0, 0, 1.0), json!({"gear": tick / 2}))])
+        line(&[with_keys(item("car", "a", f64::from(tick) * 20.0, 0, 1.0), json!({"gear": tick / 2}))])
     };
     let trace: String = (0..8).map(parked).collect();
     let folder = Folder::with_trace(&trace);

@@ -139,7 +139,8 @@ impl Shared {
             index,
             at,
             round,
-            is_sent_anyway: status.attributes_changed == round,
+            is_sent_anyway: status.attributes_changed == round
+                || (status.has_fields && status.changed == round),
             is_watched: status.watchers > 0,
         }
     }
