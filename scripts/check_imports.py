@@ -29,7 +29,7 @@ LAYERS = {
     "link": {"state"},
 }
 # Folders whose items only these files may name from outside.
-SEALED = {"format/v1": {"format/dispatch.rs", "format/recipient.rs"}}
+SEALED = {f"format/{version}": {"format/dispatch.rs", "format/binary_decoder.rs"} for version in ("v1", "v2")}
 
 COMMENT_OR_LITERAL = re.compile(
     r"""(?P<path>\#\[path\ =\ "[^"]*"\])

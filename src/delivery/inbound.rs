@@ -41,6 +41,8 @@ pub(crate) struct Inbound {
 pub(crate) struct Stream {
     pub nonce: u32,
     pub sender: String,
+    /// The version of the binary format, if it is in that.
+    pub version: Option<u8>,
 }
 
 /// How a packet's stream relates to the current one.
@@ -72,9 +74,10 @@ impl Inbound {
         }
     }
 
-    pub fn relate_nonce(&self, nonce: u32, opening: bool) -> Relation {
+    pub fn relate_nonce(&self, nonce: u32, version: Option<u8>, opening: bool) -> Relation {
         match &self.current {
-            Some(stream) if stream.nonce == nonce => Relation::Current,
+            Some(stream) if stream.nonce == nonce && stream.version == version => Relation::Current,
+            Some(stream) if stream.nonce == nonce => Relation::Unknown,
             _ if opening && !self.retired.contains(&Some(nonce)) => Relation::New,
             _ => Relation::Unknown,
         }
@@ -127,8 +130,15 @@ impl Inbound {
         self.heard_at.is_some_and(|heard_at| now.distance(heard_at) < LIVE)
     }
 
+    /// The version of the binary format that the current stream is in.
+    #[inline]
+    pub fn version(&self) -> Option<u8> {
+        self.current.as_ref()?.version
+    }
+
+    /// Only version 1 has tags.
     pub fn has_tag(&self, tag: u8) -> bool {
-        self.current.is_some()
+        self.version() == Some(1)
             && if self.awaits_tag { self.earlier_tag != Some(tag) } else { tag == self.tag }
     }
 

@@ -36,6 +36,7 @@ impl<'a> BitWriter<'a> {
         at.pending_bits = total % 8;
     }
 
+    #[inline]
     pub fn put_flag(&mut self, flag: bool) {
         self.put(flag.into(), 1);
     }
@@ -46,14 +47,52 @@ impl<'a> BitWriter<'a> {
         self.put(value >> 32, bits.saturating_sub(32));
     }
 
+    /// Appends the first `bits` of `bytes`, which has fifteen bytes to spare after them.
+    #[inline(always)]
+    pub fn put_run(&mut self, mut bytes: &[u8], mut bits: usize) {
+        const MOST: usize = BitWriter::MAX_BITS as usize;
+        // Two words every time are cheaper than a branch on whether one would do.
+        loop {
+            let words: &[u8; 15] = bytes.first_chunk().expect("there are bytes to spare");
+            for (word, count) in
+                [(words.first_chunk(), bits), (words.last_chunk(), bits.saturating_sub(MOST))]
+            {
+                let count = count.min(MOST) as u32;
+                self.put(word.map_or(0, |&word| u64::from_le_bytes(word)) & !(u64::MAX << count), count);
+            }
+            if bits <= 2 * MOST {
+                return;
+            }
+            (bytes, bits) = (&bytes[14..], bits - 2 * MOST);
+        }
+    }
+
+    /// Goes on to the start of the next byte, unless it is at one.
+    #[inline(always)]
+    pub fn pad(&mut self) {
+        self.at = Position { bytes: self.bits().div_ceil(8), ..Position::default() };
+    }
+
+    /// Gives up the whole buffer, of which the first [`Self::bits`] are written.
+    pub fn into_buffer(self) -> &'a [u8] {
+        self.buffer
+    }
+
     /// Appends a number below 2^63 as an exponential Golomb code of this order.
+    #[inline]
     pub fn put_number(&mut self, number: u64, order: u32) {
         let biased = number + (1 << order);
         let width = biased.ilog2();
+        if let zeros @ 0..16 = width - order
+            && width < 40
+        {
+            return self.put((biased - (1 << width)) << (zeros + 1) | 1 << zeros, zeros + 1 + width);
+        }
         self.put_wide(1 << (width - order), width - order + 1);
         self.put_wide(biased - (1 << width), width);
     }
 
+    #[inline]
     pub fn put_signed(&mut self, number: i64, order: u32) {
         self.put_number((number << 1 ^ number >> 63) as u64, order);
     }
@@ -136,6 +175,7 @@ impl<'a> BitReader<'a> {
         value
     }
 
+    #[inline]
     pub fn take_flag(&mut self) -> bool {
         self.take(1) == 1
     }
@@ -145,7 +185,19 @@ impl<'a> BitReader<'a> {
         self.take(bits.min(32)) | self.take(bits.saturating_sub(32)) << 32
     }
 
+    #[inline]
     pub fn take_number(&mut self, order: u32) -> Result<u64, PacketError> {
+        let window = self.peek();
+        let (zeros, width) = (window.trailing_zeros(), window.trailing_zeros() + order);
+        if zeros + width >= 56 {
+            return self.take_long_number(order);
+        }
+        self.skip(zeros + 1 + width);
+        Ok((1 << width | window >> (zeros + 1) & ((1 << width) - 1)) - (1 << order))
+    }
+
+    #[cold]
+    fn take_long_number(&mut self, order: u32) -> Result<u64, PacketError> {
         let mut width = order;
         while !self.take_flag() {
             width += 1;
@@ -156,6 +208,7 @@ impl<'a> BitReader<'a> {
         Ok((1 << width | self.take_wide(width)) - (1 << order))
     }
 
+    #[inline]
     pub fn take_signed(&mut self, order: u32) -> Result<i64, PacketError> {
         let folded = self.take_number(order)?;
         Ok((folded >> 1) as i64 ^ -((folded & 1) as i64))

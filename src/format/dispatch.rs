@@ -1,41 +1,52 @@
-//! Chooses a format at run time. This is the only place that lists them all.
+//! Chooses a format at run time.
 
 use std::ops::{Deref, DerefMut};
 
 use bytes::BytesMut;
 
+use super::binary_decoder::BinaryDecoder;
 use super::interface::{Capture, Decoder, Encoder, PacketPlan, PacketSize, Store};
 use super::receive_error::Format;
-use super::{json, v1};
+use super::{json, v1, v2};
 use crate::state::{D3, Profile, RigidBodyNetState};
-use crate::world::Views;
+use crate::world::{Views, World};
 
 #[derive(Debug)]
 pub(crate) enum AnyStore {
     Json(Box<json::stream::Store>),
     V1(Box<v1::Store>),
+    V2(Box<v2::Store>),
 }
 
 #[derive(Debug)]
 pub(crate) enum AnyEncoder {
     Json(Box<json::stream::Encoder>),
     V1(Box<v1::Encoder>),
+    V2(Box<v2::Encoder>),
 }
 
 #[derive(Debug)]
 pub(crate) enum AnyDecoder {
     Json(Box<json::stream::Decoder>),
-    V1(Box<v1::Decoder>),
+    Binary(Box<BinaryDecoder>),
 }
 
 impl AnyStore {
     pub fn new(format: Format, profile: Option<Profile>) -> Self {
         match format {
             Format::Json => Self::Json(Box::new(json::stream::Store::new(profile))),
-            Format::Binary | Format::BinaryV2 => {
-                Self::V1(Box::new(v1::Store::new(profile.unwrap_or_default())))
-            }
+            Format::Binary => Self::V1(Box::new(v1::Store::new(profile.unwrap_or_default()))),
+            Format::BinaryV2 => Self::V2(Box::new(v2::Store::new(profile.unwrap_or_default()))),
         }
+    }
+
+    /// Copies an entity's latest state from a store of version 2, for the peers that read only version 1.
+    pub fn mirror(&mut self, source: &Self, world: &World, index: u32) {
+        let (Self::V1(store), Self::V2(source)) = (self, source) else {
+            unreachable!("only version 1 is kept beside another format")
+        };
+        let (state, time) = source.quantised(index);
+        store.adopt(world, index, state, time);
     }
 
     /// An encoder for one more peer.
@@ -43,6 +54,7 @@ impl AnyStore {
         match self {
             Self::Json(_) => AnyEncoder::Json(Box::default()),
             Self::V1(_) => AnyEncoder::V1(Box::default()),
+            Self::V2(_) => AnyEncoder::V2(Box::default()),
         }
     }
 
@@ -52,6 +64,7 @@ impl AnyStore {
         match self {
             Self::Json(store) => store.set_quickly(capture, body),
             Self::V1(store) => store.set_quickly(capture, body),
+            Self::V2(store) => store.set_quickly(capture, body),
         }
     }
 }
@@ -62,6 +75,7 @@ macro_rules! with_store {
         match ($encoder, $store) {
             (AnyEncoder::Json(encoder), AnyStore::Json(store)) => encoder.$method(store, $($argument),*),
             (AnyEncoder::V1(encoder), AnyStore::V1(store)) => encoder.$method(store, $($argument),*),
+            (AnyEncoder::V2(encoder), AnyStore::V2(store)) => encoder.$method(store, $($argument),*),
             _ => unreachable!("an encoder is made by its store"),
         }
     };
@@ -91,7 +105,7 @@ impl AnyDecoder {
         match format {
             Format::Json => Self::Json(Box::default()),
             Format::Binary | Format::BinaryV2 => {
-                Self::V1(Box::new(v1::Decoder::new(profile.unwrap_or_default())))
+                Self::Binary(Box::new(BinaryDecoder::new(profile.unwrap_or_default())))
             }
         }
     }
@@ -100,14 +114,13 @@ impl AnyDecoder {
 /// Gives each enum the methods of its trait. They are enums and not boxed trait objects so that a store
 /// and an encoder can be matched by type.
 macro_rules! deref_to_trait {
-    ($($any:ident: $trait:ident),*) => {$(
+    ($($any:ident { $($variant:ident),* }: $trait:ident),*) => {$(
         impl Deref for $any {
             type Target = dyn $trait;
 
             fn deref(&self) -> &Self::Target {
                 match self {
-                    Self::Json(format) => &**format,
-                    Self::V1(format) => &**format,
+                    $(Self::$variant(format) => &**format,)*
                 }
             }
         }
@@ -115,12 +128,15 @@ macro_rules! deref_to_trait {
         impl DerefMut for $any {
             fn deref_mut(&mut self) -> &mut Self::Target {
                 match self {
-                    Self::Json(format) => &mut **format,
-                    Self::V1(format) => &mut **format,
+                    $(Self::$variant(format) => &mut **format,)*
                 }
             }
         }
     )*};
 }
 
-deref_to_trait!(AnyStore: Store, AnyEncoder: Encoder, AnyDecoder: Decoder);
+deref_to_trait!(
+    AnyStore { Json, V1, V2 }: Store,
+    AnyEncoder { Json, V1, V2 }: Encoder,
+    AnyDecoder { Json, Binary }: Decoder
+);

@@ -79,7 +79,7 @@ pub(crate) trait Encoder: Debug {
     fn on_lost(&mut self, sequence: u64, views: &mut Views);
 
     /// Nothing more will be said of this packet, which is the oldest.
-    fn on_forgotten(&mut self, sequence: u64);
+    fn on_forgotten(&mut self, sequence: u64, views: &mut Views);
 
     /// An entity's removal is now pending. An encoder that sends removals by itself takes it over.
     fn on_withdrawn(&mut self, _entity: Withdrawn, _views: &mut Views) {}
@@ -130,6 +130,14 @@ pub(crate) trait Decoder: Debug {
 
     /// Appends a ping to an empty `out`.
     fn write_ping(&self, id: u8, now: Timestamp, out: &mut Vec<u8>);
+
+    /// Whether a sender is still to be told that its version cannot be read.
+    fn owes_refusal(&self) -> bool {
+        false
+    }
+
+    /// Appends that to an empty `out`.
+    fn write_refusal(&mut self, _out: &mut Vec<u8>) {}
 
     /// The application has removed an entity of a peer that knows nothing of streams.
     fn on_forgotten(&mut self, _name: &str, _target: &Target) {}
@@ -211,6 +219,8 @@ pub(crate) struct OwnRemovals {
 pub(crate) enum Request {
     Feedback(Feedback),
     Ping(Ping),
+    /// It is about a stream of another version.
+    Stale,
 }
 
 /// What a pong has to echo. Only the format knows what the bits mean.

@@ -1,11 +1,14 @@
 //! The formats of a stream's packets. Each has a folder, and implements the traits of `interface`.
 
+mod binary;
+mod binary_decoder;
 mod bits;
 mod cpu;
 mod dispatch;
 mod inspection;
 mod interface;
 pub mod json;
+mod meter;
 mod packet_error;
 mod packet_log;
 mod quantise;
@@ -13,6 +16,7 @@ mod receive_error;
 mod recipient;
 mod target;
 mod v1;
+mod v2;
 
 pub(crate) use dispatch::{AnyDecoder, AnyEncoder, AnyStore};
 pub use inspection::{InspectedUpdate, Inspection};

@@ -10,8 +10,11 @@ pub enum PacketError {
     /// It breaks the format in this way.
     #[error("the packet is malformed: {0}")]
     Malformed(&'static str),
+    /// Its check is wrong, as when a bit was flipped on the way.
+    #[error("the packet is damaged: its check is wrong")]
+    Damaged,
     /// The peer speaks this other version of the format.
-    #[error("the peer uses version {0} of the binary format, but this is version 1")]
+    #[error("the peer uses version {0} of the binary format, but this end reads only versions 1 and 2")]
     Version(u8),
     /// The peer quantises with another profile.
     #[error("the peer uses the profile {theirs}, but this end uses {ours}")]

@@ -46,6 +46,11 @@ impl<P: Copy, E> PacketLog<P, E> {
         self.packets.push_back(Logged { sequence, packet, start, end });
     }
 
+    /// The first packet that has not been dropped.
+    pub fn oldest(&self) -> u64 {
+        self.packets.front().map_or(u64::MAX, |oldest| oldest.sequence)
+    }
+
     /// A packet that has been closed and not dropped.
     pub fn get(&self, sequence: u64) -> Logged<P> {
         self.packets[(sequence - self.packets[0].sequence) as usize]

@@ -1,9 +1,9 @@
 //! Tells from a packet's first bytes which format it is in, and whom it is for.
 
+use super::binary::is_for_sender;
 use super::json::{self, Kind};
 use super::packet_error::PacketError;
 use super::receive_error::{Format, ReceiveError};
-use super::v1;
 use crate::state::limits::MAX_PACKET_BYTES;
 
 /// Who should be given a packet, on a peer that both sends and receives over one connection.
@@ -21,7 +21,7 @@ pub enum Recipient {
 impl Recipient {
     /// Looks at the start of a packet in either format, without checking the rest.
     pub fn of(packet: &[u8]) -> Self {
-        match (json::kind(packet), v1::is_for_sender(packet)) {
+        match (json::kind(packet), is_for_sender(packet)) {
             (Kind::State | Kind::Pong, _) => Self::Receiver,
             (Kind::Ping | Kind::Feedback, _) | (_, Some(true)) => Self::Sender,
             (_, Some(false)) => Self::Receiver,
@@ -35,7 +35,7 @@ pub(crate) fn check_format(packet: &[u8], format: Format) -> Result<(), ReceiveE
     if packet.len() > MAX_PACKET_BYTES {
         return Err(ReceiveError::TooLong(packet.len()));
     }
-    let looks_binary = v1::is_for_sender(packet).is_some();
+    let looks_binary = is_for_sender(packet).is_some();
     match format {
         Format::Binary | Format::BinaryV2 if packet.is_empty() => Err(PacketError::Truncated.into()),
         Format::Binary | Format::BinaryV2 if !looks_binary => Err(ReceiveError::WrongFormat(format)),

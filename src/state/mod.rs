@@ -18,6 +18,7 @@ mod short_keys;
 mod slots;
 mod sparse;
 mod time;
+mod workspaces;
 
 pub use attributes::Attributes;
 pub(crate) use attributes::InputTrail;
@@ -36,3 +37,4 @@ pub(crate) use short_keys::{BadKey, KeyProblem, KeySet, KeyValue, KeyValues, Sta
 pub(crate) use slots::Slots;
 pub(crate) use sparse::{SparseMap, grow_slowly};
 pub use time::Timestamp;
+pub(crate) use workspaces::Workspaces;

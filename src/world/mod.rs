@@ -12,6 +12,7 @@ mod replica_fields;
 mod replicas;
 mod tombstones;
 mod view;
+mod views;
 
 pub(crate) use attribute_set::AttributeSet;
 pub(crate) use entities::{Description, World};
@@ -21,4 +22,5 @@ pub(crate) use locator::Locator;
 pub(crate) use relevance::Relevance;
 pub(crate) use replicas::{Inputs, LastTick, Replica, Replicas, Snapshot, attribute_bytes};
 pub(crate) use tombstones::Tombstones;
-pub(crate) use view::{Presence, View, Views};
+pub(crate) use view::{Presence, View};
+pub(crate) use views::Views;

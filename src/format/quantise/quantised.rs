@@ -19,8 +19,18 @@ pub(crate) struct Quantised {
 }
 
 impl Quantised {
+    /// A 3D body at rest at the origin.
+    pub const ORIGIN: Self = Self {
+        position: Triple::ZERO,
+        linear: Triple::ZERO,
+        angular: Triple::ZERO,
+        rotation: Triple::ZERO,
+        air: Triple::ZERO,
+        flags: Flags(0),
+    };
+
     #[inline(always)]
-    fn axes(&self) -> [i32x4; 3] {
+    pub fn axes(&self) -> [i32x4; 3] {
         wide::bytemuck::cast([self.position.0, self.linear.0, self.angular.0, self.rotation.0])
     }
 

@@ -12,4 +12,4 @@ mod pool;
 
 pub(super) use decoder::V1Decoder as Decoder;
 pub(super) use encoder::{V1Encoder as Encoder, V1Store as Store};
-pub(super) use packet::is_for_sender;
+pub(super) use packet::VERSION;

@@ -199,6 +199,8 @@ impl Receiver {
             self.decoder.write_feedback(&reset, out);
         } else if let Some(ack) = self.target.inbound.take_ack(max_bitmap) {
             self.decoder.write_feedback(ack, out);
+        } else if self.decoder.owes_refusal() {
+            self.decoder.write_refusal(out);
         } else {
             let id = self.target.inbound.take_ping(self.target.now)?;
             self.decoder.write_ping(id, self.target.now, out);
@@ -216,7 +218,8 @@ impl Receiver {
     /// the last time that was given if something is due already, and nothing until a packet has arrived.
     pub fn poll_timeout(&self) -> Option<Timestamp> {
         let Target { now, inbound, .. } = &self.target;
-        inbound.next_due(*now).filter(|_| !inbound.replays).map(|due| due.max(*now))
+        let due = self.decoder.owes_refusal().then_some(*now).or(inbound.next_due(*now));
+        due.filter(|_| !inbound.replays).map(|due| due.max(*now))
     }
 
     /// Changes the largest packet to send back, from 400 to 65,535 bytes.

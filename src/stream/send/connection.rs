@@ -10,7 +10,7 @@ use crate::delivery::{
     Budget, Congestion, Feedback, Listener, LossTimeout, Outbound, Pace, Pong, SentPacket, SentPackets,
     SteadyClock, Verdict,
 };
-use crate::format::{AnyEncoder, PacketPlan, PacketSize, Ping, ReceiveError, Request, check_format};
+use crate::format::{AnyEncoder, Format, PacketPlan, PacketSize, Ping, ReceiveError, Request, check_format};
 use crate::state::Timestamp;
 use crate::stream::stats::Stats;
 use crate::world::{Views, World};
@@ -55,6 +55,7 @@ pub(super) enum Purpose {
 #[derive(Debug)]
 pub(super) struct Connection {
     pub stream: Outbound,
+    pub format: Format,
     pub encoder: AnyEncoder,
     pub mtu: usize,
     pub budget: Option<Budget>,
@@ -73,10 +74,11 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub fn new(shared: &Shared, nonce: u32, first_sequence: u64) -> Self {
+    pub fn new(shared: &Shared, format: Format, nonce: u32, first_sequence: u64) -> Self {
         Self {
             stream: Outbound::new(nonce, first_sequence),
-            encoder: shared.store.encoder(),
+            format,
+            encoder: shared.store_for(format).encoder(),
             mtu: shared.config.mtu,
             budget: shared.config.budget.map(Budget::new),
             congestion: Congestion::default(),
@@ -125,6 +127,10 @@ impl Connection {
                         self.scratch = ack.earlier;
                     }
                     outcome
+                }
+                Request::Stale => {
+                    self.stats.stale += 1;
+                    Ok(())
                 }
                 Request::Ping(ping) => {
                     if self.pings.len() == MAX_PINGS {
@@ -180,7 +186,7 @@ impl Connection {
             })
         };
         while let Some(packet) = self.sent.forget_oldest(now, has_expired, is_needed) {
-            self.encoder.on_forgotten(packet.sequence);
+            self.encoder.on_forgotten(packet.sequence, views);
             self.congestion.on_settled(now, &packet);
         }
     }
@@ -241,7 +247,7 @@ impl Connection {
 
     pub fn measure(&mut self, shared: &Shared, pass: Pass, views: &Views, index: u32) -> PacketSize {
         let plan = Self::plan(&self.stream, shared, pass, self.sent.next_sequence(), self.mtu);
-        self.encoder.measure(&shared.store, &plan, views, index)
+        self.encoder.measure(shared.store_for(self.format), &plan, views, index)
     }
 
     /// Sends one packet, within the budget. Returns how many of the entities it has, and its length.
@@ -261,7 +267,8 @@ impl Connection {
             ..Self::plan(&self.stream, shared, pass, self.sent.next_sequence(), self.mtu)
         };
         let before = self.out.len();
-        let count = self.encoder.write(&shared.store, &plan, views, entities, &mut self.out)?;
+        let count =
+            self.encoder.write(shared.store_for(self.format), &plan, views, entities, &mut self.out)?;
         let bytes = self.out.len() - before;
         debug_assert!(bytes <= plan.limit);
         let record = Record { round: shared.world.closed_round(), is_empty: count == 0 };

@@ -106,7 +106,7 @@ impl Peer {
     pub fn restart_if_due(&mut self, world: &World, now: Timestamp) {
         if self.connection.stream.restart_at().is_some_and(|due| due <= now) {
             self.connection.restart(now);
-            self.views.restart(world);
+            self.views.restart(world, self.connection.next_sequence());
         }
     }
 

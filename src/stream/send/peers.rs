@@ -9,7 +9,7 @@ use super::connection::Connection;
 use super::peer::Peer;
 use super::shared::{Pass, Shared};
 use crate::delivery::Metronome;
-use crate::format::RoundEnd;
+use crate::format::{Format, RoundEnd};
 use crate::state::{PeerId, Slots, Timestamp};
 
 #[derive(Debug)]
@@ -52,14 +52,14 @@ impl Peers {
         self.ids.len()
     }
 
-    pub fn add(&mut self, shared: &Shared, nonce: u32) -> PeerId {
+    pub fn add(&mut self, shared: &Shared, format: Format, nonce: u32) -> PeerId {
         // The peer may be one that is reconnecting. gg-web-engine ignores numbers that it has passed.
         let first_sequence =
             self.iter().map(|peer| peer.connection.next_sequence()).fold(self.next_sequence, u64::max);
         let id = PeerId::from(self.ids.insert());
         self.peers.resize_with(self.peers.len().max(id.index() + 1), || None);
         self.peers[id.index()] =
-            Some(Box::new(Peer::new(id, Connection::new(shared, nonce, first_sequence))));
+            Some(Box::new(Peer::new(id, Connection::new(shared, format, nonce, first_sequence))));
         self.rouse(id);
         id
     }
@@ -172,13 +172,14 @@ impl Peers {
 
     /// Returns the time that the round's packets carry.
     fn close_round(&mut self, shared: &mut Shared, caller_now: Timestamp) -> Timestamp {
-        let Shared { config, world, store, locator, .. } = shared;
+        let Shared { config, world, .. } = shared;
         let time = world.captured_at.take().unwrap_or(caller_now);
         // An entity that is left out of rounds has an older baseline than the acks suggest.
         let least = if config.budget.is_some() || config.tolerance.is_some() { u64::MAX } else { 0 };
         let reach = self.iter().map(|peer| peer.reach(world.round)).fold(least, u64::max);
-        store.end_round(world, RoundEnd { time, reach });
+        shared.end_round(RoundEnd { time, reach });
 
+        let Shared { world, store, locator, .. } = shared;
         self.scratch.clone_from(&world.reclassified);
         locator.update(world, |index| store.state(index), &mut self.scratch);
         if !self.scratch.is_empty() {

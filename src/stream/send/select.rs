@@ -64,12 +64,11 @@ impl Selector {
             self.leaving.extend(self.chosen.extract_if(.., is_leaving));
         }
         if self.beats == 0.0 {
-            retain(&mut self.chosen, views, |views, index| views.of(index).wait > 0.0);
+            retain(&mut self.chosen, views, |views, index| views.wait(index) > 0.0);
         } else if shared.config.tolerance.is_some() {
             retain(&mut self.chosen, views, |views, index| {
-                let view = views.of(index);
-                let error = self.reckoning.error(shared, pass, one_way, index, view);
-                view.wait += if error > 1.0 { self.beats * error.min(MAX_WEIGHT) } else { 0.0 };
+                let error = self.reckoning.error(shared, pass, one_way, index, &views[index]);
+                *views.wait_mut(index) += if error > 1.0 { self.beats * error.min(MAX_WEIGHT) } else { 0.0 };
                 error > 1.0
             });
         }
@@ -118,8 +117,8 @@ impl Selector {
         let waited = if shared.config.tolerance.is_none() { self.beats } else { 0.0 };
         self.ranked.clear();
         self.ranked.extend(self.chosen.iter().map(|&index| {
-            let view = views.of(index);
-            view.wait += waited;
+            *views.wait_mut(index) += waited;
+            let (wait, view) = (views.wait(index), views.of(index));
             if view.removal.is_some() {
                 // Whatever has taken its place does not get to go first with it.
                 view.presence = if view.is_wanted() { Presence::Held } else { view.presence };
@@ -127,7 +126,7 @@ impl Selector {
             }
             let priority =
                 self.priorities.get(index).unwrap_or(&shared.world.status[index as usize].priority);
-            Ranked { index, urgency: f64::from(view.wait) * f64::from(*priority) }
+            Ranked { index, urgency: f64::from(wait) * f64::from(*priority) }
         }));
     }
 
@@ -151,7 +150,7 @@ impl Selector {
     ) {
         let (gone, left) = self.chosen.split_at(sent.chosen);
         for &index in left.iter().chain(&self.leaving[sent.leaving..]) {
-            views.of(index).wait = views.of(index).wait.max(1.0);
+            *views.wait_mut(index) = views.wait(index).max(1.0);
             views.queue(index);
         }
         if sent.chosen > 0 {
@@ -188,7 +187,7 @@ impl Selector {
     fn repeat_inputs(&mut self, world: &World, views: &mut Views) {
         for index in self.inputs.drain(..) {
             if has_unacked_input(world, views, index) {
-                views.of(index).is_lost = true;
+                views.of(index).set_lost();
                 views.queue(index);
             }
         }
@@ -211,9 +210,9 @@ pub(super) struct Sent {
 fn has_unacked_input(world: &World, views: &Views, index: u32) -> bool {
     views.get(index).filter(|view| view.presence == Presence::Shown).is_some_and(|view| {
         let details = &world.details[index as usize];
-        world.status[index as usize].attributes_changed > view.acked_round
-            && details.input_round() > view.acked_round
-            && details.inputs.count != view.old_inputs
+        world.status[index as usize].attributes_changed > view.acked_round()
+            && details.input_round() > view.acked_round()
+            && details.inputs.count != views.old_inputs(index)
     })
 }
 

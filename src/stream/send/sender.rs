@@ -5,7 +5,7 @@ use super::peer::Peer;
 use super::peers::Peers;
 use super::shared::Shared;
 use crate::delivery::{Metronome, next_nonce};
-use crate::format::ReceiveError;
+use crate::format::{Format, ReceiveError};
 use crate::state::fields::{FieldError, FieldType, Fields, Lookup, Row};
 use crate::state::limits::{MAX_EPOCH, MAX_NAME_BYTES};
 use crate::state::{Attributes, EntityId, NetState, Payload, PeerId, SettingError, StateError, Timestamp};
@@ -64,11 +64,20 @@ impl Sender {
 
     /// Starts a stream to another peer, which is sent every entity that is relevant to it.
     pub fn add_peer(&mut self) -> Result<PeerId, SendError> {
+        self.add_peer_with_format(self.shared.config.format)
+    }
+
+    /// Like [`add_peer`](Self::add_peer), but a sender of version 2 may give [`Format::Binary`] for a peer
+    /// whose release reads only version 1.
+    pub fn add_peer_with_format(&mut self, format: Format) -> Result<PeerId, SendError> {
         if self.peers.len() == self.shared.config.max_peers {
             return Err(SendError::TooManyPeers(self.peers.len()));
         }
+        self.shared.offer(format)?;
         self.nonce = next_nonce(self.nonce);
-        Ok(self.peers.add(&self.shared, next_nonce(self.nonce.rotate_left(16))))
+        // A game that fixes its nonce must still get a new stream when it changes the version.
+        let turn = if format == Format::BinaryV2 { 8 } else { 16 };
+        Ok(self.peers.add(&self.shared, format, next_nonce(self.nonce.rotate_left(turn))))
     }
 
     /// Like [`add_peer`](Self::add_peer), for the peer that [`set_holder`](Self::set_holder) knows by this name.
@@ -85,6 +94,8 @@ impl Sender {
     pub fn remove_peer(&mut self, peer: PeerId) -> Result<(), SendError> {
         let peer = self.peers.remove(peer).ok_or(SendError::UnknownPeer)?;
         peer.views.relevant().for_each(|index| self.shared.world.status[index as usize].watchers -= 1);
+        let format = self.shared.config.format;
+        self.shared.older_store.take_if(|_| self.peers.iter().all(|peer| peer.connection.format == format));
         if peer.connection.mtu == self.shared.entity_limit {
             self.update_entity_limit();
         }
@@ -368,7 +379,7 @@ impl Sender {
             let changed = world.status[index as usize].changed;
             peer.relevance.includes(world, locator, index)
                 && !self.shared.teleports.is_waiting(index)
-                && peer.views.get(index).is_some_and(|view| view.acked_round >= changed)
+                && peer.views.get(index).is_some_and(|view| view.acked_round() >= changed)
         })
     }
 

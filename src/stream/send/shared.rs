@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::teleports::Teleports;
 use crate::delivery::SteadyClock;
-use crate::format::{AnyStore, Capture};
+use crate::format::{AnyStore, Capture, Format, RoundEnd};
 use crate::state::fields::Values;
 use crate::state::{
     Attributes, D3, EntityId, Field, InputTrail, NetState, Problem, RigidBodyNetState, SettingError,
@@ -37,6 +37,8 @@ pub(super) struct Shared {
     pub config: Config,
     pub world: World,
     pub store: AnyStore,
+    /// A copy in version 1, while a sender of version 2 has peers that read only that.
+    pub older_store: Option<AnyStore>,
     pub locator: Locator,
     pub clock: SteadyClock,
     pub teleports: Teleports,
@@ -56,6 +58,7 @@ impl Shared {
             config: config.clone(),
             world: World::new(name, config.is_hidden_by_default),
             store,
+            older_store: None,
             locator: Locator::default(),
             clock: SteadyClock::default(),
             teleports: Teleports::default(),
@@ -74,6 +77,40 @@ impl Shared {
             None => SettingError::require(fits, "mtu", "enough for a packet of one entity", config.mtu),
         }?;
         Ok(shared)
+    }
+
+    /// The store that a peer of this format is served from.
+    #[inline]
+    pub fn store_for(&self, format: Format) -> &AnyStore {
+        self.older_store.as_ref().filter(|_| format != self.config.format).unwrap_or(&self.store)
+    }
+
+    /// Makes ready to serve a peer in this format.
+    pub fn offer(&mut self, format: Format) -> Result<(), SendError> {
+        if format == self.config.format {
+            return Ok(());
+        }
+        let is_older = format == Format::Binary && self.config.format == Format::BinaryV2;
+        let expected = "the sender's own, or version 1 for a sender of version 2";
+        SettingError::require(is_older, "format", expected, format_args!("{format:?}"))?;
+        if self.older_store.is_none() {
+            let mut store = AnyStore::new(format, self.config.profile);
+            for index in 0..self.world.status.len() as u32 {
+                store.spawn(index, 0);
+                store.mirror(&self.store, &self.world, index);
+            }
+            self.older_store = Some(store);
+        }
+        Ok(())
+    }
+
+    /// Is called before the world's round closes.
+    pub fn end_round(&mut self, end: RoundEnd) {
+        self.store.end_round(&self.world, end);
+        if let Some(older) = &mut self.older_store {
+            self.world.changed.iter().for_each(|&index| older.mirror(&self.store, &self.world, index));
+            older.end_round(&self.world, end);
+        }
     }
 
     #[inline(always)]
@@ -128,7 +165,9 @@ impl Shared {
             return Err(SendError::TooManyEntities(self.config.max_entities));
         }
         let id = self.world.spawn(name);
-        self.store.spawn(id.index, self.world.round);
+        for store in self.older_store.iter_mut().chain([&mut self.store]) {
+            store.spawn(id.index, self.world.round);
+        }
         Ok(id)
     }
 

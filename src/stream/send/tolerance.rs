@@ -38,7 +38,7 @@ impl DeadReckoning {
         };
         let has_news = shared.world.status[index as usize].attributes_changed > sent.round
             || shared.world.fields(index).is_some_and(|fields| fields.changed() > sent.round);
-        if view.presence != Presence::Shown || view.is_lost || has_news {
+        if view.presence != Presence::Shown || view.is_lost() || has_news {
             return DUE;
         }
         let state = shared.store.state(index);

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use snapwire::json::Item;
-use snapwire::{Attributes, D3, MoverNetState, Timestamp};
+use snapwire::{Attributes, D2, D3, MoverNetState, Timestamp};
 
 use crate::replay::Trace;
 
@@ -80,6 +80,18 @@ impl Player {
         }
         state
     }
+}
+
+/// The same players in a 2D game that is seen from the side.
+pub fn side_view(scene: &Trace) -> Trace {
+    let flatten = |item: &Item| {
+        let (mover, side) = (item.state.mover::<D3>()?, |[x, _, z]: [f32; 3]| [x, z]);
+        let mut flat = MoverNetState::<D2>::new(side(mover.position), 0.0);
+        (flat.fall_velocity, flat.air_velocity) = (side(mover.fall_velocity), side(mover.air_velocity));
+        flat.velocity = mover.velocity.map(side);
+        Some(Item::new(item.name.clone(), 0, item.captured_at, flat, Attributes::default()))
+    };
+    Trace(scene.0.iter().map(|items| items.iter().filter_map(flatten).collect()).collect())
 }
 
 /// A few of a scene's entities at a time, each left out of some ticks, and stamped with a frame time that is

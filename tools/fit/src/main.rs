@@ -1,61 +1,101 @@
-//! Fits `schema/code-lengths.txt` to traces, and prints the new file.
+//! Fits `schema/codes-v2.txt` to the traces that `scripts/fit_codes.sh` records, and prints the file.
 //!
-//! Usage: `snapwire-fit TRACE... > FILE`. The lengths are part of the format, so new ones need a new version.
+//! Usage: `snapwire-fit FOLDER > FILE`. Which symbols a sender writes does not depend on their codes, and all
+//! arithmetic here is exact to the bit, so the same traces always give the same file.
 
+mod book;
+mod code;
 mod games;
-mod lengths;
 mod replay;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use snapwire::{Profile, VelocityPrecision};
 
-use crate::lengths::Tables;
+use crate::book::{CONTEXTS, Tally};
+use crate::code::SYMBOLS;
 use crate::replay::{Run, Trace};
 
-/// Every trace counts as this many updates, so that a long one does not drown out the others.
-const UPDATES_PER_TRACE: f64 = 60_000.0;
+/// The traces of a family together count as this many updates.
+const UPDATES_PER_FAMILY: f64 = 100_000.0;
 
-/// The settings to fit for, each with its weight. The turn of the axes makes any of them fit to be up.
-fn runs() -> Result<Vec<(Run, f64)>> {
-    let step = VelocityPrecision::Step;
-    let default = Profile::default();
-    let fine = Profile::new(1e-4, 2e-5, step(1e-4), step(1e-4))?;
-    let half = Profile::new(1e-3, 1e-3, VelocityPrecision::Half, VelocityPrecision::Half)?;
-    let coarse = Profile::new(5e-3, 5e-3, step(0.05), step(0.05))?;
-    let pose = Profile::new(2e-3, 5e-3, VelocityPrecision::Omitted, VelocityPrecision::Omitted)?;
-    let settings = [
-        (default, 100, 0.0, 1.0),
-        (default, 50, 0.05, 0.1),
-        (default, 200, 0.05, 0.1),
-        (fine, 100, 0.0, 0.2),
-        (half, 100, 0.0, 0.02),
-        (coarse, 100, 0.0, 0.05),
-        (pose, 100, 0.01, 1.0),
-    ];
-    let turned = |(profile, ack_delay_ms, loss, weight)| {
-        (0..3).map(move |turns| (Run { profile, ack_delay_ms, loss, turns }, weight / 3.0))
-    };
-    Ok(settings.into_iter().flat_map(turned).collect())
+/// The kinds of state, as `Inspection::symbols` numbers them.
+const BODIES: &[usize] = &[0];
+const MOVERS: &[usize] = &[2, 3];
+const PLANAR: &[usize] = &[1];
+
+/// One sort of motion to have codes for.
+struct Family<'a> {
+    name: &'static str,
+    kinds: &'static [usize],
+    traces: Vec<&'a Trace>,
+    profiles: Vec<Profile>,
 }
 
 fn main() -> Result<()> {
-    let paths: Vec<String> = std::env::args().skip(1).collect();
-    ensure!(!paths.is_empty(), "usage: snapwire-fit TRACE... > FILE");
-    let tables = Tables::parse(include_str!("../../../schema/code-lengths.txt"));
-    let mut counts = vec![0.0; tables.places()];
-    let mut traces = vec![(games::arena(), 3.0)];
-    for path in &paths {
-        let scene = Trace::read(path)?;
-        traces.extend([(games::untidy(&scene), 0.3), (scene, 1.0)]);
-    }
-    for (trace, share) in traces {
-        for (run, weight) in runs()? {
-            let weight = share * weight * UPDATES_PER_TRACE / trace.updates() as f64;
-            trace.replay(&run, |_, inspection| {
-                inspection.symbols.iter().for_each(|&place| counts[place] += weight)
-            })?;
-        }
-    }
-    print!("{}", tables.fitted(&counts));
+    let folder = std::env::args().nth(1).context("usage: snapwire-fit FOLDER > FILE")?;
+    let read = |name: &str| Trace::read(&format!("{folder}/{name}.jsonl"));
+    let (balls, pit, ragdolls) = (read("balls-60")?, read("pit2d-60")?, read("ragdolls-60")?);
+    let (cubes, slow_cubes) = (read("cubes-60")?, read("cubes-30")?);
+    let (debris, slow_debris) = (read("debris-60")?, read("debris-30")?);
+    let (cars, slow_cars) = (read("cars-60")?, read("cars-30")?);
+    let (walkers, platforms, players) = (read("walkers-60")?, read("platforms-60")?, games::arena());
+    let (untidy_cars, untidy_debris) = (games::untidy(&cars), games::untidy(&debris));
+    let jumpers = games::side_view(&players);
+
+    let (step, omitted) = (VelocityPrecision::Step, VelocityPrecision::Omitted);
+    let usual = Profile::default();
+    let fine = Profile::new(1e-4, 2e-5, step(1e-4), step(1e-4))?;
+    let half = Profile::new(1e-3, 1e-3, VelocityPrecision::Half, VelocityPrecision::Half)?;
+    let coarse = Profile::new(5e-3, 5e-3, step(0.05), step(0.05))?;
+    let [poses, fine_poses] =
+        [Profile::new(2e-3, 5e-3, omitted, omitted)?, Profile::new(1e-3, 1e-3, omitted, omitted)?];
+    let family = |name, kinds, traces: &[_], profiles: &[Profile]| Family {
+        name,
+        kinds,
+        traces: traces.to_vec(),
+        profiles: profiles.to_vec(),
+    };
+    let families = [
+        family("debris", BODIES, &[&debris, &slow_debris, &balls], &[usual]),
+        family("piles", BODIES, &[&cubes, &slow_cubes], &[usual]),
+        family("mixed", BODIES, &[&ragdolls, &cubes, &debris, &cars, &untidy_debris], &[usual]),
+        family("cars", BODIES, &[&cars, &slow_cars], &[usual]),
+        family("untidy-cars", BODIES, &[&untidy_cars], &[usual]),
+        family("coarse", BODIES, &[&debris, &cubes, &cars], &[coarse]),
+        family("fine", BODIES, &[&debris, &cubes, &cars], &[fine]),
+        family("untidy-fine", BODIES, &[&untidy_cars], &[fine]),
+        family("half", BODIES, &[&debris, &cubes, &cars], &[half]),
+        family("poses", BODIES, &[&cubes, &slow_cubes], &[poses]),
+        family("flying-poses", BODIES, &[&debris, &cars], &[poses, fine_poses]),
+        family("players", MOVERS, &[&players], &[usual]),
+        family("walkers", MOVERS, &[&walkers, &platforms], &[usual]),
+        family("planar-movers", MOVERS, &[&jumpers], &[usual]),
+        family("planar", PLANAR, &[&pit], &[usual]),
+        family("flat-poses", &[1, 2, 3], &[&pit, &walkers, &players], &[poses]),
+    ];
+    let tallies: Vec<Tally> = families.iter().map(Family::tally).collect::<Result<_>>()?;
+    print!("{}", book::fitted(&tallies));
     Ok(())
+}
+
+impl Family<'_> {
+    fn tally(&self) -> Result<Tally> {
+        let mut counts = vec![0.0; CONTEXTS * SYMBOLS];
+        for (trace, &profile) in
+            self.traces.iter().flat_map(|trace| self.profiles.iter().map(move |it| (trace, it)))
+        {
+            let share =
+                UPDATES_PER_FAMILY / (trace.updates() * self.traces.len() * self.profiles.len()) as f64;
+            for (ack_delay_ms, weight) in [(100, 0.7), (50, 0.15), (200, 0.15)] {
+                trace.replay(&Run { profile, ack_delay_ms }, |inspection| {
+                    let own = inspection
+                        .symbols
+                        .iter()
+                        .filter(|&place| self.kinds.contains(&(place / (CONTEXTS * SYMBOLS))));
+                    own.for_each(|place| counts[place % (CONTEXTS * SYMBOLS)] += share * weight);
+                })?;
+            }
+        }
+        Ok(Tally { name: self.name, counts })
+    }
 }

@@ -82,7 +82,7 @@ fn apply(
     full_since: &mut Option<Timestamp>,
     target: &mut Target,
 ) -> Result<Outcome, ReceiveError> {
-    let relation = target.inbound.relate_nonce(header.nonce, header.opening);
+    let relation = target.inbound.relate_nonce(header.nonce, None, header.opening);
     if relation == Relation::Unknown {
         target.inbound.request_reset(header.nonce, sequence);
         return Ok(Outcome::unnumbered(PacketKind::Stale));
@@ -107,7 +107,8 @@ fn apply(
         outcome => outcome?,
     }
     if relation == Relation::New {
-        let stream = Stream { nonce: header.nonce, sender: header.sender.clone().unwrap_or_default() };
+        let stream =
+            Stream { nonce: header.nonce, sender: header.sender.clone().unwrap_or_default(), version: None };
         if !target.admits(&stream, sequence, header.time)? {
             return Ok(Outcome::unnumbered(PacketKind::Stale));
         }

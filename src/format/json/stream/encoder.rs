@@ -12,7 +12,7 @@ use crate::format::json::{
 use crate::format::packet_log::PacketLog;
 use crate::format::receive_error::ReceiveError;
 use crate::state::InputTrail;
-use crate::world::{Presence, View, Views};
+use crate::world::{Presence, Views};
 
 #[derive(Debug, Default)]
 pub(crate) struct JsonEncoder {
@@ -50,13 +50,13 @@ impl Encoder for JsonEncoder {
             if is_new {
                 view.incarnation = self.removals.next_incarnation(name);
             }
-            if !self.push_item(store, plan, index, view) {
+            if !self.push_item(store, plan, index, views, views[index].incarnation) {
                 break;
             }
             if is_new {
                 self.removals.cancel(name);
             }
-            view.note_sent(plan.sequence);
+            views.note_sent(index, plan.sequence);
             self.log.push(index);
             taken += 1;
         }
@@ -70,15 +70,13 @@ impl Encoder for JsonEncoder {
     fn measure(&mut self, store: &JsonStore, plan: &PacketPlan, views: &Views, index: u32) -> PacketSize {
         self.begin(store, plan, false);
         let header = self.writer.len();
-        let mut widest = views.get(index).copied().unwrap_or_default();
-        widest.incarnation = u8::MAX;
-        self.push_item(store, plan, index, &widest);
+        self.push_item(store, plan, index, views, u8::MAX);
         PacketSize { header, update: self.writer.len() - header }
     }
 
     fn on_acked(&mut self, sequence: u64, round: u64, views: &mut Views) {
         for &index in self.log.entries_of(&self.log.get(sequence)) {
-            views.on_update_acked(index, sequence, round);
+            views.on_update_acked(index, sequence, round, true);
         }
         self.removals.arrived(sequence);
     }
@@ -88,7 +86,7 @@ impl Encoder for JsonEncoder {
         self.removals.lost(sequence);
     }
 
-    fn on_forgotten(&mut self, _: u64) {
+    fn on_forgotten(&mut self, _: u64, _: &mut Views) {
         self.log.drop_oldest();
     }
 
@@ -154,9 +152,16 @@ impl JsonEncoder {
     }
 
     /// Returns whether it fits.
-    fn push_item(&mut self, store: &JsonStore, plan: &PacketPlan, index: u32, view: &View) -> bool {
+    fn push_item(
+        &mut self,
+        store: &JsonStore,
+        plan: &PacketPlan,
+        index: u32,
+        views: &Views,
+        incarnation: u8,
+    ) -> bool {
         let (details, latest) = (&plan.world.details[index as usize], &store.latest[index as usize]);
-        let inputs = details.inputs_for(view.acked_round, view.old_inputs);
+        let inputs = details.inputs_for(views[index].acked_round(), views.old_inputs(index));
         self.inputs.count = inputs.count;
         inputs.earlier.clone_into(&mut self.inputs.earlier);
         self.writer.push(&ItemRef {
@@ -165,7 +170,7 @@ impl JsonEncoder {
             captured_at: latest.captured_at,
             state: &latest.state,
             attributes: details.attributes_with_fields(plan.stream.peer_name.as_deref()),
-            incarnation: view.incarnation,
+            incarnation,
             inputs: &self.inputs,
         })
     }

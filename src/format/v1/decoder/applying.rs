@@ -2,13 +2,13 @@
 
 use super::tracks::Tracks;
 use crate::delivery::Stream;
+use crate::format::binary::{apply_change, remove_replica, replica_growth};
 use crate::format::receive_error::ReceiveError;
 use crate::format::target::Target;
 use crate::format::v1::model::Model;
-use crate::format::v1::packet::{Change, Decoded, Header};
+use crate::format::v1::packet::{Decoded, Header};
 use crate::state::limits::MAX_PACKET_BYTES;
-use crate::state::{Attributes, EntityId};
-use crate::world::{AttributeSet, Inputs, RemovalReason, Replica, Replicas, Snapshot, attribute_bytes};
+use crate::world::{AttributeSet, RemovalReason, Replicas, Snapshot};
 
 pub(super) struct Packet<'a> {
     pub model: &'a Model,
@@ -40,7 +40,7 @@ impl Packet<'_> {
 
     #[cold]
     fn growth(&self, replicas: &Replicas, tracks: &Tracks, sender: &str) -> isize {
-        let (mut added, mut freed, fresh) = (0, 0, Attributes::new(sender));
+        let (mut added, mut grown) = (0, 0);
         for update in &self.decoded.updates {
             let track = tracks.get(update.listed.index());
             added += if track.is_none() { Tracks::TRACK_BYTES } else { 0 };
@@ -50,17 +50,10 @@ impl Packet<'_> {
                 continue;
             }
             let known = track.and_then(|track| replicas.get(track.entity?));
-            match update.change.map(|at| &self.decoded.changes[usize::from(at)]) {
-                Some(change @ Change { introduction: Some((name, _)), .. }) => {
-                    added += Replica::bytes_for(name) + attribute_bytes(&fresh) + change.growth(&fresh);
-                    freed += known.map_or(0, Replica::bytes);
-                }
-                Some(change) => added += known.map_or(0, |known| change.growth(&known.details.attributes)),
-                None if update.is_removal => freed += known.map_or(0, Replica::bytes),
-                None => {}
-            }
+            let change = update.change.map(|at| &self.decoded.changes[usize::from(at)]);
+            grown += replica_growth(known, change, update.is_removal, sender);
         }
-        added as isize - freed as isize
+        added as isize + grown
     }
 
     /// Keeps every state as a baseline, and applies those that are the newest. Returns whether any was.
@@ -86,9 +79,9 @@ impl Packet<'_> {
                 } else {
                     RemovalReason::Despawned
                 };
-                remove(target, track.entity.take(), reason);
+                remove_replica(target, track.entity.take(), reason);
                 if !target.inbound.replays {
-                    tracks.note_removal(update.listed.index(), sequence, target.now);
+                    tracks.removals.push(update.listed.index(), sequence, target.now);
                 }
                 continue;
             }
@@ -109,45 +102,4 @@ impl Packet<'_> {
         }
         has_applied
     }
-}
-
-/// Removes a replica. When it was last heard of, every earlier entity of its name had gone.
-fn remove(target: &mut Target, entity: Option<EntityId>, reason: RemovalReason) {
-    if let Some(replica) = entity.and_then(|id| target.replicas.get(id)) {
-        target.tombstones.add(&replica.details.name, replica.sequence, target.now);
-        target.replicas.remove(replica.id, reason);
-    }
-}
-
-/// Returns the entity that now has the number.
-fn apply_change(
-    target: &mut Target,
-    mut entity: Option<EntityId>,
-    change: &mut Change,
-    sequence: u64,
-) -> Option<EntityId> {
-    let introduction = change.introduction.take();
-    let is_introduced = introduction.is_some();
-    if let Some((name, incarnation)) = introduction {
-        let known = entity.and_then(|id| target.replicas.get(id));
-        if !known.is_some_and(|known| known.details.name == name && known.details.incarnation == incarnation)
-        {
-            remove(target, entity, RemovalReason::Despawned);
-            // The name may have passed to another number since this packet was sent.
-            let is_taken = target.replicas.find(&name).is_some_and(|other| other.sequence >= sequence);
-            if is_taken || target.tombstones.buries(&name, sequence) {
-                return None;
-            }
-            entity = Some(target.replicas.spawn(name, incarnation));
-        }
-    }
-    let trail = change.fields.contains(AttributeSet::INPUT).then(|| std::mem::take(&mut change.inputs));
-    let sender = target.inbound.sender_name().unwrap_or_default();
-    target.replicas.edit(entity?, trail.as_ref().map_or(Inputs::Unchanged, Inputs::Counted), |attributes| {
-        if is_introduced {
-            *attributes = Attributes::new(sender);
-        }
-        change.apply(attributes);
-    });
-    entity
 }

@@ -3,20 +3,19 @@
 use super::anchors::Anchors;
 use super::applying::Packet;
 use super::tracks::Tracks;
-use crate::delivery::{Arrival, Feedback, Pong, Relation, Stream};
+use crate::delivery::{Arrival, Relation, Stream};
+use crate::format::binary::Lead;
 use crate::format::bits::BitReader;
 use crate::format::cpu::accelerated;
 use crate::format::inspection::Inspection;
-use crate::format::interface::Decoder;
 use crate::format::packet_error::PacketError;
 use crate::format::receive_error::ReceiveError;
 use crate::format::target::{Outcome, PacketKind, Target};
 use crate::format::v1::model::Model;
 use crate::format::v1::packet::{
-    Control, Decoded, Lead, Meter, PacketContext, StreamRef, read_control, read_header, read_updates,
-    write_feedback, write_ping,
+    Decoded, Meter, PacketContext, StreamRef, VERSION, read_header, read_updates,
 };
-use crate::state::{Profile, Timestamp};
+use crate::state::Profile;
 
 /// After this many new packets in a row that build on states that are not here, the stream starts over.
 const MAX_MISSING: u8 = 3;
@@ -32,31 +31,6 @@ pub(crate) struct V1Decoder {
     missing: u8,
 }
 
-impl Decoder for V1Decoder {
-    fn read(
-        &mut self,
-        packet: &[u8],
-        target: &mut Target,
-        inspection: Option<&mut Inspection>,
-    ) -> Result<Outcome, ReceiveError> {
-        let Some(inspection) = inspection else { return self.read_metered(packet, target, &mut ()) };
-        let outcome = self.read_metered(packet, target, inspection)?;
-        for update in &mut inspection.updates {
-            let replica = self.tracks.get(update.index).and_then(|track| target.replicas.get(track.entity?));
-            update.name = replica.map(|replica| replica.details.name.clone());
-        }
-        Ok(outcome)
-    }
-
-    fn write_feedback(&self, feedback: &Feedback, out: &mut Vec<u8>) {
-        write_feedback(out, feedback);
-    }
-
-    fn write_ping(&self, id: u8, _: Timestamp, out: &mut Vec<u8>) {
-        write_ping(out, id);
-    }
-}
-
 impl V1Decoder {
     pub fn new(profile: Profile) -> Self {
         Self {
@@ -69,28 +43,21 @@ impl V1Decoder {
         }
     }
 
-    fn read_metered(
+    /// Applies a state packet whole, or not at all.
+    pub fn read(
         &mut self,
         packet: &[u8],
+        lead: Lead,
         target: &mut Target,
-        meter: &mut impl Meter,
+        inspection: Option<&mut Inspection>,
     ) -> Result<Outcome, ReceiveError> {
-        match Lead::of(packet) {
-            Some(lead @ (Lead::Opening | Lead::Long | Lead::Short)) => {
-                self.read_states(packet, lead, target, meter)
-            }
-            Some(Lead::Pong) => {
-                let control = read_control(packet, Lead::Pong, &mut self.padded, &mut Vec::new())?;
-                let Control::Pong { id, received, held } = control else {
-                    return Err(ReceiveError::WrongRecipient);
-                };
-                meter.spent("clock", packet.len() * 8);
-                let replied = Timestamp::from_micros(received.as_micros() + held as i64);
-                target.inbound.hear_pong(target.now, |other, _| other == id, Pong { received, replied });
-                Ok(Outcome::unnumbered(PacketKind::Pong))
-            }
-            _ => Err(ReceiveError::WrongRecipient),
+        let Some(inspection) = inspection else { return self.read_states(packet, lead, target, &mut ()) };
+        let outcome = self.read_states(packet, lead, target, inspection)?;
+        for update in &mut inspection.updates {
+            let replica = self.tracks.get(update.index).and_then(|track| target.replicas.get(track.entity?));
+            update.name = replica.map(|replica| replica.details.name.clone());
         }
+        Ok(outcome)
     }
 
     fn read_states(
@@ -110,7 +77,9 @@ impl V1Decoder {
         let find_anchor = |tag, low, bits| self.anchors.find(low, bits).filter(|_| inbound.has_tag(tag));
         let (named, header) = read_header(&mut reader, lead, &self.model.profile, find_anchor)?;
         let (relation, stream) = match &named {
-            StreamRef::Opening(opening) => (inbound.relate_nonce(opening.nonce, true), opening.nonce),
+            StreamRef::Opening(opening) => {
+                (inbound.relate_nonce(opening.nonce, Some(VERSION), true), opening.nonce)
+            }
             StreamRef::Tag(tag) => (inbound.relate_tag(*tag), u32::from(*tag)),
         };
         // A horizon that never came here was acknowledged by an earlier receiver, which had the same tag.
@@ -162,7 +131,7 @@ impl V1Decoder {
 
         let opened = match named {
             StreamRef::Opening(opening) if relation == Relation::New => {
-                Some(Stream { nonce: opening.nonce, sender: opening.sender })
+                Some(Stream { nonce: opening.nonce, sender: opening.sender, version: Some(VERSION) })
             }
             _ => None,
         };

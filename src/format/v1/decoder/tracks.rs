@@ -1,7 +1,6 @@
 //! The states that a binary stream's packets may build on.
 
-use std::collections::VecDeque;
-
+use crate::format::binary::Removals;
 use crate::format::v1::packet::{Baseline, Baselines, Found, RETENTION};
 use crate::format::v1::pool::Pool;
 use crate::state::{EntityId, SparseMap, Timestamp};
@@ -52,13 +51,6 @@ impl Track {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Removal {
-    index: u32,
-    sequence: u64,
-    arrived: Timestamp,
-}
-
 /// Records share one pool, in the order of arrival, so that those of one packet lie next to each other.
 #[derive(Debug, Default)]
 pub(super) struct Tracks {
@@ -68,13 +60,12 @@ pub(super) struct Tracks {
     /// The state of each record, kept apart so that following the links touches little memory.
     states: Pool<Baseline>,
     free: Vec<u32>,
-    /// The tracks that may soon be dropped, oldest first.
-    removals: VecDeque<Removal>,
+    pub removals: Removals,
 }
 
 impl Tracks {
     /// The memory of a track without states, with the slack of its table, and of each state.
-    pub const TRACK_BYTES: usize = 2 * size_of::<Track>() + size_of::<Removal>();
+    pub const TRACK_BYTES: usize = 2 * size_of::<Track>() + Removals::ENTRY_BYTES;
     pub const STATE_BYTES: usize = size_of::<Record>() + size_of::<Baseline>();
 
     pub fn bytes_held(&self) -> usize {
@@ -90,19 +81,9 @@ impl Tracks {
         self.tracks.get_or_insert_with(index, || Track::EMPTY)
     }
 
-    /// Has a track dropped once late packets are unlikely, unless its number is used again by then.
-    pub fn note_removal(&mut self, index: u32, sequence: u64, arrived: Timestamp) {
-        self.removals.push_back(Removal { index, sequence, arrived });
-    }
-
     /// Drops the tracks of entities that were removed a while ago, and has the packets before that ignored.
     pub fn expire(&mut self, now: Timestamp, tombstones: &mut Tombstones) {
-        // The count is for a clock that stands still, or a sender that repeats its removals without end.
-        let most = 4096 + self.tracks.len();
-        while let Some(&Removal { index, sequence, arrived }) = self.removals.front()
-            && (now.distance(arrived) > Tombstones::LIFE || self.removals.len() > most)
-        {
-            self.removals.pop_front();
+        while let Some((index, sequence)) = self.removals.pop_expired(now, self.tracks.len()) {
             if self.tracks.get(index).is_some_and(|track| track.latest == Some(sequence)) {
                 let mut place = self.tracks.remove(index).map_or(NONE, |track| track.oldest);
                 while let Some(record) = self.pool.get(place) {

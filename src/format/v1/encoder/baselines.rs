@@ -106,7 +106,7 @@ impl Baselines {
                     if views.on_removal_acked(index, sequence) {
                         self.entities.remove(index);
                     }
-                } else if views.on_update_acked(index, sequence, round)
+                } else if views.on_update_acked(index, sequence, round, is_in_order)
                     && let Some(baseline) = self.entities.get_mut(index)
                     && sequence > baseline.sequence
                 {

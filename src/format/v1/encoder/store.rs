@@ -1,10 +1,10 @@
 //! Quantises each state once, for all peers.
 
 use super::rings::Rings;
+use crate::format::binary::{Estimator, largest_packet};
 use crate::format::interface::{Capture, RoundEnd, Store};
-use crate::format::quantise::{Flags, WireTime};
-use crate::format::v1::model::{Estimator, Model};
-use crate::format::v1::packet::largest_packet;
+use crate::format::quantise::{Flags, Quantised, WireTime};
+use crate::format::v1::model::Model;
 use crate::state::{D3, Field, NetState, Problem, Profile, RigidBodyNetState, Timestamp};
 use crate::world::{Description, World};
 
@@ -25,6 +25,12 @@ impl V1Store {
             rings: Rings::default(),
             last_capture: None,
         }
+    }
+
+    /// Takes a state that has been quantised with the same profile, as of the entity's last change.
+    pub fn adopt(&mut self, world: &World, index: u32, state: Quantised, time: WireTime) {
+        let status = &world.status[index as usize];
+        self.rings.write(index, state, time, status.changed, status.watchers > 0);
     }
 }
 

@@ -5,14 +5,14 @@ use bytes::BytesMut;
 use super::baselines::Baselines;
 use super::store::V1Store;
 use crate::delivery::Pong;
+use crate::format::binary::{ChangeRef, Seal, read_request, write_pong};
 use crate::format::cpu::accelerated;
 use crate::format::interface::{Encoder, PacketPlan, PacketSize, Ping, Request};
 use crate::format::quantise::{Flags, WireTime};
 use crate::format::receive_error::ReceiveError;
 use crate::format::v1::model::LANES;
 use crate::format::v1::packet::{
-    Anchor, ChangeRef, Control, Header, Lead, Listed, Outgoing, PacketStart, RETENTION, SHORT_REACH,
-    UpdateWriter, WriterBuffers, read_control, write_pong,
+    Anchor, Header, Listed, Outgoing, PacketStart, RETENTION, SHORT_REACH, UpdateWriter, WriterBuffers,
 };
 use crate::world::{AttributeSet, Views, World};
 
@@ -74,7 +74,7 @@ impl Encoder for V1Encoder {
         self.baselines.on_lost(sequence, views);
     }
 
-    fn on_forgotten(&mut self, sequence: u64) {
+    fn on_forgotten(&mut self, sequence: u64, _: &mut Views) {
         self.baselines.on_forgotten(sequence);
     }
 
@@ -91,18 +91,11 @@ impl Encoder for V1Encoder {
     }
 
     fn read_request(&mut self, packet: &[u8], bitmap: &mut Vec<u8>) -> Result<Request, ReceiveError> {
-        let Some(lead @ (Lead::Ack | Lead::Reset | Lead::Ping)) = Lead::of(packet) else {
-            return Err(ReceiveError::WrongRecipient);
-        };
-        match read_control(packet, lead, &mut self.padded, bitmap)? {
-            Control::Feedback(feedback) => Ok(Request::Feedback(feedback)),
-            Control::Ping { id } => Ok(Request::Ping(Ping(id.into()))),
-            Control::Pong { .. } => Err(ReceiveError::WrongRecipient),
-        }
+        read_request(packet, Seal::Open, &mut self.padded, bitmap)
     }
 
-    fn write_pong(&self, Ping(id): Ping, Pong { received, replied }: Pong, out: &mut Vec<u8>) {
-        write_pong(out, id as u8, received, replied.since(received).as_micros() as u64);
+    fn write_pong(&self, ping: Ping, pong: Pong, out: &mut Vec<u8>) {
+        write_pong(out, Seal::Open, ping, pong);
     }
 }
 
@@ -166,13 +159,12 @@ impl<'a> Source<'a> {
         for batch in entities.chunks(LANES) {
             let count = self.write_batch(writer, batch, views, baselines);
             for (lane, &index) in batch[..count].iter().enumerate() {
-                let (view, (listed, memo)) = (views.of(index), writer.written(lane, index));
-                if view.is_wanted() {
+                let (listed, memo) = writer.written(lane, index);
+                if views.note_sent(index, sequence) {
                     baselines.log_update(listed, self.store.rings.of(index).newest, memo);
                 } else {
                     baselines.log_removal(listed);
                 }
-                view.note_sent(sequence);
             }
             taken += count;
             if count < batch.len() {
@@ -208,23 +200,8 @@ impl<'a> Source<'a> {
         // An empty state went out with its packet's time, which is not kept here, so it is no baseline.
         let usable = baselines.get(index).and_then(|baseline| {
             let acked = self.store.rings.get(baseline.place);
-            let is_held = acked.round <= view.acked_round && baseline.age() < RETENTION;
+            let is_held = acked.round <= view.acked_round() && baseline.age() < RETENTION;
             (is_held && acked.state.flags != Flags::EMPTY).then_some((baseline, acked))
-        });
-        let lacks_fields =
-            self.world.fields(index).is_some_and(|fields| fields.changed_for(self.peer) > view.acked_round);
-        let lacks_attributes = self.world.status[index as usize].attributes_changed > view.acked_round;
-        let change = (lacks_attributes || lacks_fields).then(|| {
-            let details = &self.world.details[index as usize];
-            let changed = details.changed_after(view.acked_round);
-            let inputs = details.inputs_for(view.acked_round, view.old_inputs);
-            ChangeRef {
-                introduction: (view.acked_round == 0).then_some((&details.name, view.incarnation)),
-                fields: if lacks_fields { changed.with(AttributeSet::DATA) } else { changed },
-                attributes: details.attributes_with_fields(self.peer),
-                input_count: inputs.count,
-                earlier_inputs: inputs.earlier,
-            }
         });
         Some(Outgoing {
             state: &newest.state,
@@ -232,7 +209,22 @@ impl<'a> Source<'a> {
             baseline: usable.map(|(baseline, acked)| (&acked.state, &baseline.memo, acked.time)),
             baseline_sequence: usable
                 .and_then(|(baseline, _)| baseline.is_ambiguous.then_some(baseline.sequence)),
-            change,
+            change: self.change(index, views, view.acked_round()),
+        })
+    }
+
+    /// The attributes that the peer lacks. The game's fields go as keys of the data.
+    #[inline(always)]
+    fn change(self, index: u32, views: &Views, acked_round: u64) -> Option<ChangeRef<'a>> {
+        let lacks_fields =
+            self.world.fields(index).is_some_and(|fields| fields.changed_for(self.peer) > acked_round);
+        (lacks_fields || self.world.status[index as usize].attributes_changed > acked_round).then(|| {
+            let change = ChangeRef::of(self.world, index, views);
+            ChangeRef {
+                fields: if lacks_fields { change.fields.with(AttributeSet::DATA) } else { change.fields },
+                attributes: self.world.details[index as usize].attributes_with_fields(self.peer),
+                ..change
+            }
         })
     }
 }

@@ -3,13 +3,9 @@
 use std::ops::Deref;
 
 use super::rotation::FixedLattice;
-use crate::format::quantise::{Quantiser, Scale, Triple};
+use crate::format::binary::{UNITS_PER_SECOND, velocity_step};
+use crate::format::quantise::Quantiser;
 use crate::state::{Profile, VelocityPrecision};
-
-/// Elapsed time is counted in 32nds of a millisecond.
-pub(super) const UNITS_PER_SECOND: f64 = 32_000.0;
-/// A 16-bit float takes part in prediction as a multiple of this.
-const HALF_STEP: f64 = 1.0 / 4096.0;
 
 /// A profile's quantiser, which it dereferences to, and the constants for predicting what that produces.
 #[derive(Clone, Debug)]
@@ -71,20 +67,4 @@ impl Deref for Model {
     fn deref(&self) -> &Quantiser {
         &self.quantiser
     }
-}
-
-/// The unit in which a velocity takes part in prediction.
-pub(super) fn velocity_step(scale: &Scale) -> f64 {
-    if scale.is_half() { HALF_STEP } else { scale.step }
-}
-
-/// A velocity as a multiple of [`velocity_step`], whichever way it is sent.
-pub(super) fn in_steps(scale: &Scale, codes: Triple) -> Triple {
-    if scale.is_half() { codes.map(half_to_steps) } else { codes }
-}
-
-#[inline(always)]
-pub(super) fn half_to_steps(code: i32) -> i32 {
-    let (exponent, fraction) = (code.unsigned_abs() >> 10 & 31, code.unsigned_abs() & 1023);
-    (((1024 + fraction) << 18) >> (31 - exponent)) as i32 * code.signum()
 }

@@ -5,15 +5,11 @@
 
 mod batch;
 mod constants;
-mod estimate;
 mod fixed;
-mod physics;
 mod predict;
 mod rotation;
 
 pub(crate) use batch::{ANGULAR, Batch, LINEAR, Memo, POSITION};
 pub(crate) use constants::Model;
-pub(crate) use estimate::Estimator;
 pub(crate) use fixed::{LANES, Row};
-pub(crate) use physics::Physics;
 pub(crate) use predict::IMPACT_SIZE;

@@ -3,11 +3,11 @@
 //! Each stage is a loop over the lanes of a batch with no branch in it, which the compiler turns into
 //! vector instructions. Encoding and decoding share every prediction, and differ in what is known.
 
+use super::Model;
 use super::batch::{ANGULAR, Batch, LINEAR, POSITION, ROTATION};
-use super::constants::half_to_steps;
 use super::fixed::{LANES, floor, mul, nearest, product};
 use super::rotation::ANGLE_BITS;
-use super::{Model, Physics};
+use crate::format::binary::{Physics, half_to_steps};
 use crate::format::quantise::{ROUNDER, Scale, Triple};
 
 /// A linear residual with an axis this large is taken for an impact, whose moment is then sent.

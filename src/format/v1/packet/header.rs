@@ -1,18 +1,16 @@
 //! The three headers of a state packet.
 
-use super::attributes::read_name;
-use super::{Lead, VERSION};
+use super::VERSION;
+use crate::format::binary::{Lead, MAX_SEQUENCE, Physics, read_name, read_profile, read_time, write_profile};
 use crate::format::bits::{BitReader, BitWriter};
 use crate::format::packet_error::PacketError;
 use crate::format::quantise::WireTime;
-use crate::format::v1::model::Physics;
-use crate::state::{Profile, VelocityPrecision};
+use crate::state::Profile;
 
 /// A short header is relative to a packet fewer than this many before it.
 pub(crate) const SHORT_REACH: u64 = 64;
 /// With this many bits, a packet has to be a million packets late to be mistaken for another.
 const ANCHOR_BITS: u32 = 20;
-const MAX_SEQUENCE: u64 = 1 << 53;
 
 /// What a state packet says about itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -90,7 +88,7 @@ impl Header {
     }
 
     pub(super) fn write_long(&self, writer: &mut BitWriter, tag: u8) {
-        writer.put(Lead::Long as u64, 8);
+        writer.put(Lead::LongV1 as u64, 8);
         writer.put(tag.into(), 3);
         self.write_absolute(writer);
         writer.put_number(self.horizon.map_or(0, |horizon| self.sequence - horizon), 6);
@@ -145,7 +143,7 @@ pub(crate) fn read_header(
     let first = reader.take(8);
     let (stream, header, from) = match lead {
         Lead::Opening => (StreamRef::Opening(read_opening(reader, profile)?), read_absolute(reader)?, None),
-        Lead::Long => {
+        Lead::LongV1 => {
             let (tag, mut header) = (reader.take(3) as u8, read_absolute(reader)?);
             let distance = reader.take_number(6)?;
             if distance > header.sequence {
@@ -171,16 +169,9 @@ pub(crate) fn read_header(
 }
 
 fn read_opening(reader: &mut BitReader, ours: &Profile) -> Result<Opening, PacketError> {
-    let version = reader.take(8) as u8;
-    reader.check()?;
-    if version != VERSION {
-        return Err(PacketError::Version(version));
-    }
+    reader.skip(8);
     let nonce = reader.take(32) as u32;
-    let theirs = read_profile(reader)?;
-    if theirs != *ours {
-        return Err(PacketError::Profile { theirs: Box::new(theirs), ours: Box::new(*ours) });
-    }
+    read_profile(reader, ours)?;
     Ok(Opening { nonce, sender: read_name(reader)? })
 }
 
@@ -212,10 +203,6 @@ fn read_short(reader: &mut BitReader, anchor: &Anchor) -> Result<Header, PacketE
     Ok(header)
 }
 
-pub(super) fn read_time(reader: &mut BitReader, from: WireTime, order: u32) -> Result<WireTime, PacketError> {
-    from.offset(reader.take_signed(order)?).ok_or_else(|| reader.malformed("a time is out of range"))
-}
-
 /// Applies a change, if there is one, to the header's physics.
 fn read_physics(reader: &mut BitReader, header: &mut Header) -> Result<(), PacketError> {
     fn changed<T: Into<i64> + TryFrom<i64>>(reader: &mut BitReader, before: T) -> Result<T, PacketError> {
@@ -232,32 +219,4 @@ fn read_physics(reader: &mut BitReader, header: &mut Header) -> Result<(), Packe
         Physics { gravity, lead: changed(reader, before.lead)?, step: changed(reader, before.step)? };
     header.is_out_of_range = header.physics == before;
     Ok(())
-}
-
-fn write_profile(writer: &mut BitWriter, profile: &Profile) {
-    writer.put_wide(profile.position().to_bits(), 64);
-    writer.put_wide(profile.rotation().to_bits(), 64);
-    for precision in [profile.linear_velocity(), profile.angular_velocity()] {
-        match precision {
-            VelocityPrecision::Omitted => writer.put(0, 8),
-            VelocityPrecision::Half => writer.put(1, 8),
-            VelocityPrecision::Step(step) => {
-                writer.put(2, 8);
-                writer.put_wide(step.to_bits(), 64);
-            }
-        }
-    }
-}
-
-fn read_profile(reader: &mut BitReader) -> Result<Profile, PacketError> {
-    let [position, rotation] = [(); 2].map(|()| f64::from_bits(reader.take_wide(64)));
-    let mut precision = || match reader.take(8) {
-        0 => Ok(VelocityPrecision::Omitted),
-        1 => Ok(VelocityPrecision::Half),
-        2 => Ok(VelocityPrecision::Step(f64::from_bits(reader.take_wide(64)))),
-        _ => Err(reader.malformed("its profile has an unknown kind of velocity")),
-    };
-    let profile = Profile::new(position, rotation, precision()?, precision()?);
-    reader.check()?;
-    profile.map_err(|_| PacketError::Malformed("its profile has a step out of range"))
 }

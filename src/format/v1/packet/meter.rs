@@ -1,12 +1,9 @@
 use crate::format::inspection::{InspectedUpdate, Inspection};
+use crate::format::meter;
 use crate::format::v1::entropy::{Context, SymbolLog};
 
 /// Observes a packet as it is read. `()` observes nothing and costs nothing.
-pub(crate) trait Meter: SymbolLog {
-    /// The bits up to `position` that are not yet accounted for went on `part`.
-    #[inline(always)]
-    fn spent(&mut self, _part: &'static str, _position: usize) {}
-
+pub(crate) trait Meter: meter::Meter + SymbolLog {
     #[inline(always)]
     fn update(&mut self, _index: u32, _baseline: Option<u64>, _bits: usize) {}
 }
@@ -20,14 +17,6 @@ impl SymbolLog for Inspection {
 }
 
 impl Meter for Inspection {
-    fn spent(&mut self, part: &'static str, position: usize) {
-        let bits = position.saturating_sub(self.bits.iter().map(|(_, bits)| bits).sum());
-        match self.bits.iter_mut().find(|(known, _)| *known == part) {
-            Some((_, total)) => *total += bits,
-            None => self.bits.push((part, bits)),
-        }
-    }
-
     fn update(&mut self, index: u32, baseline: Option<u64>, bits: usize) {
         self.updates.push(InspectedUpdate { index, name: None, baseline, bits });
     }

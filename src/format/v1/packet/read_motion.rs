@@ -3,11 +3,12 @@
 use super::Meter;
 use super::lone::Parts;
 use super::scheme::Scheme;
+use crate::format::binary::Physics;
 use crate::format::bits::BitReader;
 use crate::format::cpu::accelerated;
 use crate::format::packet_error::PacketError;
 use crate::format::v1::entropy::{Codes, Layout, Lookahead, Overflow};
-use crate::format::v1::model::{Batch, LANES, Model, Physics, Row};
+use crate::format::v1::model::{Batch, LANES, Model, Row};
 
 const LABELS: [&str; 4] = ["linear velocity", "angular velocity", "position", "rotation"];
 

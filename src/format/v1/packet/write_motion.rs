@@ -1,11 +1,12 @@
 //! Turns a batch of states into symbols and raw bits, lane by lane.
 
 use super::scheme::{MAX_CORRECTION, Scheme};
+use crate::format::binary::{Physics, steps_between};
 use crate::format::bits::BitWriter;
 use crate::format::cpu::accelerated;
 use crate::format::quantise::{Flags, Quantised};
 use crate::format::v1::entropy::{Codes, MAX_CODE_BITS, Overflow, Split, WIDE, bit_length};
-use crate::format::v1::model::{Batch, LANES, Memo, Model, Physics, Row};
+use crate::format::v1::model::{Batch, LANES, Memo, Model, Row};
 
 #[derive(Debug, Default)]
 pub(crate) struct MotionWriter {
@@ -76,8 +77,7 @@ impl MotionWriter {
         state: &Quantised,
     ) {
         if physics.step != 0 {
-            let best = model
-                .steps_between(physics, from, state)
+            let best = steps_between(model, physics, from, state)
                 .map_or(0, |steps| steps - physics.steps_in(elapsed));
             self.corrections[lane] = best.clamp(-MAX_CORRECTION, MAX_CORRECTION);
             elapsed = physics.corrected(elapsed, self.corrections[lane]);

@@ -1,15 +1,15 @@
 //! Fills one state packet.
 
-use super::attributes::{write_fields, write_introduction};
 use super::lone::{FullStates, Parts};
 use super::ops::{self, Listed, Situation, Walk};
 use super::scheme::{MAX_CORRECTION, NO_CORRECTION};
 use super::write_motion::{LaneBaseline, MotionWriter};
-use super::{Anchor, ChangeRef, Header, MAX_UPDATES};
+use super::{Anchor, Header, MAX_UPDATES};
+use crate::format::binary::{ChangeRef, Physics, write_attributes, write_introduction};
 use crate::format::bits::BitWriter;
 use crate::format::quantise::{Flags, Kind, Quantised, WireTime};
 use crate::format::v1::entropy::{Codes, Context, MAX_CODE_BITS};
-use crate::format::v1::model::{ANGULAR, LANES, Memo, Model, Physics};
+use crate::format::v1::model::{ANGULAR, LANES, Memo, Model};
 
 const NOT_PLAIN: WireTime = WireTime(i64::MIN);
 
@@ -312,7 +312,7 @@ impl<'a> UpdateWriter<'a> {
         }
         if let Some(change) = update.change.as_ref().filter(|change| !change.fields.is_empty()) {
             prefix(self, ops::ATTRIBUTES);
-            write_fields(&mut self.bits, change, self.sender);
+            write_attributes(&mut self.bits, change, self.sender);
         }
         match update.state.flags.switches() ^ before.switches() {
             0 => {}

@@ -2,17 +2,16 @@
 
 use super::baselines::{Baseline, Baselines, Found};
 use super::decoded::{Decoded, Update};
+use crate::format::binary::{Change, Physics, read_attributes, read_introduction, read_time};
 use crate::format::bits::BitReader;
 use crate::format::packet_error::PacketError;
 use crate::format::quantise::{Flags, Kind, Quantised, WireTime};
 use crate::format::v1::entropy::{Codes, Context, Lookahead};
-use crate::format::v1::model::{ANGULAR, LANES, Model, Physics};
-use crate::format::v1::packet::attributes::{read_fields, read_introduction};
-use crate::format::v1::packet::header::read_time;
+use crate::format::v1::model::{ANGULAR, LANES, Model};
 use crate::format::v1::packet::lone::{FullStates, Parts};
 use crate::format::v1::packet::ops::{self, Listed, Situation, Walk};
 use crate::format::v1::packet::scheme::{MAX_CORRECTION, Scheme};
-use crate::format::v1::packet::{Change, Header, MAX_UPDATES, Meter};
+use crate::format::v1::packet::{Header, MAX_UPDATES, Meter};
 
 /// What the operations before a mode said.
 #[derive(Default)]
@@ -294,7 +293,7 @@ impl<M: Meter> Body<'_, M> {
             }
             ops::TIME => (self.time, part) = (read_time(reader, self.time, 8)?, "time"),
             ops::ATTRIBUTES => {
-                read_fields(reader, change(&mut self.out.changes, prefixes), self.sender)?;
+                read_attributes(reader, change(&mut self.out.changes, prefixes), self.sender)?;
                 part = "attributes";
             }
             ops::SWITCHES => prefixes.switches = Some(reader.take(Flags::SWITCH_BITS) as u32),

@@ -2,8 +2,8 @@
 
 use super::baselines::Baseline;
 use super::expected::Expectations;
+use crate::format::binary::Change;
 use crate::format::quantise::WireTime;
-use crate::format::v1::packet::Change;
 use crate::format::v1::packet::ops::Listed;
 use crate::format::v1::packet::read_motion::MotionReader;
 

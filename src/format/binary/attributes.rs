@@ -4,7 +4,7 @@ use crate::format::bits::{BitReader, BitWriter};
 use crate::format::packet_error::PacketError;
 use crate::state::limits::{MAX_EPOCH, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES};
 use crate::state::{Attributes, InputTrail, Payload, PayloadError};
-use crate::world::{AttributeSet, attribute_bytes};
+use crate::world::{AttributeSet, Views, World, attribute_bytes};
 
 /// The most that a header and one entity's motion can take, with every length prefix of its attributes.
 const FIXED_BYTES: usize = 300;
@@ -17,6 +17,21 @@ pub(crate) struct ChangeRef<'a> {
     pub attributes: &'a Attributes,
     pub input_count: u16,
     pub earlier_inputs: &'a [Option<Payload>],
+}
+
+impl<'a> ChangeRef<'a> {
+    /// What a peer lacks of an entity that it has a view of.
+    pub fn of(world: &'a World, index: u32, views: &Views) -> Self {
+        let (details, view) = (&world.details[index as usize], &views[index]);
+        let inputs = details.inputs_for(view.acked_round(), views.old_inputs(index));
+        Self {
+            introduction: (view.acked_round() == 0).then_some((&details.name, view.incarnation)),
+            fields: details.changed_after(view.acked_round()),
+            attributes: &details.attributes,
+            input_count: inputs.count,
+            earlier_inputs: inputs.earlier,
+        }
+    }
 }
 
 /// The attributes that an update brought.
@@ -82,7 +97,7 @@ fn successor(name: &str, out: &mut Vec<u8>) {
 }
 
 /// Writes a name against the one before it in the packet.
-pub(super) fn write_introduction(writer: &mut BitWriter, name: &str, incarnation: u8, before: &str) {
+pub(crate) fn write_introduction(writer: &mut BitWriter, name: &str, incarnation: u8, before: &str) {
     let mut next = Vec::new();
     successor(before, &mut next);
     writer.put_flag(next == name.as_bytes());
@@ -94,7 +109,7 @@ pub(super) fn write_introduction(writer: &mut BitWriter, name: &str, incarnation
     writer.put_number(incarnation.into(), 0);
 }
 
-pub(super) fn read_introduction(reader: &mut BitReader, before: &str) -> Result<(String, u8), PacketError> {
+pub(crate) fn read_introduction(reader: &mut BitReader, before: &str) -> Result<(String, u8), PacketError> {
     let mut name = Vec::new();
     if reader.take_flag() {
         successor(before, &mut name);
@@ -119,13 +134,13 @@ fn name_from(bytes: Vec<u8>) -> Result<String, PacketError> {
     String::from_utf8(bytes).map_err(|_| PacketError::Malformed("a name is not UTF-8"))
 }
 
-pub(super) fn read_name(reader: &mut BitReader) -> Result<String, PacketError> {
+pub(crate) fn read_name(reader: &mut BitReader) -> Result<String, PacketError> {
     let mut name = Vec::new();
     reader.take_bytes(&mut name, NAME_BYTES, MAX_NAME_BYTES)?;
     name_from(name)
 }
 
-pub(super) fn write_fields(writer: &mut BitWriter, change: &ChangeRef, sender: &str) {
+pub(crate) fn write_attributes(writer: &mut BitWriter, change: &ChangeRef, sender: &str) {
     let ChangeRef { fields, attributes, input_count, earlier_inputs, .. } = change;
     writer.put(fields.0.into(), AttributeSet::COUNT as u32);
     for field in (0..AttributeSet::COUNT).filter(|&field| fields.contains(field)) {
@@ -152,7 +167,7 @@ pub(super) fn write_fields(writer: &mut BitWriter, change: &ChangeRef, sender: &
     }
 }
 
-pub(super) fn read_fields(
+pub(crate) fn read_attributes(
     reader: &mut BitReader,
     change: &mut Change,
     sender: &str,

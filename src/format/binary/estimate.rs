@@ -1,13 +1,15 @@
 //! Learns a world's gravity and stepping from a trickle of its motion. Only the sender runs this.
 
-use super::constants::{UNITS_PER_SECOND, in_steps, velocity_step};
-use super::{Model, Physics};
-use crate::format::quantise::{Kind, Quantised, WireTime, round};
+use std::ops::Range;
+
+use super::physics::{Physics, UNITS_PER_SECOND};
+use super::rates::{in_steps, velocity_step};
+use crate::format::quantise::{Kind, Quantised, Quantiser, WireTime, round};
 
 const PROBES: usize = 16;
 const SAMPLES: usize = 160;
 /// A sample spans about as long as a prediction does, in quarter milliseconds.
-const SPAN: std::ops::Range<i64> = 320..800;
+const SPAN: Range<i64> = 320..800;
 /// The fixed rates of common engines, slowest first. Any other gets whole milliseconds.
 const RATES: [f64; 11] = [30.0, 50.0, 60.0, 64.0, 72.0, 90.0, 100.0, 120.0, 125.0, 128.0, 240.0];
 
@@ -30,11 +32,17 @@ struct Sample {
     moved: Vector,
     mean_velocity: Vector,
     gained: Vector,
+    /// The share of its spin that the body lost, if it kept turning about the same axis.
+    spin_lost: Option<f64>,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Estimator {
     pub physics: Physics,
+    /// How fast a free body's spin dies down, per second.
+    pub angular_damping: f64,
+    /// The time between ticks, for a caller that wants to learn from slow ones too.
+    pub tick: i64,
     probes: [Option<Probe>; PROBES],
     samples: Vec<Sample>,
     taken: usize,
@@ -48,11 +56,12 @@ impl Estimator {
     /// Looks at a few of the entities that `changed` this tick; `latest` gives an entity's newest state.
     pub fn observe<'a>(
         &mut self,
-        model: &Model,
+        quantiser: &Quantiser,
         now: WireTime,
         changed: &[u32],
         latest: impl Fn(u32) -> Option<(&'a Quantised, WireTime)>,
     ) {
+        let span = SPAN.start..SPAN.end.max(self.tick + self.tick / 2);
         for slot in 0..PROBES.min(changed.len()) {
             let mut before = None;
             if self.probes[slot]
@@ -63,10 +72,10 @@ impl Estimator {
             }
             if let Some(probe) = self.probes[slot] {
                 let moved_on =
-                    latest(probe.index).filter(|(_, time)| SPAN.contains(&(time.0 - probe.time.0)));
+                    latest(probe.index).filter(|(_, time)| span.contains(&(time.0 - probe.time.0)));
                 match moved_on {
-                    Some((state, time)) => before = self.sample(model, &probe, state, time),
-                    None if SPAN.contains(&(now.0 - probe.time.0)) => continue,
+                    Some((state, time)) => before = self.sample(quantiser, &probe, state, time),
+                    None if span.contains(&(now.0 - probe.time.0)) => continue,
                     None => {}
                 }
             }
@@ -88,19 +97,25 @@ impl Estimator {
     /// Returns what the probe has to remember if it needs a second span.
     fn sample(
         &mut self,
-        model: &Model,
+        quantiser: &Quantiser,
         probe: &Probe,
         state: &Quantised,
         time: WireTime,
     ) -> Option<(Vector, f64)> {
         let elapsed = (time.0 - probe.time.0) as f64 / 4000.0;
-        let (moved, mean_velocity, mut gained) = model.motion_between(&probe.state, state);
-        if !model.sends_linear() {
+        let (moved, mean_velocity, mut gained) = motion_between(quantiser, &probe.state, state);
+        if !quantiser.linear.is_sent() {
             let velocity = times(moved, 1.0 / elapsed);
             let Some((before, span)) = probe.before else { return Some((velocity, elapsed)) };
             gained = times(minus(velocity, before), 2.0 * elapsed / (elapsed + span));
         }
-        let sample = Sample { elapsed, moved, mean_velocity, gained };
+        let sample = Sample {
+            elapsed,
+            moved,
+            mean_velocity,
+            gained,
+            spin_lost: spin_lost(quantiser, &probe.state, state),
+        };
         self.samples.reserve_exact(SAMPLES - self.samples.len());
         match self.samples.get_mut(self.taken % SAMPLES) {
             Some(oldest) => *oldest = sample,
@@ -114,6 +129,10 @@ impl Estimator {
         self.scratch.reserve(SAMPLES.saturating_sub(self.scratch.len()));
         self.physics.step = self.fit_step().map_or(0, |step| round(step * UNITS_PER_SECOND * 256.0) as u32);
         let physics = self.physics;
+        let rates = self.samples.iter().filter_map(|sample| {
+            sample.spin_lost.map(|lost| lost / ((1.0 - 0.5 * lost) * sample.true_elapsed(&physics)))
+        });
+        self.angular_damping = median(rates, &mut self.scratch).unwrap_or(self.angular_damping);
         let Some(gravity) = self.fit_gravity() else { return };
         let old = physics.gravity.map(f64::from);
         // Each change costs a few bytes in several packets, so small ones are not worth making.
@@ -200,23 +219,35 @@ impl Sample {
     }
 }
 
-impl Model {
-    /// The displacement, the mean velocity and the change of velocity, in position steps and seconds.
-    fn motion_between(&self, from: &Quantised, to: &Quantised) -> (Vector, Vector, Vector) {
-        let gain = velocity_step(&self.linear) / self.position.step;
-        let [start, end] =
-            [from, to].map(|state| in_steps(&self.linear, state.linear).0.map(|axis| f64::from(axis) * gain));
-        let moved = minus(to.position.0.map(f64::from), from.position.0.map(f64::from));
-        (moved, [0, 1, 2].map(|axis| 0.5 * (start[axis] + end[axis])), minus(end, start))
-    }
+/// The displacement, the mean velocity and the change of velocity, in position steps and seconds.
+fn motion_between(quantiser: &Quantiser, from: &Quantised, to: &Quantised) -> (Vector, Vector, Vector) {
+    let gain = velocity_step(&quantiser.linear) / quantiser.position.step;
+    let [start, end] = [from, to]
+        .map(|state| in_steps(&quantiser.linear, state.linear).0.map(|axis| f64::from(axis) * gain));
+    let moved = minus(to.position.0.map(f64::from), from.position.0.map(f64::from));
+    (moved, [0, 1, 2].map(|axis| 0.5 * (start[axis] + end[axis])), minus(end, start))
+}
 
-    /// How many fixed steps the motion between two states took, if it was fast enough to tell.
-    pub fn steps_between(&self, physics: &Physics, from: &Quantised, to: &Quantised) -> Option<i32> {
-        let (moved, velocity, gained) = self.motion_between(from, to);
-        let moved = minus(moved, times(gained, f64::from(physics.lead) / UNITS_PER_SECOND));
-        let stride = times(velocity, f64::from(physics.step) / (UNITS_PER_SECOND * 256.0));
-        (dot(stride, stride) > 4.0).then(|| round((dot(moved, stride) / dot(stride, stride)).clamp(0.0, 1e6)))
-    }
+/// How many fixed steps the motion between two states took, if it was fast enough to tell.
+pub(crate) fn steps_between(
+    quantiser: &Quantiser,
+    physics: &Physics,
+    from: &Quantised,
+    to: &Quantised,
+) -> Option<i32> {
+    let (moved, velocity, gained) = motion_between(quantiser, from, to);
+    let moved = minus(moved, times(gained, f64::from(physics.lead) / UNITS_PER_SECOND));
+    let stride = times(velocity, f64::from(physics.step) / (UNITS_PER_SECOND * 256.0));
+    (dot(stride, stride) > 4.0).then(|| round((dot(moved, stride) / dot(stride, stride)).clamp(0.0, 1e6)))
+}
+
+fn spin_lost(quantiser: &Quantiser, from: &Quantised, to: &Quantised) -> Option<f64> {
+    let [before, after] =
+        [from, to].map(|state| in_steps(&quantiser.angular, state.angular).0.map(f64::from));
+    let kept = dot(before, after) / (dot(before, before) + 1e-9);
+    let strayed = length(minus(after, times(before, kept)));
+    let is_free = from.flags.is_body() && length(before) > 100.0 && strayed < 0.02 * length(before);
+    (is_free && (0.2..1.01).contains(&kept)).then_some(1.0 - kept)
 }
 
 fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {

@@ -1,3 +1,5 @@
+/// Elapsed time is counted in 32nds of a millisecond.
+pub(crate) const UNITS_PER_SECOND: f64 = 32_000.0;
 /// The longest time that a prediction spans, in 32nds of a millisecond.
 const MAX_ELAPSED: i64 = 65_535;
 

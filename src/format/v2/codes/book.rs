@@ -1,0 +1,141 @@
+//! The tables that write and read the prefix codes.
+
+use std::sync::LazyLock;
+
+use super::symbol::SYMBOLS;
+use super::text::lines;
+use crate::format::bits::BitReader;
+
+/// The longest code word. A rarer symbol is written as an escape, and then this many plain bits.
+const MAX_BITS: u32 = 9;
+const PATTERNS: usize = 1 << MAX_BITS;
+/// The escape's place among the symbols.
+const ESCAPE: usize = SYMBOLS;
+/// Code 0 has only the symbol 0, in no bits. It stands in for a vector that is not sent.
+pub(super) const CODES: usize = 128;
+
+/// A code word, lowest bit first.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Word {
+    pub bits: u64,
+    pub length: u32,
+}
+
+impl Word {
+    #[inline(always)]
+    pub fn then(self, next: Self) -> Self {
+        Self { bits: self.bits | next.bits << self.length, length: self.length + next.length }
+    }
+}
+
+/// An entry of either table: a length in the low bits, and above them a word or a symbol.
+type Entry = u16;
+/// A shift looks at this many bits, so an entry can serve as one without a mask.
+const LENGTH_BITS: u32 = 6;
+/// The entry of a symbol that has no word of its own, and of the escape's patterns.
+const RARE: Entry = 1 << 15;
+
+#[derive(Debug)]
+pub(crate) struct Book {
+    /// By code and symbol.
+    words: Box<[[Entry; PATTERNS]; CODES]>,
+    /// By code and the next bits.
+    symbols: Box<[[Entry; PATTERNS]; CODES]>,
+}
+
+impl Book {
+    #[inline(always)]
+    pub fn get() -> &'static Self {
+        static BOOK: LazyLock<Book> = LazyLock::new(Book::parse);
+        &BOOK
+    }
+
+    fn parse() -> Self {
+        let table = || vec![[0; PATTERNS]; CODES].try_into().expect("the table has its own length");
+        let mut book = Self { words: table(), symbols: table() };
+        for (code, lengths) in (1..).zip(lines("code")) {
+            book.add(code, lengths.as_bytes());
+        }
+        book
+    }
+
+    /// Words count up in the order of length, and then of symbol. A length of 0 leaves a symbol to the escape.
+    fn add(&mut self, code: usize, digits: &[u8]) {
+        self.words[code] = [RARE; PATTERNS];
+        let mut next: u16 = 0;
+        for length in 1..=MAX_BITS as u16 {
+            next <<= 1;
+            for symbol in (0..=ESCAPE).filter(|&symbol| u16::from(digits[symbol] - b'0') == length) {
+                let word = next.reverse_bits() >> (16 - length);
+                next += 1;
+                self.words[code][symbol] = word << LENGTH_BITS | length;
+                let entry = if symbol == ESCAPE { RARE } else { (symbol as u16) << LENGTH_BITS } | length;
+                self.symbols[code][word.into()..].iter_mut().step_by(1 << length).for_each(|to| *to = entry);
+            }
+        }
+        debug_assert_eq!(usize::from(next), PATTERNS, "a code is complete");
+    }
+
+    #[inline(always)]
+    pub fn word(&self, code: u8, symbol: u32) -> Word {
+        let words = &self.words[usize::from(code) % CODES];
+        let word = |entry: Entry| Word {
+            bits: (entry >> LENGTH_BITS).into(),
+            length: u32::from(entry) % (1 << LENGTH_BITS),
+        };
+        match words[symbol as usize % PATTERNS] {
+            RARE => cold(word(words[ESCAPE]).then(Word { bits: symbol.into(), length: MAX_BITS })),
+            entry => word(entry),
+        }
+    }
+
+    /// Reads a symbol from `window`, which holds the reader's next bits and lasts for six symbols.
+    #[inline(always)]
+    pub fn read(&self, code: u8, window: &mut u64, reader: &mut BitReader) -> u32 {
+        let entry = self.symbols[usize::from(code) % CODES][*window as usize % PATTERNS];
+        reader.skip(u32::from(entry) % (1 << LENGTH_BITS));
+        if entry & RARE != 0 {
+            let symbol = cold(reader.take(MAX_BITS) as u32);
+            *window = reader.peek();
+            // No sender writes a larger one, and any symbol gives some state.
+            return symbol.min(SYMBOLS as u32 - 1);
+        }
+        *window = window.wrapping_shr(entry.into());
+        (entry >> LENGTH_BITS).into()
+    }
+}
+
+/// Tells the compiler that a branch is rare.
+#[cold]
+#[inline(always)]
+fn cold<T>(value: T) -> T {
+    value
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{FAMILIES, Family};
+    use super::*;
+
+    #[test]
+    fn every_symbol_of_every_code_comes_back() {
+        let (book, mut padded) = (Book::get(), Vec::new());
+        assert_eq!(lines("code").count(), CODES - 1);
+        for (code, symbol) in (1..CODES as u8).flat_map(|code| (0..SYMBOLS as u32).map(move |it| (code, it)))
+        {
+            let Word { bits, length } = book.word(code, symbol);
+            let mut reader = BitReader::new(&(bits | u64::MAX << length).to_le_bytes(), &mut padded);
+            assert_eq!(book.read(code, &mut reader.peek(), &mut reader), symbol);
+            assert_eq!(reader.position(), length as usize);
+        }
+    }
+
+    #[test]
+    fn the_tables_take_less_than_300_kilobytes() {
+        let book = Book::get();
+        assert!(
+            size_of_val(&*book.words) + size_of_val(&*book.symbols) + FAMILIES * size_of::<Family>()
+                < 300_000
+        );
+    }
+}

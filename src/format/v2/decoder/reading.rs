@@ -1,0 +1,217 @@
+//! Checks and reads a packet, and applies it once all of it is known to be sound.
+
+use super::anchors::Anchors;
+use super::applying::Packet;
+use super::body::{Body, Context};
+use super::observer::{Inspector, Observer};
+use super::tracks::Tracks;
+use crate::delivery::{Arrival, Relation, Stream};
+use crate::format::binary::{Check, Lead};
+use crate::format::bits::BitReader;
+use crate::format::cpu::accelerated;
+use crate::format::inspection::Inspection;
+use crate::format::packet_error::PacketError;
+use crate::format::quantise::Quantiser;
+use crate::format::receive_error::ReceiveError;
+use crate::format::target::{Outcome, PacketKind, Target};
+use crate::format::v2::motion::Model;
+use crate::format::v2::packet::{
+    Block, Contents, Header, MAX_UPDATES, Opening, ReadHeader, RosterError, RosterReader, VERSION, echo_of,
+    is_intact, read_header,
+};
+use crate::format::v2::parameters::Parameters;
+use crate::state::Profile;
+
+/// After this many new packets in a row that build on states that are not here, the stream starts over.
+const MAX_MISSING: u8 = 3;
+
+#[derive(Debug)]
+pub(crate) struct V2Decoder {
+    quantiser: Quantiser,
+    /// That of the last packet.
+    model: Model,
+    tracks: Tracks,
+    anchors: Anchors,
+    rosters: RosterReader,
+    body: Body,
+    /// The packet with the padding that reading it needs.
+    padded: Vec<u8>,
+    missing: u8,
+}
+
+impl V2Decoder {
+    pub fn new(profile: Profile) -> Self {
+        let quantiser = Quantiser::new(profile);
+        Self {
+            model: Model::new(&quantiser, Parameters::default()),
+            quantiser,
+            tracks: Tracks::default(),
+            anchors: Anchors::default(),
+            rosters: RosterReader::default(),
+            body: Body::default(),
+            padded: Vec::new(),
+            missing: 0,
+        }
+    }
+
+    /// Applies a state packet whole, or not at all.
+    pub fn read(
+        &mut self,
+        packet: &[u8],
+        lead: Lead,
+        target: &mut Target,
+        inspection: Option<&mut Inspection>,
+    ) -> Result<Outcome, ReceiveError> {
+        let Some(inspection) = inspection else {
+            return accelerated(
+                #[inline(always)]
+                || self.read_states(packet, lead, target, &mut ()),
+            );
+        };
+        let mut inspector = Inspector::new(inspection);
+        let outcome = self.read_states(packet, lead, target, &mut inspector)?;
+        inspector.finish(|index| {
+            let replica = target.replicas.get(self.tracks.tracks.get(index)?.entity?)?;
+            Some(replica.details.name.clone())
+        });
+        Ok(outcome)
+    }
+
+    #[inline(always)]
+    fn read_states(
+        &mut self,
+        packet: &[u8],
+        lead: Lead,
+        target: &mut Target,
+        meter: &mut impl Observer,
+    ) -> Result<Outcome, ReceiveError> {
+        // A recording keeps everything, because its receiver may have read packets however late.
+        let forgets = !target.inbound.replays;
+        if forgets {
+            self.tracks.expire(target.now, &mut target.tombstones);
+        }
+        let (packet, trailer) =
+            packet.split_at(packet.len() - if packet.len() > Check::REACH { 2 } else { 0 });
+        let mut reader = BitReader::new(packet, &mut self.padded);
+        let find_anchor = |low| self.anchors.find(low).map(|kept| (kept.sequence, &kept.anchor));
+        let read = read_header(&mut reader, lead, find_anchor)?;
+        let current = target.inbound.current.as_ref().map_or(0, |stream| stream.nonce);
+        let intact =
+            read.filter(|it| is_intact(packet, trailer, it.nonce.unwrap_or(current), it.header.sequence));
+        let Some(ReadHeader { header, anchor, nonce }) = intact else {
+            return turn_away_unchecked(packet, lead, target);
+        };
+        let (Header { sequence, horizon, .. }, nonce) = (header, nonce.unwrap_or(current));
+        let opening = (lead == Lead::Opening)
+            .then(|| Opening::read(&mut reader, &self.quantiser.profile))
+            .transpose()?;
+
+        let inbound = &mut target.inbound;
+        let relation = inbound.relate_nonce(nonce, Some(VERSION), opening.is_some());
+        // A horizon that never came here was acknowledged by an earlier receiver.
+        if relation == Relation::Unknown || horizon.is_some_and(|horizon| inbound.window.lacks(horizon)) {
+            if relation == Relation::Unknown || !inbound.is_live(target.now) {
+                inbound.request_reset(nonce, sequence);
+            }
+            return Ok(Outcome::unnumbered(PacketKind::Stale));
+        }
+        let arrival = match inbound.classify(relation, sequence) {
+            Arrival::Late if forgets && target.tombstones.is_below_floor(sequence) => Arrival::TooOld,
+            arrival => arrival,
+        };
+        if let Some(outcome) = target.turn_away(arrival, nonce, sequence) {
+            return outcome;
+        }
+
+        let stale = Outcome::numbered(PacketKind::Stale, sequence);
+        let kept =
+            |distance| self.anchors.get(horizon.filter(|_| lead == Lead::Short)?.checked_sub(distance)?);
+        let contents = Contents::read(&mut reader)?;
+        let parameters = contents.parameters.or(kept(0).map(|kept| kept.parameters));
+        let parameters =
+            parameters.ok_or(PacketError::Malformed("it has neither parameters nor an anchor"))?;
+        if parameters != self.model.parameters {
+            self.model = Model::new(&self.quantiser, parameters);
+        }
+        meter.spent("header", reader.position());
+        match self
+            .rosters
+            .read(&mut reader, parameters.numbers, |distance| kept(distance).map(|it| &it.roster[..]))
+        {
+            Ok(()) => meter.spent("roster", reader.position()),
+            Err(RosterError::MissingReference) => return Ok(stale),
+            Err(RosterError::Packet(error)) => return Err(error.into()),
+        }
+        let roster = &self.rosters.roster;
+        let entities = count_entities(roster, target.max_entities)?;
+        let sender =
+            opening.as_ref().map_or(target.inbound.sender_name().unwrap_or_default(), |it| &it.sender);
+        let context = Context {
+            quantiser: &self.quantiser,
+            model: &self.model,
+            sender,
+            header: &header,
+            contents: &contents,
+            roster,
+            tracks: &self.tracks,
+        };
+        match self.body.read(reader, &context, entities, meter) {
+            Ok(()) => self.missing = 0,
+            Err(PacketError::MissingBaseline(_)) if arrival == Arrival::Late => return Ok(stale),
+            Err(error) => {
+                self.missing =
+                    self.missing.saturating_add(matches!(error, PacketError::MissingBaseline(_)).into());
+                if self.missing >= MAX_MISSING {
+                    target.inbound.request_reset(nonce, sequence);
+                }
+                return Err(error.into());
+            }
+        }
+        meter.spent("padding", packet.len() * 8);
+
+        let opened = opening.filter(|_| relation == Relation::New);
+        let opened = opened.map(|Opening { sender }| Stream { nonce, sender, version: Some(VERSION) });
+        let mut packet = Packet { quantiser: &self.quantiser, header: &header, body: &mut self.body };
+        if arrival == Arrival::Late && packet.has_hidden_state(&self.tracks) {
+            return Ok(stale);
+        }
+        packet.check_memory(target, &self.tracks, opened.as_ref())?;
+        if let Some(stream) = opened {
+            if !target.admits(&stream, sequence, header.time.timestamp())? {
+                return Ok(Outcome::unnumbered(PacketKind::Stale));
+            }
+            self.tracks = Tracks::default();
+            self.anchors = Anchors::default();
+            target.open(stream);
+        }
+        target.inbound.accept(target.now, arrival, sequence, header.time.timestamp());
+        self.anchors.keep(sequence, anchor, parameters, roster);
+        let has_applied = packet.apply(target, &mut self.tracks);
+        Ok(Outcome::of_states(has_applied || arrival == Arrival::Newest, Some(sequence)))
+    }
+}
+
+/// A short header that fails its check cannot be told from one that is very late, or of another stream.
+#[cold]
+fn turn_away_unchecked(packet: &[u8], lead: Lead, target: &mut Target) -> Result<Outcome, ReceiveError> {
+    if lead != Lead::Short {
+        return Err(PacketError::Damaged.into());
+    }
+    if !target.inbound.is_live(target.now) {
+        let echo = echo_of(packet);
+        target.inbound.request_reset(echo.tag.into(), echo.number.into());
+    }
+    Ok(Outcome::unnumbered(PacketKind::Stale))
+}
+
+#[inline(always)]
+fn count_entities(roster: &[Block], max_entities: usize) -> Result<usize, PacketError> {
+    let count: usize = roster.iter().map(|block| block.members.count_ones() as usize).sum();
+    if count > MAX_UPDATES {
+        return Err(PacketError::Limit { what: "updates", limit: MAX_UPDATES });
+    }
+    if roster.last().is_some_and(|last| (last.first + last.members.ilog2()) as usize >= max_entities) {
+        return Err(PacketError::Limit { what: "entities", limit: max_entities });
+    }
+    Ok(count)
+}

@@ -1,0 +1,155 @@
+//! The encoder of one peer. It holds no states: only which packets the peer has had.
+
+use bytes::BytesMut;
+
+use super::acks::{Acks, Packet};
+use super::assembly::{Assembled, Footing, Job, Workspace};
+use super::store::V2Store;
+use crate::delivery::{Feedback, Pong, Reset};
+use crate::format::binary::{Seal, read_request, write_pong};
+use crate::format::cpu::accelerated;
+use crate::format::interface::{Encoder, PacketPlan, PacketSize, Ping, Request};
+use crate::format::receive_error::ReceiveError;
+use crate::format::v2::packet::{SHORT_REACH, echo_of, seal, seal_bytes};
+use crate::format::v2::parameters::Parameters;
+use crate::world::Views;
+
+#[derive(Debug, Default)]
+pub(crate) struct V2Encoder {
+    acks: Acks,
+    /// The stream's nonce and parameters, and the first packet that had those.
+    nonce: u32,
+    parameters: Parameters,
+    parameters_since: u64,
+    /// A request with the padding that reading it needs.
+    padded: Vec<u8>,
+}
+
+impl V2Encoder {
+    #[inline(always)]
+    fn footing(
+        &self,
+        store: &V2Store,
+        plan: &PacketPlan,
+        entities: &[u32],
+        workspace: &mut Workspace,
+    ) -> Footing {
+        // A peer that has stopped answering may lack the anchor, which only a long header lets it find out.
+        let near = self
+            .acks
+            .horizon
+            .filter(|(horizon, _)| plan.sequence - horizon < SHORT_REACH && plan.is_answered);
+        Footing {
+            horizon: self.acks.horizon.map(|(horizon, _)| horizon),
+            anchor: near.map(|(_, packet)| packet.anchor),
+            knows_parameters: self.parameters == store.source.model.parameters
+                && near.is_some_and(|(horizon, _)| horizon >= self.parameters_since),
+            reference: near.and_then(|_| self.acks.reference_for(entities, &mut workspace.reference)),
+        }
+    }
+
+    fn assemble(
+        &self,
+        store: &V2Store,
+        plan: &PacketPlan,
+        views: &Views,
+        entities: &[u32],
+        workspace: &mut Workspace,
+    ) -> Option<Assembled> {
+        accelerated(
+            #[inline(always)]
+            || {
+                let footing = self.footing(store, plan, entities, workspace);
+                workspace.assemble(Job { source: &store.source, plan, views, footing }, entities)
+            },
+        )
+    }
+}
+
+impl Encoder for V2Encoder {
+    type Store = V2Store;
+
+    fn write(
+        &mut self,
+        store: &V2Store,
+        plan: &PacketPlan,
+        views: &mut Views,
+        entities: &[u32],
+        out: &mut BytesMut,
+    ) -> Option<usize> {
+        store.workspaces.with(|workspace| {
+            let assembled = self.assemble(store, plan, views, entities, workspace);
+            let Assembled { entities, bytes, anchor } =
+                assembled.filter(|it| it.entities > 0 || plan.is_keep_alive)?;
+            let bytes = &mut workspace.bytes[..bytes];
+            let trailer = seal(bytes, plan.stream.nonce, plan.sequence);
+            out.extend_from_slice(bytes);
+            if let Some(trailer) = trailer {
+                out.extend_from_slice(&trailer);
+            }
+
+            self.nonce = plan.stream.nonce;
+            if self.parameters != store.source.model.parameters {
+                (self.parameters, self.parameters_since) = (store.source.model.parameters, plan.sequence);
+            }
+            let packet = Packet {
+                anchor,
+                echo: echo_of(bytes),
+                round: plan.world.closed_round() as u16,
+                is_acked: false,
+            };
+            self.acks.on_sent(plan.sequence, packet, &workspace.roster, views);
+            Some(entities)
+        })
+    }
+
+    fn measure(&mut self, store: &V2Store, plan: &PacketPlan, views: &Views, index: u32) -> PacketSize {
+        store.workspaces.with(|workspace| {
+            let [header, whole] = [&[][..], &[index]].map(|entities| {
+                let bytes =
+                    self.assemble(store, plan, views, entities, workspace).map_or(plan.limit, |it| it.bytes);
+                bytes + seal_bytes(bytes)
+            });
+            PacketSize { header, update: whole.saturating_sub(header) }
+        })
+    }
+
+    fn on_acked(&mut self, sequence: u64, round: u64, views: &mut Views) {
+        self.acks.on_acked(sequence, round, views);
+    }
+
+    fn on_lost(&mut self, sequence: u64, views: &mut Views) {
+        self.acks.on_lost(sequence, views);
+    }
+
+    fn on_forgotten(&mut self, sequence: u64, views: &mut Views) {
+        self.acks.on_forgotten(sequence, views);
+    }
+
+    fn bytes_held(&self) -> usize {
+        self.acks.bytes_held()
+    }
+
+    fn restart(&mut self) {
+        self.acks = Acks::default();
+    }
+
+    fn small_packet_bytes(&self) -> usize {
+        40
+    }
+
+    fn read_request(&mut self, packet: &[u8], bitmap: &mut Vec<u8>) -> Result<Request, ReceiveError> {
+        Ok(match read_request(packet, Seal::Sealed, &mut self.padded, bitmap)? {
+            Request::Feedback(Feedback::Reset(reset)) if reset.stream != self.nonce => {
+                let named =
+                    self.acks.echoed_by(&reset).map(|sequence| Reset { stream: self.nonce, sequence });
+                named.map_or(Request::Stale, |reset| Request::Feedback(Feedback::Reset(reset)))
+            }
+            request => request,
+        })
+    }
+
+    fn write_pong(&self, ping: Ping, pong: Pong, out: &mut Vec<u8>) {
+        write_pong(out, Seal::Sealed, ping, pong);
+    }
+}
