@@ -1,7 +1,7 @@
 use std::process::Stdio;
 
 use crate::saved_files::gzip;
-use crate::support::{Folder, item, line, trace};
+use crate::support::{FORMATS, Folder, item, line, trace};
 
 #[test]
 fn a_bad_trace_gives_its_file_line_and_cause_and_leaves_the_output_alone() {
@@ -26,6 +26,7 @@ fn a_bad_trace_gives_its_file_line_and_cause_and_leaves_the_output_alone() {
         let folder = Folder::with_trace(trace);
         folder.write("recording", "precious");
         folder.fail("encode trace -o recording", words);
+        folder.fail("encode trace -o recording --format v2", words);
         folder.fail("compare trace", words);
         assert_eq!((folder.read("recording"), folder.file_count()), (b"precious".into(), 2));
     }
@@ -48,6 +49,8 @@ fn bad_options_and_paths_are_named() {
     folder.fail("compare trace --loss 100", &["--loss", "below 100"]);
     folder.fail("compare trace --ack-delay -1", &["--ack-delay", "from 0"]);
     folder.fail("compare trace --mtu 3", &["mtu"]);
+    folder.fail("encode trace -o recording --format v3", &["--format", "v2"]);
+    folder.fail("encode trace -o recording --format v2 --mtu 3", &["mtu"]);
     folder.fail("compare absent", &["cannot read absent"]);
     folder.fail("encode trace -o absent/recording", &["cannot write absent/recording"]);
     folder.fail("encode trace -o ./trace", &["is the input too"]);
@@ -58,15 +61,17 @@ fn bad_options_and_paths_are_named() {
 #[test]
 fn a_truncated_or_damaged_recording_yields_what_is_whole() {
     let folder = Folder::with_trace(trace(30, 1.0));
-    let (whole, recording) = (folder.round_trip(""), folder.read("recording"));
-    let (middle, mut damaged) = (recording.len() * 3 / 4, recording.clone());
-    damaged[middle..].fill(0);
-    for (bytes, cause) in [(&recording[..middle], "truncated"), (&damaged, "damaged")] {
-        folder.write("broken", bytes);
-        folder.fail("inspect broken", &["broken", cause]);
-        folder.fail("decode broken -o decoded", &["broken", cause, "whole packets"]);
-        let decoded = String::from_utf8(folder.read("decoded")).unwrap();
-        assert!(whole.starts_with(&decoded) && (10..30).contains(&decoded.lines().count()), "{decoded}");
+    for format in FORMATS {
+        let (whole, recording) = (folder.round_trip(format), folder.read("recording"));
+        let (middle, mut damaged) = (recording.len() * 3 / 4, recording.clone());
+        damaged[middle..].fill(0);
+        for (bytes, cause) in [(&recording[..middle], "truncated"), (&damaged, "damaged")] {
+            folder.write("broken", bytes);
+            folder.fail("inspect broken", &["broken", cause]);
+            folder.fail("decode broken -o decoded", &["broken", cause, "whole packets"]);
+            let decoded = String::from_utf8(folder.read("decoded")).unwrap();
+            assert!(whole.starts_with(&decoded) && (10..30).contains(&decoded.lines().count()), "{decoded}");
+        }
     }
 }
 

@@ -38,6 +38,8 @@ fn without_fields_the_default_is_version_1() {
         folder.succeed(&format!("encode trace -o recording{options}"));
         assert!(folder.read("recording") == folder.read("expected"), "{options}");
     }
+    folder.succeed("encode trace -o recording --format v2");
+    assert!(folder.read("recording") != folder.read("expected"));
 }
 
 #[test]

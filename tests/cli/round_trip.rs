@@ -72,26 +72,33 @@ fn under_loss_what_arrives_is_right_the_end_is_repaired_and_the_seed_decides() {
 #[test]
 fn a_packet_is_a_baseline_from_exactly_the_ack_delay_on() {
     let folder = Folder::with_trace(trace(30, 1.0));
-    for (delay, first_with_baseline) in [("100", 5), ("100.001", 6), ("0", 1)] {
-        folder.succeed(&format!("encode trace -o recording --ack-delay {delay}"));
-        let report = folder.json("inspect recording");
-        let mut states =
-            report["packets"].as_array().unwrap().iter().filter(|packet| packet["kind"] == "state");
-        assert_eq!(states.position(|packet| packet["baselines"] != json!([])), Some(first_with_baseline));
+    for format in FORMATS {
+        for (delay, first_with_baseline) in [("100", 5), ("100.001", 6), ("0", 1)] {
+            folder.succeed(&format!("encode trace -o recording {format} --ack-delay {delay}"));
+            let report = folder.json("inspect recording");
+            let mut states =
+                report["packets"].as_array().unwrap().iter().filter(|packet| packet["kind"] == "state");
+            assert_eq!(states.position(|packet| packet["baselines"] != json!([])), Some(first_with_baseline));
+        }
     }
 }
 
 #[test]
 fn encode_and_inspect_account_for_every_bit() {
     let folder = Folder::with_trace(trace(30, 0.37));
-    let (sent, total) =
-        (folder.json("encode trace -o recording"), &folder.json("inspect recording --total")["total"]);
-    assert_eq!((&sent["packets"], &sent["bytes"]), (&total["packets"], &total["bytes"]));
-    assert_eq!((&total["updates"], &total["entities"]), (&json!(120), &json!(4)));
-    let bits: u64 = total["bits"].as_object().unwrap().values().filter_map(Value::as_u64).sum();
-    assert_eq!(json!(bits / 8), sent["bytes"]);
-    let table = folder.succeed("inspect recording --updates");
-    assert!(table.contains("\"é3\": baseline 1, bits") && table.contains(&format!(" {bits} ")), "{table}");
+    for format in FORMATS {
+        let sent = folder.json(&format!("encode trace -o recording {format}"));
+        let total = &folder.json("inspect recording --total")["total"];
+        assert_eq!((&sent["packets"], &sent["bytes"]), (&total["packets"], &total["bytes"]));
+        assert_eq!((&total["updates"], &total["entities"]), (&json!(120), &json!(4)));
+        let bits: u64 = total["bits"].as_object().unwrap().values().filter_map(Value::as_u64).sum();
+        assert_eq!(json!(bits / 8), sent["bytes"]);
+        let table = folder.succeed("inspect recording --updates");
+        assert!(
+            table.contains("\"é3\": baseline 1, bits") && table.contains(&format!(" {bits} ")),
+            "{table}"
+        );
+    }
 }
 
 #[test]
