@@ -16,7 +16,8 @@ mod world;
 
 /// The game's own values on entities, such as health.
 ///
-#[doc = include_str!("../docs/fields.md")]
+/// Declare them in a [`Schema`](fields::Schema), give that to [`Config::with_fields`], set them with
+/// [`Sender::set_field`], and read them from [`Entity::fields`]. `docs/fields.md` is the manual.
 pub mod fields {
     pub use crate::state::fields::{
         Declaration, FieldError, FieldSet, FieldType, Fields, Key, Kind, Lookup, Schema, SchemaError, Value,

@@ -8,6 +8,7 @@ use super::binary_decoder::BinaryDecoder;
 use super::interface::{Capture, Decoder, Encoder, PacketPlan, PacketSize, Store};
 use super::receive_error::Format;
 use super::{json, v1, v2};
+use crate::state::fields::Schema;
 use crate::state::{D3, Profile, RigidBodyNetState};
 use crate::world::{Views, World};
 
@@ -32,11 +33,11 @@ pub(crate) enum AnyDecoder {
 }
 
 impl AnyStore {
-    pub fn new(format: Format, profile: Option<Profile>) -> Self {
+    pub fn new(format: Format, profile: Option<Profile>, schema: Option<&Schema>) -> Self {
         match format {
             Format::Json => Self::Json(Box::new(json::stream::Store::new(profile))),
             Format::Binary => Self::V1(Box::new(v1::Store::new(profile.unwrap_or_default()))),
-            Format::BinaryV2 => Self::V2(Box::new(v2::Store::new(profile.unwrap_or_default()))),
+            Format::BinaryV2 => Self::V2(Box::new(v2::Store::new(profile.unwrap_or_default(), schema))),
         }
     }
 

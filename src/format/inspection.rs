@@ -6,6 +6,9 @@ pub struct Inspection {
     pub updates: Vec<InspectedUpdate>,
     /// The bits spent on each part, which add up to the packet's size. The labels are for people to read.
     pub bits: Vec<(&'static str, usize)>,
+    /// The bits spent on each of the game's fields in version 2, in the order of the schema. They are among those
+    /// of the part "fields", whose rest says which updates have any.
+    pub field_bits: Vec<usize>,
     /// Each entropy-coded symbol, as the place of its digit among all those of `schema/code-lengths.txt`.
     pub symbols: Vec<usize>,
 }

@@ -5,6 +5,10 @@ pub(crate) trait Meter {
     /// The bits up to `position` that are not yet accounted for went on `part`.
     #[inline(always)]
     fn spent(&mut self, _part: &'static str, _position: usize) {}
+
+    /// So many bits went on one of the game's fields, of the entity with this number.
+    #[inline(always)]
+    fn field(&mut self, _entity: u32, _field: usize, _bits: usize) {}
 }
 
 impl Meter for () {}

@@ -4,6 +4,7 @@ use super::json::ItemError;
 use super::receive_error::ReceiveError;
 use crate::delivery::{Arrival, Inbound, Stream};
 use crate::state::Timestamp;
+use crate::state::fields::{Schema, SchemaError, check_agreement};
 use crate::world::{Replicas, Tombstones};
 
 /// What a packet is applied to.
@@ -21,6 +22,8 @@ pub(crate) struct Target {
     pub max_bytes: usize,
     /// The only name that a stream may open under.
     pub expected_sender: Option<String>,
+    /// Whether this end takes a stream's schema if it has none of its own.
+    pub adopts_schema: bool,
 }
 
 impl Target {
@@ -30,6 +33,15 @@ impl Target {
             return Err(ReceiveError::WrongSender(stream.sender.clone()));
         }
         Ok(self.inbound.admits(self.now, stream.nonce, sequence, sent))
+    }
+
+    /// Refuses a stream that declares other fields than this end does.
+    pub fn check_schema(&self, theirs: Option<&Schema>) -> Result<(), SchemaError> {
+        match &self.replicas.declared_schema {
+            Some(ours) => check_agreement(ours, theirs),
+            None if self.adopts_schema => Ok(()),
+            None => check_agreement(&Schema::new(), theirs),
+        }
     }
 
     /// The memory of the replicas, and of what is remembered of removed ones.
@@ -48,6 +60,7 @@ impl Target {
     /// Follows a new stream, and removes the entities of the one before.
     pub fn open(&mut self, stream: Stream) {
         self.tombstones = Tombstones::default();
+        self.replicas.adopted_schema = None;
         if self.inbound.open(stream) || self.replicas.len() > 0 {
             self.replicas.restart();
             self.inbound.clock.restart();

@@ -79,6 +79,8 @@ impl Session {
         let config = self.config.for_streams().with_nonce(self.random.u32(..));
         let mut receiver = Receiver::new(&config).expect("the sender accepted the same settings");
         receiver.expect_sender(name);
+        // This peer could not pass on fields that its own streams lack.
+        receiver.expect_declared_fields();
         let id = self.publisher.add_peer()?;
         self.greetings.add_peer(id, name, &mut self.publisher)?;
         self.probes.add_peer(id, name, &mut self.publisher);

@@ -16,7 +16,7 @@ pub struct Attributes {
     pub parent: Option<String>,
     /// How often the entity has teleported. Replicas snap when this changes.
     pub teleports: u32,
-    /// The application's own fields, such as health.
+    /// The application's own data, besides its declared [fields](crate::fields).
     pub data: Option<Payload>,
     /// The holder's latest input.
     pub input: Option<Payload>,

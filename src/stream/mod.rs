@@ -28,3 +28,7 @@ struct Links;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/large-worlds.md")]
 struct LargeWorlds;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/fields.md")]
+struct GameFields;

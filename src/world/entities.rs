@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::attribute_set::AttributeSet;
-use super::entity_fields::EntityFields;
+use super::entity_fields::{EntityFields, Stamp};
 use super::interest::Visibility;
 use crate::state::fields::{Declaration, Schema, Stored};
 use crate::state::{Attributes, EntityId, Field, InputTrail, Payload, Problem, Slots, StateError, Timestamp};
@@ -69,6 +69,8 @@ pub(crate) struct World {
     pub is_hidden_by_default: bool,
     /// The last round in which any input changed.
     pub input_round: Option<u64>,
+    /// How many rounds back the peers' fields may lie, if the format codes against earlier ones.
+    pub field_reach: Option<u64>,
     /// The latest capture time given in this round.
     pub captured_at: Option<Timestamp>,
 }
@@ -153,6 +155,7 @@ impl World {
             reclassified: Vec::new(),
             is_hidden_by_default,
             input_round: None,
+            field_reach: None,
             captured_at: None,
         }
     }
@@ -258,7 +261,7 @@ impl World {
         }
         details.attributes.copy_from(attributes);
         if let Some(fields) = &mut details.fields {
-            fields.note_attributes(attributes, self.round);
+            fields.note_attributes(attributes, Stamp { round: self.round, reach: self.field_reach });
         }
         details.trim_inputs(sender, |entity| check_size(entity).is_ok());
         for field in (0..AttributeSet::COUNT).filter(|&field| fields.contains(field)) {
@@ -289,7 +292,7 @@ impl World {
     pub fn put_field(&mut self, index: u32, schema: &Schema, field: &Declaration, value: Option<Stored>) {
         let Details { fields, attributes, .. } = &mut self.details[index as usize];
         let fields = fields.get_or_insert_with(|| Box::new(EntityFields::new(schema, attributes)));
-        fields.put(field, value, self.round);
+        fields.put(field, value, Stamp { round: self.round, reach: self.field_reach });
         self.status[index as usize].has_fields = true;
         self.touch(index);
     }

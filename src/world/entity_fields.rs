@@ -3,12 +3,32 @@
 use std::sync::{Arc, OnceLock};
 
 use crate::state::Attributes;
-use crate::state::fields::{Declaration, FieldSet, Row, Schema, Stored, Values, merge_data};
+use crate::state::fields::{Declaration, FieldSet, Row, Rows, Schema, Stored, Values, merge_data};
+
+/// The most earlier versions that are kept, and how many of them make way at once.
+const MAX_VERSIONS: usize = 32;
+const DROPPED_VERSIONS: usize = 4;
+
+/// The round that a change is stamped with.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Stamp {
+    pub round: u64,
+    /// How many rounds back a peer's baselines may lie, if the format builds on earlier fields.
+    pub reach: Option<u64>,
+}
+
+#[derive(Debug)]
+struct Version {
+    since: u64,
+    holder: Option<Arc<str>>,
+}
 
 #[derive(Debug)]
 pub(crate) struct EntityFields {
     schema: Schema,
     values: Values,
+    /// What they were before, oldest first.
+    earlier: Rows<Version>,
     /// The most that they add to the entity in a packet.
     pub(super) size_bound: usize,
     /// The entity's holder, if the schema has fields for the holder only.
@@ -28,6 +48,7 @@ impl EntityFields {
         Self {
             schema: schema.clone(),
             values: Values::new(schema),
+            earlier: Rows::new(schema),
             size_bound: 0,
             holder: holder.map(Arc::from),
             changed: 0,
@@ -51,7 +72,28 @@ impl EntityFields {
     /// Those that the peer of this name may see.
     #[inline]
     pub fn row_for(&self, peer: Option<&str>) -> Row<'_> {
-        self.row().hiding(if self.is_holder(peer) { FieldSet::default() } else { self.schema.holder_only() })
+        self.row().hiding(self.hidden(self.is_holder(peer)))
+    }
+
+    /// Those that it saw at the end of a round before the last change; none if that is no longer known.
+    #[inline]
+    pub fn row_as_of(&self, round: u64, peer: Option<&str>) -> Row<'_> {
+        debug_assert!(round < self.changed);
+        let versions = self.earlier.labels();
+        versions.iter().rposition(|version| version.since <= round).map_or(Row::default(), |place| {
+            let was_holder = peer.is_some() && versions[place].holder.as_deref() == peer;
+            self.earlier.row(place).hiding(self.hidden(was_holder))
+        })
+    }
+
+    #[inline]
+    fn hidden(&self, is_holder: bool) -> FieldSet {
+        if is_holder { FieldSet::default() } else { self.schema.holder_only() }
+    }
+
+    #[inline]
+    pub fn size_bound(&self) -> usize {
+        self.size_bound
     }
 
     /// The round of the last change of any.
@@ -76,27 +118,39 @@ impl EntityFields {
     }
 
     #[inline]
-    pub(super) fn put(&mut self, field: &Declaration, value: Option<Stored>, round: u64) {
-        self.note_change(round, !field.is_holder_only());
+    pub(super) fn put(&mut self, field: &Declaration, value: Option<Stored>, stamp: Stamp) {
+        self.note_change(stamp, !field.is_holder_only());
         self.values.put(field, value);
     }
 
-    pub(super) fn note_attributes(&mut self, attributes: &Attributes, round: u64) {
+    pub(super) fn note_attributes(&mut self, attributes: &Attributes, stamp: Stamp) {
         self.forget_merged();
         let holder = attributes.holder.as_deref();
         if !self.schema.holder_only().is_empty() && self.holder.as_deref() != holder {
-            self.note_change(round, true);
+            self.note_change(stamp, true);
             self.holder = holder.map(Arc::from);
         }
     }
 
     #[inline]
-    fn note_change(&mut self, round: u64, is_for_all: bool) {
+    fn note_change(&mut self, Stamp { round, reach }: Stamp, is_for_all: bool) {
+        if let Some(reach) = reach.filter(|_| (1..round).contains(&self.changed)) {
+            self.keep_version(round.saturating_sub(reach));
+        }
         self.forget_merged();
         self.changed = round;
         if is_for_all {
             self.changed_for_all = round;
         }
+    }
+
+    fn keep_version(&mut self, oldest_round: u64) {
+        if self.earlier.is_full() {
+            let passed = self.earlier.labels().partition_point(|version| version.since <= oldest_round);
+            let excess = if self.earlier.len() >= MAX_VERSIONS { DROPPED_VERSIONS } else { 0 };
+            self.earlier.remove(0..passed.saturating_sub(1).max(excess));
+        }
+        self.earlier.push(Version { since: self.changed, holder: self.holder.clone() }, self.values.row());
     }
 
     #[inline]

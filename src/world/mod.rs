@@ -16,6 +16,7 @@ mod views;
 
 pub(crate) use attribute_set::AttributeSet;
 pub(crate) use entities::{Description, World};
+pub(crate) use entity_fields::EntityFields;
 pub use event::{Event, RemovalReason};
 pub use interest::{Interest, Visibility};
 pub(crate) use locator::Locator;

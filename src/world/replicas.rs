@@ -70,10 +70,9 @@ impl Replica {
         size_of::<Self>() + size_of::<Details>() + NAME_ENTRY + 2 * name.len()
     }
 
+    /// Its memory without the game's fields, which an update that replaces all else may keep.
     pub fn bytes(&self) -> usize {
-        Self::bytes_for(&self.details.name)
-            + attribute_bytes(&self.details.attributes)
-            + self.details.field_bytes()
+        Self::bytes_for(&self.details.name) + attribute_bytes(&self.details.attributes)
     }
 
     #[inline(always)]
@@ -180,7 +179,7 @@ impl Replicas {
         if let Some(replica) = slot.and_then(|slot| slot.take_if(|replica| replica.id == id)) {
             self.names.remove(&replica.details.name);
             self.ids.remove(id.index);
-            self.bytes -= replica.bytes();
+            self.bytes -= replica.bytes() + replica.details.field_bytes();
             self.removals += 1;
             self.events.push(Event::Removed { id, name: replica.details.name, reason });
         }
@@ -291,12 +290,12 @@ impl Replicas {
             }
         };
         let Some(replica) = &mut self.slots[id.index()] else { return };
-        self.bytes -= replica.bytes();
+        self.bytes -= replica.bytes() + replica.details.field_bytes();
         if let Some(fields) = &mut replica.details.fields {
             (fields.source, fields.rest) = (source, rest.clone());
         }
         replica.details.attributes.data = rest;
-        self.bytes += replica.bytes();
+        self.bytes += replica.bytes() + replica.details.field_bytes();
     }
 
     /// Has a replica corrected for a while, although it is at rest. Returns whether it exists.

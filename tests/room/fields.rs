@@ -169,3 +169,14 @@ fn a_replica_draws_a_steady_change_steadily_and_its_owner_the_latest() {
         );
     });
 }
+
+#[test]
+fn a_peer_without_the_schema_refuses_a_stream_of_version_2() {
+    let stream = Config::binary_v2(Profile::default());
+    let mut ann = Room::new("ann", &RoomConfig::mesh(stream.clone().with_fields(schema()))).unwrap();
+    let mut bob = Room::new("bob", &RoomConfig::mesh(stream)).unwrap();
+    ann.add_peer("bob").unwrap();
+    let (from_ann, (_, packet)) = (bob.add_peer("ann").unwrap(), ann.poll_transmit(Timestamp::ZERO).unwrap());
+    let error = bob.receive(from_ann, Timestamp::ZERO, &packet).unwrap_err();
+    assert_eq!(error.to_string(), r#"field "health" is declared in the stream, but not here"#);
+}

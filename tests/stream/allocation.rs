@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use snapwire::{Config, Receiver, Sender, Timestamp};
+use snapwire::{Config, Profile, Receiver, Sender, Timestamp};
 
 use crate::support::*;
 
@@ -40,6 +40,8 @@ fn allocations(config: &Config, loses: fn(u32) -> bool, acknowledges: bool) -> u
     let peer = sender.add_peer().unwrap();
     let entities: Vec<_> = (0..12).map(|index| sender.spawn(&format!("entity {index}")).unwrap()).collect();
     let (mut down, mut up, mut updates, data) = (Delay::new(), Delay::new(), 0, number(80));
+    let keys = config.fields().map(|schema| ["fuel", "aim"].map(|name| schema.key::<f32>(name).unwrap()));
+    let data = data.filter(|_| keys.is_none());
     let mut run = |tick: u32| {
         let now = Timestamp::ZERO + TICK * tick;
         up.deliver(tick, |reply| sender.receive(peer, now, reply).unwrap());
@@ -47,6 +49,9 @@ fn allocations(config: &Config, loses: fn(u32) -> bool, acknowledges: bool) -> u
             let state = random::flight(index % 4, index.into(), (tick % 100) as f32 * 0.016);
             sender.set_state(entity, now, state).unwrap();
             sender.set_data(entity, data.clone()).unwrap();
+            for (pace, &key) in (1..).zip(keys.iter().flatten()) {
+                sender.set_field(entity, key, (tick % 100 / (pace * u32::from(index + 1))) as f32).unwrap();
+            }
             sender.set_relevant(peer, entity, true).unwrap();
         }
         while let Some((_, packet)) = sender.poll_transmit(now) {
@@ -81,6 +86,14 @@ fn neither_end_allocates_with_loss_a_budget_and_a_tolerance() {
         let config = config.with_budget(20_000).with_tolerance(0.02, 0.02).with_send_rate(31.25);
         assert_eq!(allocations(&config, |tick| tick % 10 < 2, true), 0);
     });
+}
+
+#[test]
+fn numeric_fields_allocate_nothing_in_version_2() {
+    let schema = serde_json::from_str(r#"{"fuel":0.1,"name":"text","aim":{"angle":0.01}}"#).unwrap();
+    let config = Config::binary_v2(Profile::default()).with_fields(schema);
+    assert_eq!(allocations(&config, |_| false, true), 0);
+    assert_eq!(allocations(&config, |tick| tick % 10 < 2, true), 0);
 }
 
 #[test]

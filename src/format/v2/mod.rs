@@ -2,11 +2,12 @@
 //!
 //! `motion` codes a state against a baseline with the prefix codes of `codes`. The result depends on nothing
 //! else but the stream's `parameters`, so `encoder` makes it once and copies it to every peer. `packet` lays
-//! out all that goes around it.
+//! out all that goes around it, and `fields` codes the game's own.
 
 mod codes;
 mod decoder;
 mod encoder;
+mod fields;
 mod motion;
 mod packet;
 mod parameters;

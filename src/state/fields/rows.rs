@@ -52,6 +52,11 @@ impl<Label> Rows<Label> {
     }
 
     #[inline]
+    pub fn label_mut(&mut self, place: usize) -> &mut Label {
+        &mut self.labels[place]
+    }
+
+    #[inline]
     pub fn row(&self, place: usize) -> Row<'_> {
         Row {
             set: self.sets[place],
@@ -75,6 +80,17 @@ impl<Label> Rows<Label> {
         self.text_bytes += total_length(row.texts);
     }
 
+    #[inline]
+    pub fn insert(&mut self, place: usize, label: Label, row: Row) {
+        self.push(label, row);
+        if place + 1 < self.len() {
+            self.labels[place..].rotate_right(1);
+            self.sets[place..].rotate_right(1);
+            self.numbers[place * self.row_numbers..].rotate_right(self.row_numbers);
+            self.texts[place * self.row_texts..].rotate_right(self.row_texts);
+        }
+    }
+
     #[cold]
     fn grow(&mut self) {
         let more = self.len().max(2);
@@ -96,11 +112,22 @@ impl<Label> Rows<Label> {
     /// The memory on the heap, as if no two rows shared a text.
     #[inline]
     pub fn bytes_held(&self) -> usize {
+        self.bytes_for(self.labels.capacity())
+    }
+
+    /// The same without the space to spare.
+    #[inline]
+    pub fn bytes_used(&self) -> usize {
+        self.bytes_for(self.len())
+    }
+
+    #[inline]
+    fn bytes_for(&self, rows: usize) -> usize {
         let row = size_of::<Label>()
             + size_of::<FieldSet>()
             + self.row_numbers * size_of::<i64>()
             + self.row_texts * size_of::<Bytes>();
-        self.labels.capacity() * row + self.text_bytes
+        rows * row + self.text_bytes
     }
 }
 

@@ -19,7 +19,7 @@ pub(crate) struct Scale {
     pub min: i64,
     pub max: i64,
     /// Whether the most is followed by the least, as for angles.
-    pub wraps: bool,
+    wraps: bool,
 }
 
 impl Scale {
@@ -64,6 +64,13 @@ impl Scale {
             nearest if nearest == steps => Ok(steps),
             nearest => Err(Problem::OutOfRange { limit: self.restore(nearest) }),
         }
+    }
+
+    /// Brings an angle that is less than a turn out of range back into it, and leaves any other number alone.
+    #[inline]
+    pub fn wrap(&self, steps: i64) -> i64 {
+        let turn = if self.wraps { self.max - self.min + 1 } else { 0 };
+        steps - turn * (i64::from(steps > self.max) - i64::from(steps < self.min))
     }
 
     #[inline]

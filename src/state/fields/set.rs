@@ -41,6 +41,22 @@ impl FieldSet {
     }
 
     #[inline]
+    pub(crate) fn within(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
+    /// Those that are declared later than this one.
+    #[inline]
+    pub(crate) fn after(self, index: usize) -> Self {
+        Self(self.0 & !1 << index)
+    }
+
+    #[inline]
+    pub(crate) fn len(self) -> u32 {
+        self.0.count_ones()
+    }
+
+    #[inline]
     pub(crate) fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
     }

@@ -62,6 +62,11 @@ impl Spelling {
     }
 }
 
+/// A field's kind, as a profile has it.
+pub(super) fn spell(field: &Declaration) -> String {
+    serde_json::to_string(&Spelling::of(field)).expect("a spelling has only finite numbers")
+}
+
 impl Serialize for Schema {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.fields().iter().map(|field| (field.name(), Spelling::of(field))))

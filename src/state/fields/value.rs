@@ -56,6 +56,11 @@ impl<'a> Stored<'a> {
         }
     }
 
+    #[inline]
+    pub fn steps(self) -> Option<[i64; 3]> {
+        if let Self::Steps(steps) = self { Some(steps) } else { None }
+    }
+
     fn short(bytes: &'a [u8]) -> Result<Self, Problem> {
         if bytes.len() > MAX_FIELD_BYTES {
             return Err(Problem::TooLong { bytes: bytes.len(), limit: MAX_FIELD_BYTES });

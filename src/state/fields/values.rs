@@ -29,6 +29,12 @@ impl<'a> Row<'a> {
         })
     }
 
+    /// The numbers of a field that is set and has any.
+    #[inline]
+    pub fn steps(self, field: &Declaration) -> &'a [i64] {
+        &self.numbers[field.offset..][..field.kind().width()]
+    }
+
     #[inline]
     pub fn value(self, field: &Declaration) -> Option<Value<'a>> {
         Some(self.stored(field)?.restore(field.kind(), &field.scale))
@@ -42,7 +48,7 @@ impl<'a> Row<'a> {
 
     /// The fields that are not the same in both.
     pub fn differences(self, other: Row, schema: &Schema) -> FieldSet {
-        let in_both = schema.select(FieldSet(self.set.0 & other.set.0));
+        let in_both = schema.select(self.set.within(other.set));
         (in_both.filter(|field| self.stored(field) != other.stored(field)))
             .fold(FieldSet(self.set.0 ^ other.set.0), |set, field| set.with(field.index))
     }

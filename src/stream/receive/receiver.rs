@@ -107,6 +107,7 @@ impl Receiver {
                 max_entities: config.max_entities,
                 max_bytes: config.memory_limit(),
                 expected_sender: None,
+                adopts_schema: true,
             },
             cadence: CadenceMeter::default(),
             playback: None,
@@ -152,6 +153,7 @@ impl Receiver {
     ) -> Result<(Received<'_>, Inspection), ReceiveError> {
         let mut inspection = Inspection::default();
         let outcome = self.read(now, packet, Some(&mut inspection))?;
+        inspection.field_bits.resize(self.schema().map_or(0, |schema| schema.fields().len()), 0);
         let read: usize = inspection.bits.iter().map(|(_, bits)| bits).sum();
         inspection.bits.push(("unread", (packet.len() * 8).saturating_sub(read)));
         inspection.bits.retain(|&(_, bits)| bits > 0);
@@ -336,6 +338,11 @@ impl Receiver {
     /// Refuses any stream that opens under another name.
     pub(crate) fn expect_sender(&mut self, name: &str) {
         self.target.expected_sender = Some(name.to_owned());
+    }
+
+    /// Refuses any stream with fields that the settings do not declare, even if they declare none.
+    pub(crate) fn expect_declared_fields(&mut self) {
+        self.target.adopts_schema = false;
     }
 
     /// The game's fields: those of the settings, or else those of a version 2 stream once it has opened.

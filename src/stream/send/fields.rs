@@ -2,8 +2,8 @@
 
 use super::shared::{Shared, check_size};
 use crate::state::fields::{
-    FieldError, FieldFault, FieldSet, Fields, Lookup, Row, Schema, Stored, Value, Values, check_data,
-    json_bound, split_data,
+    FieldError, FieldFault, Fields, Lookup, Row, Schema, Stored, Value, Values, check_data, json_bound,
+    split_data,
 };
 use crate::state::{Attributes, EntityId, InputTrail, NetState, Payload};
 use crate::stream::error::SendError;
@@ -115,7 +115,7 @@ impl Shared {
         row: Row,
     ) -> Result<usize, FieldError> {
         let Some(schema) = &self.config.fields else { return Ok(0) };
-        let changed = FieldSet(before.differences(row, schema).0 & row.set.0);
+        let changed = before.differences(row, schema).within(row.set);
         let suspects = if changed.is_empty() { row.set } else { changed };
         let field_bytes = json_bound(schema, row);
         check_data(schema, suspects, field_bytes, attributes.data.as_ref())

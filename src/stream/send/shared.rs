@@ -53,7 +53,7 @@ pub(super) struct Shared {
 impl Shared {
     /// Refuses settings under which not even the smallest entity could be spawned.
     pub fn new(name: &str, config: &Config) -> Result<Self, SettingError> {
-        let store = AnyStore::new(config.format, config.profile);
+        let store = AnyStore::new(config.format, config.profile, config.fields());
         let shared = Self {
             config: config.clone(),
             world: World::new(name, config.is_hidden_by_default),
@@ -67,6 +67,11 @@ impl Shared {
             field_draft: Values::default(),
         };
         let fits = shared.check_entity(name, "a", &Attributes::new(name), &NetState::Empty).is_ok();
+        if let Some(schema) = config.fields().filter(|_| config.format == Format::BinaryV2) {
+            let expected = "few and short enough to leave space for an entity in a stream's first packet";
+            let found = format_args!("{} fields", schema.fields().len());
+            SettingError::require(fits, "fields", expected, found)?;
+        }
         match config.budget.filter(|_| config.entity_limit() < config.mtu) {
             Some(budget) => SettingError::require(
                 fits,
@@ -94,7 +99,7 @@ impl Shared {
         let expected = "the sender's own, or version 1 for a sender of version 2";
         SettingError::require(is_older, "format", expected, format_args!("{format:?}"))?;
         if self.older_store.is_none() {
-            let mut store = AnyStore::new(format, self.config.profile);
+            let mut store = AnyStore::new(format, self.config.profile, self.config.fields());
             for index in 0..self.world.status.len() as u32 {
                 store.spawn(index, 0);
                 store.mirror(&self.store, &self.world, index);
@@ -106,6 +111,7 @@ impl Shared {
 
     /// Is called before the world's round closes.
     pub fn end_round(&mut self, end: RoundEnd) {
+        self.world.field_reach = (self.config.format == Format::BinaryV2).then_some(end.reach);
         self.store.end_round(&self.world, end);
         if let Some(older) = &mut self.older_store {
             self.world.changed.iter().for_each(|&index| older.mirror(&self.store, &self.world, index));

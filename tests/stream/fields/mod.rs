@@ -1,10 +1,12 @@
 //! The game's own fields, in every format.
 
 mod bad_values;
+mod chaos;
 mod drawing;
 mod holders;
 mod schemas;
 mod values;
+mod version_2;
 
 use snapwire::fields::{Fields, Schema};
 use snapwire::{Config, Payload, Profile};

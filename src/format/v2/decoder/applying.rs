@@ -15,6 +15,8 @@ pub(super) struct Packet<'a> {
     pub quantiser: &'a Quantiser,
     pub header: &'a Header,
     pub body: &'a mut Body,
+    /// The memory that the game's fields add.
+    pub field_growth: usize,
 }
 
 impl Packet<'_> {
@@ -29,14 +31,16 @@ impl Packet<'_> {
         /// More than an update and a change can add, but for payloads, which are within a packet's size.
         const MOST_PER_UPDATE: usize = 4096;
         let held = if opened.is_some() { 0 } else { target.bytes_held() + tracks.bytes_held() };
-        if held + self.body.updates.len() * MOST_PER_UPDATE + MAX_PACKET_BYTES <= target.max_bytes {
+        if held + self.body.updates.len() * MOST_PER_UPDATE + MAX_PACKET_BYTES + self.field_growth
+            <= target.max_bytes
+        {
             return Ok(());
         }
         let growth = match opened {
             Some(stream) => self.growth(&Replicas::default(), &Tracks::default(), &stream.sender),
             None => self.growth(&target.replicas, tracks, target.inbound.sender_name().unwrap_or_default()),
         };
-        target.check_growth(held, growth)
+        target.check_growth(held, growth + self.field_growth as isize)
     }
 
     #[cold]
@@ -100,6 +104,21 @@ impl Packet<'_> {
                     .set_state(id, Snapshot { state, captured_at, received_at: target.now, sequence });
             }
         }
+        if tracks.fields.is_some() {
+            apply_fields(self.header, target, tracks);
+        }
         has_applied
+    }
+}
+
+/// Keeps the game's fields as baselines, and applies those of the updates that were the newest.
+fn apply_fields(header: &Header, target: &mut Target, tracks: &mut Tracks) {
+    let Some(fields) = &mut tracks.fields else { return };
+    fields.keep(header.sequence, header.horizon);
+    for (number, row) in fields.changes() {
+        let track = tracks.tracks.get(number).filter(|track| track.latest == Some(header.sequence));
+        if let Some(id) = track.and_then(|track| track.entity) {
+            target.replicas.set_fields(id, &fields.schema, header.time.timestamp(), row);
+        }
     }
 }

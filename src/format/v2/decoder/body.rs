@@ -5,6 +5,7 @@ use super::tracks::Tracks;
 use crate::format::bits::BitReader;
 use crate::format::packet_error::PacketError;
 use crate::format::quantise::{Flags, Quantised, Quantiser, WireTime};
+use crate::format::v2::fields::Subject;
 use crate::format::v2::motion::{Baseline, LANES, Model, MotionReader, Readers, Sample, Wanted};
 use crate::format::v2::packet::{
     Block, Contents, Header, Mark, MarkReader, SPLIT_MOTIONS, SPLIT_ORDER, Settings, members, skip_sections,
@@ -52,14 +53,24 @@ impl Body {
         Some(Sample { state, time: if state.flags == Flags::EMPTY { packet_time } else { time } })
     }
 
+    /// What the game's fields need to know of an update, unless it is a removal.
+    #[inline]
+    pub fn subject(&self, place: usize, horizon: Option<u64>) -> Option<Subject> {
+        let Update { index, mark, settings, .. } = self.updates[place];
+        let baseline = horizon.and_then(|horizon| horizon.checked_sub(settings.baseline_distance));
+        let is_removal = mark.is_some_and(|at| self.marks[usize::from(at)].removal.is_some());
+        (!is_removal).then_some(Subject { number: index, baseline })
+    }
+
+    /// Reads up to the end of the motion, and returns a reader that is there.
     #[inline(always)]
-    pub fn read(
+    pub fn read<'a>(
         &mut self,
-        mut reader: BitReader,
+        mut reader: BitReader<'a>,
         context: &Context,
         entities: usize,
         meter: &mut impl Observer,
-    ) -> Result<(), PacketError> {
+    ) -> Result<BitReader<'a>, PacketError> {
         let Context { quantiser, sender, header, contents, .. } = *context;
         self.marks.clear();
         if contents.has_marks {
@@ -87,14 +98,14 @@ impl Body {
             return Err(readers.first.malformed("its two runs of motion do not meet"));
         }
         let last = readers.second.unwrap_or(readers.first);
-        last.finish()?;
+        last.check()?;
         let mut states = self.motions.as_flattened()[..motions]
             .iter()
             .chain(self.marks.iter().flat_map(|mark| &mark.full));
         if quantiser.has_halves() && !states.all(|state| quantiser.can_restore(state)) {
             return Err(PacketError::Malformed("a velocity is not finite"));
         }
-        Ok(())
+        Ok(last)
     }
 
     #[inline(always)]

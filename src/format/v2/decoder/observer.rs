@@ -48,6 +48,15 @@ impl Meter for Inspector<'_> {
     fn spent(&mut self, part: &'static str, position: usize) {
         self.inspection.spent(part, position);
     }
+
+    fn field(&mut self, entity: u32, field: usize, bits: usize) {
+        let Inspection { field_bits, updates, .. } = &mut *self.inspection;
+        field_bits.resize(field_bits.len().max(field + 1), 0);
+        field_bits[field] += bits;
+        if let Ok(place) = updates.binary_search_by_key(&entity, |update| update.index) {
+            updates[place].bits += bits;
+        }
+    }
 }
 
 impl Observer for Inspector<'_> {

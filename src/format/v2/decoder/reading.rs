@@ -14,6 +14,7 @@ use crate::format::packet_error::PacketError;
 use crate::format::quantise::Quantiser;
 use crate::format::receive_error::ReceiveError;
 use crate::format::target::{Outcome, PacketKind, Target};
+use crate::format::v2::fields::FieldsDecoder;
 use crate::format::v2::motion::Model;
 use crate::format::v2::packet::{
     Block, Contents, Header, MAX_UPDATES, Opening, ReadHeader, RosterError, RosterReader, VERSION, echo_of,
@@ -105,6 +106,7 @@ impl V2Decoder {
         let opening = (lead == Lead::Opening)
             .then(|| Opening::read(&mut reader, &self.quantiser.profile))
             .transpose()?;
+        opening.iter().try_for_each(|opening| target.check_schema(opening.schema.as_ref()))?;
 
         let inbound = &mut target.inbound;
         let relation = inbound.relate_nonce(nonce, Some(VERSION), opening.is_some());
@@ -155,7 +157,12 @@ impl V2Decoder {
             roster,
             tracks: &self.tracks,
         };
-        match self.body.read(reader, &context, entities, meter) {
+        let rest = self.body.read(reader, &context, entities, meter);
+        let opened = opening.filter(|_| relation == Relation::New);
+        let mut new_fields =
+            opened.as_ref().and_then(|it| Some(Box::new(FieldsDecoder::new(it.schema.as_ref()?))));
+        let fields = if opened.is_some() { &mut new_fields } else { &mut self.tracks.fields };
+        match rest.and_then(|rest| read_end(rest, fields.as_deref_mut(), &self.body, &header, meter)) {
             Ok(()) => self.missing = 0,
             Err(PacketError::MissingBaseline(_)) if arrival == Arrival::Late => return Ok(stale),
             Err(error) => {
@@ -169,9 +176,10 @@ impl V2Decoder {
         }
         meter.spent("padding", packet.len() * 8);
 
-        let opened = opening.filter(|_| relation == Relation::New);
-        let opened = opened.map(|Opening { sender }| Stream { nonce, sender, version: Some(VERSION) });
-        let mut packet = Packet { quantiser: &self.quantiser, header: &header, body: &mut self.body };
+        let field_growth = fields.as_ref().map_or(0, |fields| fields.growth());
+        let opened = opened.map(|Opening { sender, .. }| Stream { nonce, sender, version: Some(VERSION) });
+        let mut packet =
+            Packet { quantiser: &self.quantiser, header: &header, body: &mut self.body, field_growth };
         if arrival == Arrival::Late && packet.has_hidden_state(&self.tracks) {
             return Ok(stale);
         }
@@ -180,15 +188,33 @@ impl V2Decoder {
             if !target.admits(&stream, sequence, header.time.timestamp())? {
                 return Ok(Outcome::unnumbered(PacketKind::Stale));
             }
-            self.tracks = Tracks::default();
+            self.tracks = Tracks { fields: new_fields, ..Tracks::default() };
             self.anchors = Anchors::default();
             target.open(stream);
+            target.replicas.adopted_schema = self.tracks.fields.as_ref().map(|fields| fields.schema.clone());
         }
         target.inbound.accept(target.now, arrival, sequence, header.time.timestamp());
         self.anchors.keep(sequence, anchor, parameters, roster);
         let has_applied = packet.apply(target, &mut self.tracks);
         Ok(Outcome::of_states(has_applied || arrival == Arrival::Newest, Some(sequence)))
     }
+}
+
+/// Reads what follows the motion: the game's fields if the stream has any, and the padding.
+#[inline(always)]
+fn read_end(
+    mut reader: BitReader,
+    fields: Option<&mut FieldsDecoder>,
+    body: &Body,
+    header: &Header,
+    meter: &mut impl Observer,
+) -> Result<(), PacketError> {
+    if let Some(fields) = fields {
+        let subject = |place| body.subject(place, header.horizon);
+        reader.aside(|reader| fields.read(reader, header.sequence, body.updates.len(), subject, meter))?;
+        meter.spent("fields", reader.position());
+    }
+    reader.finish()
 }
 
 /// A short header that fails its check cannot be told from one that is very late, or of another stream.

@@ -1,6 +1,7 @@
 //! The states that a stream's packets may build on.
 
 use crate::format::binary::Removals;
+use crate::format::v2::fields::FieldsDecoder;
 use crate::format::v2::motion::{Baseline, Sample};
 use crate::format::v2::packet::{RETENTION, TREND_STATES};
 use crate::format::v2::ring::Ring;
@@ -127,6 +128,8 @@ pub(super) struct Tracks {
     pub tracks: SparseMap<Track>,
     pub record_bytes: usize,
     pub removals: Removals,
+    /// The same for the game's fields, if the stream has any.
+    pub fields: Option<Box<FieldsDecoder>>,
 }
 
 impl Tracks {
@@ -134,7 +137,9 @@ impl Tracks {
     pub const TRACK_BYTES: usize = 2 * size_of::<Track>() + Removals::ENTRY_BYTES;
 
     pub fn bytes_held(&self) -> usize {
-        self.tracks.len() * Self::TRACK_BYTES + self.record_bytes
+        self.tracks.len() * Self::TRACK_BYTES
+            + self.record_bytes
+            + self.fields.as_ref().map_or(0, |fields| fields.bytes_held())
     }
 
     /// Drops the tracks of entities that were removed a while ago, and has the packets before that ignored.
@@ -144,6 +149,7 @@ impl Tracks {
             if self.tracks.get(index).is_some_and(|track| track.latest == Some(sequence)) {
                 let capacity = self.tracks.remove(index).map_or(0, |track| track.records.capacity());
                 self.record_bytes -= capacity * size_of::<Record>();
+                self.fields.iter_mut().for_each(|fields| fields.forget(index));
                 tombstones.raise_floor(sequence);
             }
         }

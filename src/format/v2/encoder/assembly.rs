@@ -6,6 +6,7 @@ use crate::format::binary::ChangeRef;
 use crate::format::bits::BitWriter;
 use crate::format::interface::PacketPlan;
 use crate::format::quantise::{Flags, WireTime};
+use crate::format::v2::fields::{FieldsEncoder, Section, SectionBuffers};
 use crate::format::v2::packet::{
     Anchor, Block, Contents, Header, MAX_UPDATES, MarkWriter, Outgoing, Reference, RosterWriter,
     SPLIT_MOTIONS, SPLIT_ORDER, Settings, seal_bytes,
@@ -26,6 +27,7 @@ pub(super) struct Workspace {
     /// Where each mark begins, for when its entity has to be left out after all.
     mark_starts: Vec<MarkStart>,
     rosters: RosterWriter,
+    fields: SectionBuffers,
     pub reference: Vec<Block>,
     /// The packet, and its entities.
     pub bytes: Vec<u8>,
@@ -77,7 +79,12 @@ struct Load {
 impl Workspace {
     /// Makes a packet of as many of the entities as fit. There is none if not even an empty one does.
     #[inline(always)]
-    pub fn assemble(&mut self, job: Job, entities: &[u32]) -> Option<Assembled> {
+    pub fn assemble(
+        &mut self,
+        job: Job,
+        fields: Option<&mut FieldsEncoder>,
+        entities: &[u32],
+    ) -> Option<Assembled> {
         let Job { source, plan, footing, .. } = job;
         let entities = &entities[..entities.len().min(MAX_UPDATES)];
         // An update is written first, and only then checked against the limit.
@@ -97,6 +104,7 @@ impl Workspace {
                 plan.stream.nonce,
                 &plan.world.name,
                 &source.quantiser.profile,
+                source.schema.as_ref(),
             ),
         };
         let (header_bits, limit) = (packet.bits(), 8 * (plan.limit - seal_bytes(plan.limit)));
@@ -130,6 +138,11 @@ impl Workspace {
             }
         }
 
+        let mut fields = fields.map(|fields| fields.begin(&mut self.fields, plan.sequence, footing.horizon));
+        if let Some(fields) = &mut fields {
+            job.add_fields(fields, &entities[..load.entities], &self.pieces, space);
+        }
+
         self.roster.clear();
         entities[..load.entities].iter().for_each(|&index| Block::append(&mut self.roster, index));
         let reference = footing.reference.map(|distance| Reference { distance, roster: &self.reference });
@@ -146,19 +159,21 @@ impl Workspace {
             self.rosters.write(&mut packet, &self.roster, reference, parameters.numbers);
             let (roster_end, roster_bits) =
                 (packet.bits(), (packet.bits() - header_bits) / (load.entities + 16));
-            let size = |load: &Load, mark_bits: usize| {
-                roster_end + mark_bits + usize::from(mark_bits > 0) + load.bits()
+            let size = |load: &Load, mark_bits: usize, fields: &Option<Section>| {
+                let field_bits = fields.as_ref().map_or(0, Section::max_bits);
+                roster_end + mark_bits + usize::from(mark_bits > 0) + load.bits() + field_bits
             };
-            if size(&load, mark_bits) <= limit {
+            if size(&load, mark_bits, &fields) <= limit {
                 break;
             }
             let before = load.entities;
-            while size(&load, mark_bits) > limit + (before - load.entities) * roster_bits {
+            while size(&load, mark_bits, &fields) > limit + (before - load.entities) * roster_bits {
                 load.remove(self.pieces[load.entities.checked_sub(1)?]);
                 mark_bits = self
                     .mark_starts
                     .pop_if(|last| last.place == load.entities)
                     .map_or(mark_bits, |it| it.bit);
+                fields.iter_mut().for_each(|fields| fields.truncate(load.entities));
                 Block::remove_last(&mut self.roster);
                 if load.entities == 0 {
                     break;
@@ -172,6 +187,9 @@ impl Workspace {
             packet.put_flag(false);
         }
         write_motions(&mut packet, &self.cache, &mut self.pieces, load);
+        if let Some(fields) = fields {
+            fields.finish(&mut packet, load.entities);
+        }
         Some(Assembled { entities: load.entities, bytes: packet.finish().len(), anchor })
     }
 }
@@ -221,6 +239,22 @@ impl Load {
 }
 
 impl<'a> Job<'a> {
+    /// Adds the game's fields of these entities. It stops at one that is sure not to fit, and so is left out.
+    fn add_fields(&self, section: &mut Section, entities: &[u32], pieces: &[Piece], space: usize) {
+        let mut motion_bits = 0;
+        for (place, (&index, piece)) in entities.iter().zip(pieces).enumerate() {
+            motion_bits += usize::from(piece.bits);
+            if let Some(fields) = self.plan.world.fields(index)
+                && let Some(view) = self.views.get(index).filter(|view| view.is_wanted())
+            {
+                section.add(self.plan, place, fields, view.acked_round());
+                if motion_bits + section.max_bits() > space {
+                    return;
+                }
+            }
+        }
+    }
+
     /// Writes whatever an update needs besides its piece.
     #[inline(never)]
     fn mark(&self, marks: &mut MarkWriter<'a>, place: usize, index: u32, piece: Piece) {

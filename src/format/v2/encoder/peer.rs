@@ -10,6 +10,7 @@ use crate::format::binary::{Seal, read_request, write_pong};
 use crate::format::cpu::accelerated;
 use crate::format::interface::{Encoder, PacketPlan, PacketSize, Ping, Request};
 use crate::format::receive_error::ReceiveError;
+use crate::format::v2::fields::FieldsEncoder;
 use crate::format::v2::packet::{SHORT_REACH, echo_of, seal, seal_bytes};
 use crate::format::v2::parameters::Parameters;
 use crate::world::Views;
@@ -21,6 +22,7 @@ pub(crate) struct V2Encoder {
     nonce: u32,
     parameters: Parameters,
     parameters_since: u64,
+    fields: Option<Box<FieldsEncoder>>,
     /// A request with the padding that reading it needs.
     padded: Vec<u8>,
 }
@@ -49,18 +51,22 @@ impl V2Encoder {
     }
 
     fn assemble(
-        &self,
+        &mut self,
         store: &V2Store,
         plan: &PacketPlan,
         views: &Views,
         entities: &[u32],
         workspace: &mut Workspace,
     ) -> Option<Assembled> {
+        if let (None, Some(schema)) = (&self.fields, &store.source.schema) {
+            self.fields = Some(Box::new(FieldsEncoder::new(schema)));
+        }
         accelerated(
             #[inline(always)]
             || {
                 let footing = self.footing(store, plan, entities, workspace);
-                workspace.assemble(Job { source: &store.source, plan, views, footing }, entities)
+                let job = Job { source: &store.source, plan, views, footing };
+                workspace.assemble(job, self.fields.as_deref_mut(), entities)
             },
         )
     }
@@ -132,6 +138,7 @@ impl Encoder for V2Encoder {
 
     fn restart(&mut self) {
         self.acks = Acks::default();
+        self.fields = None;
     }
 
     fn small_packet_bytes(&self) -> usize {

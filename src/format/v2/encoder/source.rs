@@ -1,12 +1,15 @@
 use super::versions::Versions;
 use crate::format::quantise::Quantiser;
 use crate::format::v2::motion::Model;
+use crate::state::fields::Schema;
 
-/// All that the motion in a round's packets is a function of.
+/// What all of a round's packets are made from.
 #[derive(Debug)]
 pub(super) struct Source {
     pub quantiser: Quantiser,
     pub model: Model,
+    /// The game's fields, which opening packets declare.
+    pub schema: Option<Schema>,
     /// By entity index.
     pub entities: Vec<Versions>,
     /// Counts the ends of rounds. What was coded before the last one is out of date.

@@ -7,9 +7,11 @@ use super::versions::Versions;
 use crate::format::binary::largest_packet;
 use crate::format::interface::{Capture, RoundEnd, Store};
 use crate::format::quantise::{Flags, Quantised, Quantiser, WireTime};
+use crate::format::v2::fields::FieldsEncoder;
 use crate::format::v2::motion::Model;
 use crate::format::v2::packet::{RETENTION, TREND_STATES};
 use crate::format::v2::parameters::Parameters;
+use crate::state::fields::Schema;
 use crate::state::{
     D3, Field, NetState, Problem, Profile, RigidBodyNetState, Timestamp, Workspaces, grow_slowly,
 };
@@ -30,22 +32,32 @@ pub(crate) struct V2Store {
     grown: Vec<u32>,
     sweep: usize,
     tuner: Tuner,
+    /// The most that the schema adds to a packet.
+    schema_overhead: usize,
     /// The last capture time that was checked and quantised, as all states of a tick share one.
     last_capture: Option<(Timestamp, WireTime)>,
 }
 
 impl V2Store {
-    pub fn new(profile: Profile) -> Self {
+    pub fn new(profile: Profile, schema: Option<&Schema>) -> Self {
         let quantiser = Quantiser::new(profile);
         let model = Model::new(&quantiser, Parameters::first(&quantiser));
         Self {
-            source: Source { quantiser, model, entities: Vec::new(), epoch: 1, written: 0 },
+            source: Source {
+                quantiser,
+                model,
+                schema: schema.cloned(),
+                entities: Vec::new(),
+                epoch: 1,
+                written: 0,
+            },
             workspaces: Workspaces::default(),
             written: 0,
             depth: RETENTION,
             grown: Vec::new(),
             sweep: 0,
             tuner: Tuner::default(),
+            schema_overhead: schema.map_or(0, FieldsEncoder::max_overhead),
             last_capture: None,
         }
     }
@@ -141,7 +153,7 @@ impl Store for V2Store {
     }
 
     fn size_bound(&self, Description { sender, name, attributes, inputs, .. }: Description) -> usize {
-        largest_packet(sender, name, attributes, inputs)
+        largest_packet(sender, name, attributes, inputs) + self.schema_overhead
     }
 
     fn end_round(&mut self, world: &World, end: RoundEnd) {

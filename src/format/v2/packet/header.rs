@@ -7,8 +7,10 @@ use crate::format::binary::{
 use crate::format::bits::{BitReader, BitWriter};
 use crate::format::packet_error::PacketError;
 use crate::format::quantise::WireTime;
+use crate::format::v2::fields::{read_schema, write_schema};
 use crate::format::v2::parameters::Parameters;
 use crate::state::Profile;
+use crate::state::fields::Schema;
 
 /// A short header is relative to a packet fewer than this many before it, which it names by seven bits.
 pub(crate) const SHORT_REACH: u64 = 64;
@@ -36,6 +38,7 @@ pub(crate) struct Anchor {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Opening {
     pub sender: String,
+    pub schema: Option<Schema>,
 }
 
 impl Anchor {
@@ -68,12 +71,14 @@ impl Header {
         nonce: u32,
         sender: &str,
         profile: &Profile,
+        schema: Option<&Schema>,
     ) -> Anchor {
         writer.put(Lead::Opening as u64 | u64::from(VERSION) << 8 | u64::from(nonce) << 16, 48);
         writer.put(0, 16);
         let anchor = self.write_absolute(writer);
         write_profile(writer, profile);
         writer.put_bytes(sender.as_bytes());
+        write_schema(writer, schema);
         anchor
     }
 
@@ -153,7 +158,7 @@ impl Opening {
     /// Reads what follows the header of an opening packet.
     pub fn read(reader: &mut BitReader, ours: &Profile) -> Result<Self, PacketError> {
         read_profile(reader, ours)?;
-        Ok(Self { sender: read_name(reader)? })
+        Ok(Self { sender: read_name(reader)?, schema: read_schema(reader)? })
     }
 }
 
