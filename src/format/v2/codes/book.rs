@@ -35,10 +35,15 @@ const LENGTH_BITS: u32 = 6;
 /// The entry of a symbol that has no word of its own, and of the escape's patterns.
 const RARE: Entry = 1 << 15;
 
+#[inline(always)]
+fn length(entry: Entry) -> u16 {
+    entry % (1 << LENGTH_BITS)
+}
+
 #[derive(Debug)]
 pub(crate) struct Book {
-    /// By code and symbol.
-    words: Box<[[Entry; PATTERNS]; CODES]>,
+    /// By symbol and code. A rare symbol's entry has only the length that it takes with the escape.
+    words: Box<[[Entry; CODES]; PATTERNS]>,
     /// By code and the next bits.
     symbols: Box<[[Entry; PATTERNS]; CODES]>,
 }
@@ -51,8 +56,10 @@ impl Book {
     }
 
     fn parse() -> Self {
-        let table = || vec![[0; PATTERNS]; CODES].try_into().expect("the table has its own length");
-        let mut book = Self { words: table(), symbols: table() };
+        fn zeros<const ROWS: usize, const COLUMNS: usize>() -> Box<[[Entry; COLUMNS]; ROWS]> {
+            vec![[0; COLUMNS]; ROWS].try_into().expect("the table has its own length")
+        }
+        let mut book = Self { words: zeros(), symbols: zeros() };
         for (code, lengths) in (1..).zip(lines("code")) {
             book.add(code, lengths.as_bytes());
         }
@@ -61,14 +68,15 @@ impl Book {
 
     /// Words count up in the order of length, and then of symbol. A length of 0 leaves a symbol to the escape.
     fn add(&mut self, code: usize, digits: &[u8]) {
-        self.words[code] = [RARE; PATTERNS];
+        let escaped = RARE | (u16::from(digits[ESCAPE] - b'0') + MAX_BITS as u16);
+        self.words.iter_mut().for_each(|words| words[code] = escaped);
         let mut next: u16 = 0;
         for length in 1..=MAX_BITS as u16 {
             next <<= 1;
             for symbol in (0..=ESCAPE).filter(|&symbol| u16::from(digits[symbol] - b'0') == length) {
                 let word = next.reverse_bits() >> (16 - length);
                 next += 1;
-                self.words[code][symbol] = word << LENGTH_BITS | length;
+                self.words[symbol][code] = word << LENGTH_BITS | length;
                 let entry = if symbol == ESCAPE { RARE } else { (symbol as u16) << LENGTH_BITS } | length;
                 self.symbols[code][word.into()..].iter_mut().step_by(1 << length).for_each(|to| *to = entry);
             }
@@ -78,14 +86,19 @@ impl Book {
 
     #[inline(always)]
     pub fn word(&self, code: u8, symbol: u32) -> Word {
-        let words = &self.words[usize::from(code) % CODES];
-        let word = |entry: Entry| Word {
-            bits: (entry >> LENGTH_BITS).into(),
-            length: u32::from(entry) % (1 << LENGTH_BITS),
-        };
-        match words[symbol as usize % PATTERNS] {
-            RARE => cold(word(words[ESCAPE]).then(Word { bits: symbol.into(), length: MAX_BITS })),
-            entry => word(entry),
+        let entry = |symbol: usize| self.words[symbol % PATTERNS][usize::from(code) % CODES];
+        let word = |entry: Entry| Word { bits: (entry >> LENGTH_BITS).into(), length: length(entry).into() };
+        if entry(symbol as usize) & RARE != 0 {
+            return cold(word(entry(ESCAPE)).then(Word { bits: symbol.into(), length: MAX_BITS }));
+        }
+        word(entry(symbol as usize))
+    }
+
+    /// Adds the bits that so many of a symbol take in each code.
+    #[inline(always)]
+    pub fn add_lengths(&self, symbol: u32, count: u16, bits: &mut [u16; CODES]) {
+        for (bits, &entry) in bits.iter_mut().zip(&self.words[symbol as usize % PATTERNS]) {
+            *bits += count * length(entry);
         }
     }
 
@@ -93,7 +106,7 @@ impl Book {
     #[inline(always)]
     pub fn read(&self, code: u8, window: &mut u64, reader: &mut BitReader) -> u32 {
         let entry = self.symbols[usize::from(code) % CODES][*window as usize % PATTERNS];
-        reader.skip(u32::from(entry) % (1 << LENGTH_BITS));
+        reader.skip(length(entry).into());
         if entry & RARE != 0 {
             let symbol = cold(reader.take(MAX_BITS) as u32);
             *window = reader.peek();
@@ -114,7 +127,7 @@ fn cold<T>(value: T) -> T {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{FAMILIES, Family};
+    use super::super::family::families;
     use super::*;
 
     #[test]
@@ -133,9 +146,6 @@ mod tests {
     #[test]
     fn the_tables_take_less_than_300_kilobytes() {
         let book = Book::get();
-        assert!(
-            size_of_val(&*book.words) + size_of_val(&*book.symbols) + FAMILIES * size_of::<Family>()
-                < 300_000
-        );
+        assert!(size_of_val(&*book.words) + size_of_val(&*book.symbols) + size_of_val(families()) < 300_000);
     }
 }

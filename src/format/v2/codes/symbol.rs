@@ -123,10 +123,12 @@ pub(crate) fn raw_bits(is_planar: bool) -> &'static [u8; 512] {
 pub(super) const LEVELS: usize = 13;
 
 /// A symbol's rough size, as the context of a later one.
-pub(super) fn level(symbol: u32) -> usize {
+pub(super) const fn level(symbol: u32) -> usize {
+    const fn coarsen(length: u32) -> usize {
+        (if length < 7 { length } else { (length + 7) / 2 }) as usize
+    }
     let [x, y, z] = lengths(symbol, false).axes;
-    let level = |length: u32| length.min((length + 7) / 2) as usize;
-    level(x.max(y)) * LEVELS + level(z)
+    coarsen(if x > y { x } else { y }) * LEVELS + coarsen(z)
 }
 
 #[cfg(test)]

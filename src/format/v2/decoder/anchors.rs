@@ -1,5 +1,4 @@
 use crate::format::v2::packet::{Anchor, Block, SHORT_REACH};
-use crate::format::v2::parameters::Parameters;
 
 /// Twice a short header's reach leaves space for its roster's reference and for reordering.
 const PACKETS: u64 = 2 * SHORT_REACH;
@@ -9,7 +8,6 @@ const PACKETS: u64 = 2 * SHORT_REACH;
 pub(super) struct Kept {
     pub sequence: u64,
     pub anchor: Anchor,
-    pub parameters: Parameters,
     pub roster: Vec<Block>,
 }
 
@@ -34,13 +32,14 @@ impl Anchors {
     }
 
     #[inline]
-    pub fn keep(&mut self, sequence: u64, anchor: Anchor, parameters: Parameters, roster: &[Block]) {
+    pub fn keep(&mut self, sequence: u64, mut anchor: Anchor, roster: &[Block]) {
         if self.ring.is_empty() {
             self.ring.resize_with(PACKETS as usize, || None);
         }
         let kept = self.ring[(sequence % PACKETS) as usize].get_or_insert_default();
         if kept.sequence <= sequence {
-            (kept.sequence, kept.anchor, kept.parameters) = (sequence, anchor, parameters);
+            anchor.cast.note(roster);
+            (kept.sequence, kept.anchor) = (sequence, anchor);
             self.longest = self.longest.max(roster.len().next_power_of_two());
             kept.roster.clear();
             kept.roster.reserve_exact(self.longest);

@@ -33,7 +33,8 @@ pub(super) struct Body {
 /// What a packet's body is read with.
 pub(super) struct Context<'a> {
     pub quantiser: &'a Quantiser,
-    pub model: &'a Model,
+    /// A packet without motion needs none.
+    pub model: Option<&'a Model>,
     pub sender: &'a str,
     pub header: &'a Header,
     pub contents: &'a Contents,
@@ -119,7 +120,8 @@ impl Body {
         let mut wanted =
             Wanted { count: 0, baselines: [Baseline::BLANK; LANES], times: [WireTime(0); LANES] };
         let (mut settings, mut next_mark) = (Settings { baseline_distance: 0, time: header.time }, 0);
-        let (mut newest_baseline, with_trend, mut motions) = (header.horizon, model.follows_trends(), 0);
+        let (mut newest_baseline, with_trend, mut motions) =
+            (header.horizon, model.is_some_and(Model::follows_trends), 0);
         let mut indices = roster.iter().flat_map(|&block| members(block));
         self.updates.clear();
         loop {
@@ -158,6 +160,9 @@ impl Body {
             if wanted.count == 0 {
                 return Ok(());
             }
+            // Without the parameters, no baseline is of any use.
+            let model = model
+                .ok_or_else(|| PacketError::MissingBaseline(self.updates[self.updates.len() - 1].index))?;
             self.reader.read(model, &wanted, readers, &mut self.motions[motions / LANES], meter);
             if with_trend {
                 self.check_trends(model, &wanted, first)?;

@@ -5,6 +5,7 @@ mod applying;
 mod body;
 mod observer;
 mod reading;
+mod revisions;
 mod tracks;
 
 pub(crate) use reading::V2Decoder;

@@ -4,6 +4,7 @@ use super::anchors::Anchors;
 use super::applying::Packet;
 use super::body::{Body, Context};
 use super::observer::{Inspector, Observer};
+use super::revisions::Revisions;
 use super::tracks::Tracks;
 use crate::delivery::{Arrival, Relation, Stream};
 use crate::format::binary::{Check, Lead};
@@ -15,12 +16,10 @@ use crate::format::quantise::Quantiser;
 use crate::format::receive_error::ReceiveError;
 use crate::format::target::{Outcome, PacketKind, Target};
 use crate::format::v2::fields::FieldsDecoder;
-use crate::format::v2::motion::Model;
 use crate::format::v2::packet::{
     Block, Contents, Header, MAX_UPDATES, Opening, ReadHeader, RosterError, RosterReader, VERSION, echo_of,
     is_intact, read_header,
 };
-use crate::format::v2::parameters::Parameters;
 use crate::state::Profile;
 
 /// After this many new packets in a row that build on states that are not here, the stream starts over.
@@ -29,8 +28,7 @@ const MAX_MISSING: u8 = 3;
 #[derive(Debug)]
 pub(crate) struct V2Decoder {
     quantiser: Quantiser,
-    /// That of the last packet.
-    model: Model,
+    revisions: Revisions,
     tracks: Tracks,
     anchors: Anchors,
     rosters: RosterReader,
@@ -42,10 +40,9 @@ pub(crate) struct V2Decoder {
 
 impl V2Decoder {
     pub fn new(profile: Profile) -> Self {
-        let quantiser = Quantiser::new(profile);
         Self {
-            model: Model::new(&quantiser, Parameters::default()),
-            quantiser,
+            quantiser: Quantiser::new(profile),
+            revisions: Revisions::default(),
             tracks: Tracks::default(),
             anchors: Anchors::default(),
             rosters: RosterReader::default(),
@@ -128,17 +125,17 @@ impl V2Decoder {
         let stale = Outcome::numbered(PacketKind::Stale, sequence);
         let kept =
             |distance| self.anchors.get(horizon.filter(|_| lead == Lead::Short)?.checked_sub(distance)?);
-        let contents = Contents::read(&mut reader)?;
-        let parameters = contents.parameters.or(kept(0).map(|kept| kept.parameters));
-        let parameters =
-            parameters.ok_or(PacketError::Malformed("it has neither parameters nor an anchor"))?;
-        if parameters != self.model.parameters {
-            self.model = Model::new(&self.quantiser, parameters);
-        }
+        let contents = Contents::read(&mut reader);
         meter.spent("header", reader.position());
-        match self
-            .rosters
-            .read(&mut reader, parameters.numbers, |distance| kept(distance).map(|it| &it.roster[..]))
+        let has_model = match horizon {
+            _ if contents.has_parameters => {
+                self.revisions.read(&mut reader, &self.quantiser).map(|()| true)?
+            }
+            Some(horizon) => self.revisions.recall(horizon, &self.quantiser),
+            None => false,
+        };
+        meter.spent("parameters", reader.position());
+        match self.rosters.read(&mut reader, &anchor.cast, |distance| kept(distance).map(|it| &it.roster[..]))
         {
             Ok(()) => meter.spent("roster", reader.position()),
             Err(RosterError::MissingReference) => return Ok(stale),
@@ -150,7 +147,7 @@ impl V2Decoder {
             opening.as_ref().map_or(target.inbound.sender_name().unwrap_or_default(), |it| &it.sender);
         let context = Context {
             quantiser: &self.quantiser,
-            model: &self.model,
+            model: has_model.then_some(&self.revisions.model),
             sender,
             header: &header,
             contents: &contents,
@@ -190,11 +187,15 @@ impl V2Decoder {
             }
             self.tracks = Tracks { fields: new_fields, ..Tracks::default() };
             self.anchors = Anchors::default();
+            self.revisions.clear();
             target.open(stream);
             target.replicas.adopted_schema = self.tracks.fields.as_ref().map(|fields| fields.schema.clone());
         }
         target.inbound.accept(target.now, arrival, sequence, header.time.timestamp());
-        self.anchors.keep(sequence, anchor, parameters, roster);
+        self.anchors.keep(sequence, anchor, roster);
+        if contents.has_parameters {
+            self.revisions.keep(sequence);
+        }
         let has_applied = packet.apply(target, &mut self.tracks);
         Ok(Outcome::of_states(has_applied || arrival == Arrival::Newest, Some(sequence)))
     }

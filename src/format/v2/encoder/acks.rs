@@ -14,6 +14,8 @@ pub(super) struct Packet {
     pub echo: Echo,
     /// The low bits of its round.
     pub round: u16,
+    /// That of the parameters, if it carries them.
+    pub revision: Option<u32>,
     pub is_acked: bool,
 }
 
@@ -29,6 +31,8 @@ pub(super) struct Acks {
     log: PacketLog<Packet, Entry>,
     /// The newest acknowledged packet.
     pub horizon: Option<(u64, Packet)>,
+    /// The newest revision of the parameters that the peer is known to have.
+    pub revision: Option<u32>,
 }
 
 impl Acks {
@@ -53,6 +57,7 @@ impl Acks {
     pub fn on_acked(&mut self, sequence: u64, round: u64, views: &mut Views) {
         self.log.get_mut(sequence).is_acked = true;
         let (logged, first_unpassed) = (self.log.get(sequence), self.first_unpassed());
+        self.revision = self.revision.max(logged.packet.revision);
         let is_in_order = sequence >= first_unpassed;
         if is_in_order {
             (first_unpassed.max(self.log.oldest())..sequence).for_each(|skipped| self.doubt(skipped, views));

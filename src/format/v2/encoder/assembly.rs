@@ -13,9 +13,9 @@ use crate::format::v2::packet::{
 };
 use crate::world::Views;
 
-/// The most that a roster takes for each entity, and that a header, a mark and a split take besides.
+/// The most that a roster takes for each entity, and that parameters, a mark and a split take besides.
 const ROSTER_BYTES: usize = 8;
-const SPARE_BYTES: usize = 64;
+const SPARE_BYTES: usize = 256;
 
 /// The memory that packets are made in. It is no peer's own, so it can be generous.
 #[derive(Debug, Default)]
@@ -57,6 +57,7 @@ pub(super) struct Assembled {
     pub entities: usize,
     pub bytes: usize,
     pub anchor: Anchor,
+    pub has_parameters: bool,
 }
 
 /// What goes into one packet.
@@ -96,7 +97,7 @@ impl Workspace {
         let header =
             Header { sequence: plan.sequence, horizon: footing.horizon, time: WireTime::nearest(plan.time) };
         let mut packet = BitWriter::new(&mut self.bytes);
-        let anchor = match footing.horizon.zip(footing.anchor) {
+        let mut anchor = match footing.horizon.zip(footing.anchor) {
             Some((horizon, anchor)) => header.write_short(&mut packet, horizon, &anchor),
             None if plan.stream.partner.is_some() => header.write_long(&mut packet, plan.stream.nonce),
             None => header.write_opening(
@@ -146,19 +147,22 @@ impl Workspace {
         self.roster.clear();
         entities[..load.entities].iter().for_each(|&index| Block::append(&mut self.roster, index));
         let reference = footing.reference.map(|distance| Reference { distance, roster: &self.reference });
-        let parameters = &source.model.parameters;
         let mut mark_bits = marks.bits.bits();
         // The roster's size is known only once its entities are, so those at the end may have to make way for it.
         loop {
             let contents = Contents {
-                parameters: (!footing.knows_parameters).then_some(*parameters),
+                has_parameters: !footing.knows_parameters && load.motions > 0,
                 has_marks: mark_bits > 0,
                 has_sections: false,
             };
             contents.write(&mut packet);
-            self.rosters.write(&mut packet, &self.roster, reference, parameters.numbers);
+            if contents.has_parameters {
+                source.parameters.write(&mut packet);
+            }
+            let roster_start = packet.bits();
+            self.rosters.write(&mut packet, &self.roster, reference, &anchor.cast);
             let (roster_end, roster_bits) =
-                (packet.bits(), (packet.bits() - header_bits) / (load.entities + 16));
+                (packet.bits(), (packet.bits() - roster_start) / (load.entities + 16));
             let size = |load: &Load, mark_bits: usize, fields: &Option<Section>| {
                 let field_bits = fields.as_ref().map_or(0, Section::max_bits);
                 roster_end + mark_bits + usize::from(mark_bits > 0) + load.bits() + field_bits
@@ -190,7 +194,9 @@ impl Workspace {
         if let Some(fields) = fields {
             fields.finish(&mut packet, load.entities);
         }
-        Some(Assembled { entities: load.entities, bytes: packet.finish().len(), anchor })
+        anchor.cast.note(&self.roster);
+        let has_parameters = !footing.knows_parameters && load.motions > 0;
+        Some(Assembled { entities: load.entities, bytes: packet.finish().len(), anchor, has_parameters })
     }
 }
 

@@ -5,7 +5,7 @@ use super::versions::MAX_AGE;
 use crate::format::bits::BitWriter;
 use crate::format::interface::PacketPlan;
 use crate::format::quantise::WireTime;
-use crate::format::v2::codes::Tables;
+use crate::format::v2::codes::Book;
 use crate::format::v2::motion::{Baseline, LANES, MAX_UPDATE_BYTES, MotionWriter, Sample};
 use crate::world::Views;
 
@@ -124,7 +124,7 @@ impl Cache {
 
     #[inline(always)]
     fn code(&mut self, source: &Source, misses: &Misses, out: &mut [Piece]) {
-        let (model, tables, start) = (&source.model, Tables::get(), self.length);
+        let (model, book, start) = (&source.model, Book::get(), self.length);
         self.writer.prepare(model, misses.count, &misses.baselines, &misses.samples);
         let needed = start + LANES * MAX_UPDATE_BYTES + SLACK;
         if self.bytes.len() < needed {
@@ -135,7 +135,7 @@ impl Cache {
             let before = bits.bits();
             let fits = self.writer.write(
                 model,
-                tables,
+                book,
                 lane,
                 misses.baselines[lane].latest,
                 misses.samples[lane],

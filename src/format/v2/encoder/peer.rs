@@ -12,16 +12,12 @@ use crate::format::interface::{Encoder, PacketPlan, PacketSize, Ping, Request};
 use crate::format::receive_error::ReceiveError;
 use crate::format::v2::fields::FieldsEncoder;
 use crate::format::v2::packet::{SHORT_REACH, echo_of, seal, seal_bytes};
-use crate::format::v2::parameters::Parameters;
 use crate::world::Views;
 
 #[derive(Debug, Default)]
 pub(crate) struct V2Encoder {
     acks: Acks,
-    /// The stream's nonce and parameters, and the first packet that had those.
     nonce: u32,
-    parameters: Parameters,
-    parameters_since: u64,
     fields: Option<Box<FieldsEncoder>>,
     /// A request with the padding that reading it needs.
     padded: Vec<u8>,
@@ -44,8 +40,7 @@ impl V2Encoder {
         Footing {
             horizon: self.acks.horizon.map(|(horizon, _)| horizon),
             anchor: near.map(|(_, packet)| packet.anchor),
-            knows_parameters: self.parameters == store.source.model.parameters
-                && near.is_some_and(|(horizon, _)| horizon >= self.parameters_since),
+            knows_parameters: self.acks.revision == Some(store.source.parameters.revision),
             reference: near.and_then(|_| self.acks.reference_for(entities, &mut workspace.reference)),
         }
     }
@@ -85,7 +80,7 @@ impl Encoder for V2Encoder {
     ) -> Option<usize> {
         store.workspaces.with(|workspace| {
             let assembled = self.assemble(store, plan, views, entities, workspace);
-            let Assembled { entities, bytes, anchor } =
+            let Assembled { entities, bytes, anchor, has_parameters } =
                 assembled.filter(|it| it.entities > 0 || plan.is_keep_alive)?;
             let bytes = &mut workspace.bytes[..bytes];
             let trailer = seal(bytes, plan.stream.nonce, plan.sequence);
@@ -95,13 +90,11 @@ impl Encoder for V2Encoder {
             }
 
             self.nonce = plan.stream.nonce;
-            if self.parameters != store.source.model.parameters {
-                (self.parameters, self.parameters_since) = (store.source.model.parameters, plan.sequence);
-            }
             let packet = Packet {
                 anchor,
                 echo: echo_of(bytes),
                 round: plan.world.closed_round() as u16,
+                revision: has_parameters.then_some(store.source.parameters.revision),
                 is_acked: false,
             };
             self.acks.on_sent(plan.sequence, packet, &workspace.roster, views);

@@ -1,12 +1,14 @@
 use super::versions::Versions;
 use crate::format::quantise::Quantiser;
 use crate::format::v2::motion::Model;
+use crate::format::v2::parameters::Parameters;
 use crate::state::fields::Schema;
 
 /// What all of a round's packets are made from.
 #[derive(Debug)]
 pub(super) struct Source {
     pub quantiser: Quantiser,
+    pub parameters: Parameters,
     pub model: Model,
     /// The game's fields, which opening packets declare.
     pub schema: Option<Schema>,

@@ -41,10 +41,12 @@ pub(crate) struct V2Store {
 impl V2Store {
     pub fn new(profile: Profile, schema: Option<&Schema>) -> Self {
         let quantiser = Quantiser::new(profile);
-        let model = Model::new(&quantiser, Parameters::first(&quantiser));
+        let (parameters, mut model) = (Parameters::first(&quantiser), Model::default());
+        model.adopt(&quantiser, &parameters);
         Self {
             source: Source {
                 quantiser,
+                parameters,
                 model,
                 schema: schema.cloned(),
                 entities: Vec::new(),
@@ -163,10 +165,7 @@ impl Store for V2Store {
         }
         let spare = if self.source.model.follows_trends() { 1 + TREND_STATES } else { 1 };
         self.depth = end.reach.saturating_add(spare as u64).clamp(2, RETENTION as u64) as usize;
-        let parameters = self.tuner.observe(&self.source, world, WireTime::nearest(end.time));
-        if parameters != self.source.model.parameters {
-            self.source.model = Model::new(&self.source.quantiser, parameters);
-        }
+        self.tuner.observe(&mut self.source, world, WireTime::nearest(end.time));
         self.trim(world);
     }
 }

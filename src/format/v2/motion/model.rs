@@ -5,12 +5,13 @@ use super::head::linear_mode::STOPPED;
 use super::vector::Vector;
 use crate::format::binary::{Physics, UNITS_PER_SECOND};
 use crate::format::quantise::{Flags, Quantiser, Scale};
-use crate::format::v2::codes::{Context, FAMILIES, Family};
+use crate::format::v2::codes::{CodeMap, Context, KINDS};
 use crate::format::v2::parameters::Parameters;
 
 /// How a velocity is sent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Rate {
+    #[default]
     Steps,
     Half,
     Omitted,
@@ -27,9 +28,10 @@ impl Rate {
 }
 
 /// Times are in seconds, and positions in steps. Velocities are in steps, or in the world's units as 16-bit floats.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Model {
-    pub parameters: Parameters,
+    /// For each kind of state.
+    codes: Box<[CodeMap; KINDS]>,
     pub(super) linear: Rate,
     pub(super) angular: Rate,
     /// The distance that a velocity of one covers in a second.
@@ -53,27 +55,25 @@ pub(crate) struct Model {
 }
 
 impl Model {
-    pub fn new(quantiser: &Quantiser, parameters: Parameters) -> Self {
+    pub fn adopt(&mut self, quantiser: &Quantiser, parameters: &Parameters) {
+        parameters.codes.fill(&mut self.codes);
         let Physics { gravity, lead, step } = parameters.physics;
         let unit = |scale: &Scale| if scale.step > 0.0 { scale.step } else { 1.0 };
         let travel = unit(&quantiser.linear) / quantiser.position.step;
-        Self {
-            parameters,
-            linear: Rate::of(&quantiser.linear),
-            angular: Rate::of(&quantiser.angular),
-            travel: travel as f32,
-            turn: (0.5 * unit(&quantiser.angular)) as f32,
-            gravity: Vector(gravity.map(|axis| axis as f32)),
-            fall: Vector(gravity.map(|axis| (f64::from(axis) / travel) as f32)),
-            lead: (f64::from(lead) / UNITS_PER_SECOND) as f32,
-            step: (f64::from(step) / (256.0 * UNITS_PER_SECOND)) as f32,
-            damping: f32::from(parameters.angular_damping) / 1024.0,
-            lattice_scale: quantiser.lattice.scale as f32,
-            lattice_spacing: 1.0 / quantiser.lattice.scale as f32,
-            planar_steps: (2.0 / quantiser.angle.step) as f32,
-            full_turn: (std::f64::consts::TAU / quantiser.angle.step + 0.5) as i32,
-            up: (0..3).max_by_key(|&axis| gravity[axis].unsigned_abs()).unwrap_or(2),
-        }
+        self.linear = Rate::of(&quantiser.linear);
+        self.angular = Rate::of(&quantiser.angular);
+        self.travel = travel as f32;
+        self.turn = (0.5 * unit(&quantiser.angular)) as f32;
+        self.gravity = Vector(gravity.map(|axis| axis as f32));
+        self.fall = Vector(gravity.map(|axis| (f64::from(axis) / travel) as f32));
+        self.lead = (f64::from(lead) / UNITS_PER_SECOND) as f32;
+        self.step = (f64::from(step) / (256.0 * UNITS_PER_SECOND)) as f32;
+        self.damping = f32::from(parameters.angular_damping) / 1024.0;
+        self.lattice_scale = quantiser.lattice.scale as f32;
+        self.lattice_spacing = 1.0 / quantiser.lattice.scale as f32;
+        self.planar_steps = (2.0 / quantiser.angle.step) as f32;
+        self.full_turn = (std::f64::consts::TAU / quantiser.angle.step + 0.5) as i32;
+        self.up = (0..3).max_by_key(|&axis| gravity[axis].unsigned_abs()).unwrap_or(2);
     }
 
     /// Whether a pose is predicted from the trend of two baselines, for lack of a velocity.
@@ -107,7 +107,7 @@ impl Model {
     }
 
     #[inline(always)]
-    pub(super) fn family<'a>(&self, all: &'a [Family; FAMILIES], flags: Flags) -> &'a Family {
-        &all[usize::from(self.parameters.families[flags.0 as usize % 4]) % FAMILIES]
+    pub(super) fn codes(&self, flags: Flags) -> &CodeMap {
+        &self.codes[flags.0 as usize % KINDS]
     }
 }

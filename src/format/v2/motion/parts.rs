@@ -3,7 +3,7 @@
 use super::model::Model;
 use crate::format::bits::{BitReader, BitWriter};
 use crate::format::quantise::{Quantised, Triple};
-use crate::format::v2::codes::{Book, Context, Family, join, raw_bits, split};
+use crate::format::v2::codes::{Book, CodeMap, Context, join, raw_bits, split};
 
 /// Each part is one of three guesses, or else sent as its difference from the second.
 const SENT: u32 = 3;
@@ -55,9 +55,9 @@ impl Parts {
     }
 
     /// Returns false if a part is too large to be written.
-    pub fn write(&self, writer: &mut BitWriter, family: &Family, linear_mode: u32, from: &Quantised) -> bool {
+    pub fn write(&self, writer: &mut BitWriter, codes: &CodeMap, linear_mode: u32, from: &Quantised) -> bool {
         let put = |writer: &mut BitWriter, context, symbol| {
-            let word = Book::get().word(family.code(context), symbol);
+            let word = Book::get().word(codes.code(context), symbol);
             writer.put(word.bits, word.length);
         };
         put(writer, Self::context(linear_mode, from.angular != Triple::ZERO), self.symbol);
@@ -74,13 +74,13 @@ impl Parts {
 
     pub fn read(
         reader: &mut BitReader,
-        family: &Family,
+        codes: &CodeMap,
         linear_mode: u32,
         was_falling: bool,
         mut log: impl FnMut(Context, u32),
     ) -> Self {
         let mut take = |reader: &mut BitReader, context| {
-            let symbol = Book::get().read(family.code(context), &mut reader.peek(), reader);
+            let symbol = Book::get().read(codes.code(context), &mut reader.peek(), reader);
             log(context, symbol);
             symbol
         };

@@ -8,7 +8,7 @@ use super::parts::Parts;
 use super::rows::{LANES, Row, lanes};
 use crate::format::bits::BitReader;
 use crate::format::quantise::{Flags, Quantised, Triple, WireTime};
-use crate::format::v2::codes::{Context, Tables, join, raw_bits};
+use crate::format::v2::codes::{Book, Context, join, raw_bits};
 
 /// Observes motion as it is read. `()` observes nothing and costs nothing.
 pub(crate) trait SymbolLog {
@@ -44,7 +44,7 @@ impl MotionReader {
         out: &mut [Quantised; LANES],
         log: &mut impl SymbolLog,
     ) {
-        let (count, tables) = (wanted.count, Tables::get());
+        let (count, book) = (wanted.count, Book::get());
         self.batch.load(model, count, &wanted.baselines, |lane| wanted.times[lane]);
         self.batch.find_hints(model);
         let Readers { first, second } = readers;
@@ -53,15 +53,15 @@ impl MotionReader {
             |first| match second {
                 None => (0..count).for_each(
                     #[inline(always)]
-                    |lane| self.read_lane(model, tables, lane, first, log),
+                    |lane| self.read_lane(model, book, lane, first, log),
                 ),
                 Some(second) => second.aside(
                     #[inline(always)]
                     |second| {
                         for lane in (0..count).step_by(2) {
-                            self.read_lane(model, tables, lane, first, log);
+                            self.read_lane(model, book, lane, first, log);
                             if lane + 1 < count {
-                                self.read_lane(model, tables, lane + 1, second, log);
+                                self.read_lane(model, book, lane + 1, second, log);
                             }
                         }
                     },
@@ -92,20 +92,18 @@ impl MotionReader {
     fn read_lane(
         &mut self,
         model: &Model,
-        tables: Tables,
+        book: &Book,
         lane: usize,
         reader: &mut BitReader,
         log: &mut impl SymbolLog,
     ) {
         let lane = lane % LANES;
         let (flags, hint, start) = (self.batch.from.flags(lane), self.batch.hints[lane], reader.position());
-        let (family, [has_position, has_rotation]) =
-            (model.family(tables.families, flags), model.sends_after_rates(flags));
+        let (codes, [has_position, has_rotation]) = (model.codes(flags), model.sends_after_rates(flags));
         let mut window = reader.peek();
         macro_rules! take {
             ($is_sent:expr, $context:expr) => {{
-                let symbol =
-                    tables.book.read(family.code($context) * u8::from($is_sent), &mut window, reader);
+                let symbol = book.read(codes.code($context) * u8::from($is_sent), &mut window, reader);
                 if $is_sent {
                     log.symbol(flags, $context, symbol);
                 }
@@ -135,7 +133,7 @@ impl MotionReader {
                 (reader.position(), self.batch.from.angular().get(lane) != Triple::ZERO);
             let log = |context, symbol| log.symbol(flags, context, symbol);
             self.parts[lane] =
-                reader.aside(|reader| Parts::read(reader, family, head.linear_mode, was_falling, log));
+                reader.aside(|reader| Parts::read(reader, codes, head.linear_mode, was_falling, log));
             bits[5] = reader.position() - start;
         }
         log.motion(&[

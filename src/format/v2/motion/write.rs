@@ -7,7 +7,7 @@ use super::parts::Parts;
 use super::rows::{LANES, Row, lanes};
 use crate::format::bits::BitWriter;
 use crate::format::quantise::{Flags, Triple};
-use crate::format::v2::codes::{Book, Context, FAMILIES, Family, Split, Tables, Word, split};
+use crate::format::v2::codes::{Book, Chooser, Context, KINDS, Split, Word, split};
 
 /// Eight symbols with escapes, and the raw bits of six vectors.
 pub(crate) const MAX_UPDATE_BYTES: usize = (8 * 18 + 6 * 53usize).div_ceil(8);
@@ -66,23 +66,18 @@ impl MotionWriter {
         }
     }
 
-    /// The symbols of a lane in one family's codes: the first three, and the last two.
+    /// A lane's five symbols, each with its context unless it is not sent.
     #[inline(always)]
-    fn words(&self, model: &Model, book: &Book, family: &Family, lane: usize) -> [Word; 2] {
+    fn symbols(&self, model: &Model, lane: usize) -> [(bool, Context, u32); 5] {
         let (head, symbol) = (Head::of(self.heads[lane]), |vector: usize| self.vectors[vector].symbols[lane]);
         let hint = self.batch.hints[lane];
         let [has_position, has_rotation] = model.sends_after_rates(self.batch.from.flags(lane));
-        let word =
-            |is_sent: bool, context, symbol| book.word(family.code(context) * u8::from(is_sent), symbol);
         [
-            word(true, model.head_context(hint), self.heads[lane])
-                .then(word(true, model.linear_context(head, hint), symbol(LINEAR)))
-                .then(word(true, Context::angular(head.is_still, symbol(LINEAR)), symbol(ANGULAR))),
-            word(has_position, Context::position(symbol(LINEAR)), symbol(POSITION)).then(word(
-                has_rotation,
-                Context::rotation(symbol(ANGULAR)),
-                symbol(ROTATION),
-            )),
+            (true, model.head_context(hint), self.heads[lane]),
+            (true, model.linear_context(head, hint), symbol(LINEAR)),
+            (true, Context::angular(head.is_still, symbol(LINEAR)), symbol(ANGULAR)),
+            (has_position, Context::position(symbol(LINEAR)), symbol(POSITION)),
+            (has_rotation, Context::rotation(symbol(ANGULAR)), symbol(ROTATION)),
         ]
     }
 
@@ -91,7 +86,7 @@ impl MotionWriter {
     pub fn write(
         &self,
         model: &Model,
-        tables: Tables,
+        book: &Book,
         lane: usize,
         from: &Sample,
         to: &Sample,
@@ -101,24 +96,29 @@ impl MotionWriter {
         if self.batch.misfits[lane] != 0 {
             return false;
         }
-        let family = model.family(tables.families, flags);
-        for word in self.words(model, tables.book, family, lane) {
-            writer.put(word.bits, word.length);
+        let (codes, [a, b, c, d, e]) = (model.codes(flags), self.symbols(model, lane));
+        let word = |(is_sent, context, symbol)| book.word(codes.code(context) * u8::from(is_sent), symbol);
+        for Word { bits, length } in [word(a).then(word(b)).then(word(c)), word(d).then(word(e))] {
+            writer.put(bits, length);
         }
         for vector in &self.vectors {
             writer.put(vector.raw[lane], vector.raw_bits[lane]);
         }
         if flags.is_mover() && model.linear != Rate::Omitted {
             let (parts, mode) = (Parts::of(model, &from.state, &to.state), self.batch.linear_modes[lane]);
-            return writer.aside(|writer| parts.write(writer, family, mode, &from.state));
+            return writer.aside(|writer| parts.write(writer, codes, mode, &from.state));
         }
         true
     }
 
-    /// The bits that a lane's symbols would take in each family, unless it has to be sent in full.
-    pub fn costs(&self, model: &Model, lane: usize) -> Option<[u32; FAMILIES]> {
-        let cost = |family| self.words(model, Book::get(), family, lane).iter().map(|word| word.length).sum();
-        (self.batch.misfits[lane] == 0).then(|| Family::all().each_ref().map(cost))
+    /// Adds the symbols of the batch to a sample.
+    pub fn sample(&self, model: &Model, chooser: &mut Chooser) {
+        for lane in (0..self.batch.count).filter(|&lane| self.batch.misfits[lane] == 0) {
+            for (_, context, symbol) in self.symbols(model, lane).into_iter().filter(|&(is_sent, ..)| is_sent)
+            {
+                chooser.add(self.batch.from.flags[lane] as usize % KINDS, context, symbol);
+            }
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The three headers of a state packet, and its check.
 
 use super::VERSION;
+use super::cast::Cast;
 use crate::format::binary::{
     Check, Lead, MAX_SEQUENCE, check_of, read_name, read_profile, read_time, write_profile,
 };
@@ -8,7 +9,6 @@ use crate::format::bits::{BitReader, BitWriter};
 use crate::format::packet_error::PacketError;
 use crate::format::quantise::WireTime;
 use crate::format::v2::fields::{read_schema, write_schema};
-use crate::format::v2::parameters::Parameters;
 use crate::state::Profile;
 use crate::state::fields::Schema;
 
@@ -33,6 +33,8 @@ pub(crate) struct Anchor {
     packets_ahead: u8,
     /// Four times the amount by which times have lately missed what was expected.
     jitter: u16,
+    /// With the packet's own roster, once that is known.
+    pub cast: Cast,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,7 +45,7 @@ pub(crate) struct Opening {
 
 impl Anchor {
     fn absolute(time: WireTime) -> Self {
-        Self { time, time_ahead: 0, packets_ahead: 1, jitter: 0 }
+        Self { time, time_ahead: 0, packets_ahead: 1, jitter: 0, cast: Cast::default() }
     }
 
     /// Assumes that packets keep coming at the same rate.
@@ -60,7 +62,10 @@ impl Anchor {
         // One pause must not make the following times expensive.
         let missed = time.0.abs_diff(expected.0).min(u64::from(self.jitter) + 8).min(1 << 12) as u16;
         let time_ahead = (time.0 - self.time.0).clamp(0, u16::MAX.into()) as u16;
-        Self { time, time_ahead, packets_ahead, jitter: self.jitter - self.jitter.div_ceil(4) + missed }
+        let jitter = self.jitter - self.jitter.div_ceil(4) + missed;
+        // The cast ages about once a second.
+        let cast = if time.0 >> 12 == self.time.0 >> 12 { self.cast } else { self.cast.aged() };
+        Self { time, time_ahead, packets_ahead, jitter, cast }
     }
 }
 
@@ -165,8 +170,8 @@ impl Opening {
 /// The parts that a packet has besides its roster and motion.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Contents {
-    /// Without them, they are the anchor's.
-    pub parameters: Option<Parameters>,
+    /// Otherwise they are the newest that came by the horizon.
+    pub has_parameters: bool,
     pub has_marks: bool,
     pub has_sections: bool,
 }
@@ -174,24 +179,16 @@ pub(crate) struct Contents {
 impl Contents {
     #[inline]
     pub fn write(&self, writer: &mut BitWriter) {
-        let parts = u64::from(self.parameters.is_some())
+        let parts = u64::from(self.has_parameters)
             | u64::from(self.has_marks) << 1
             | u64::from(self.has_sections) << 2;
-        if parts == 0 {
-            writer.put_flag(true)
-        } else {
-            writer.put(parts << 1, 4)
-        }
-        if let Some(parameters) = &self.parameters {
-            parameters.write(writer);
-        }
+        if parts == 0 { writer.put_flag(true) } else { writer.put(parts << 1, 4) }
     }
 
     #[inline]
-    pub fn read(reader: &mut BitReader) -> Result<Self, PacketError> {
+    pub fn read(reader: &mut BitReader) -> Self {
         let parts = if reader.take_flag() { 0 } else { reader.take(3) };
-        let parameters = (parts & 1 != 0).then(|| Parameters::read(reader)).transpose()?;
-        Ok(Self { parameters, has_marks: parts & 2 != 0, has_sections: parts & 4 != 0 })
+        Self { has_parameters: parts & 1 != 0, has_marks: parts & 2 != 0, has_sections: parts & 4 != 0 }
     }
 }
 

@@ -1,17 +1,20 @@
 //! The layout of a state packet: a header, a roster of entities, marks on those that need more than motion,
 //! sections, and then the motion.
 
+mod block;
+mod cast;
 mod header;
 mod marks;
 mod roster;
 mod sections;
 
+pub(super) use block::{Block, members};
 pub(super) use header::{
     Anchor, Contents, Echo, Header, Opening, ReadHeader, SHORT_REACH, echo_of, is_intact, read_header, seal,
     seal_bytes,
 };
 pub(super) use marks::{Mark, MarkReader, MarkWriter, Outgoing, Settings};
-pub(super) use roster::{Block, Reference, RosterError, RosterReader, RosterWriter, members};
+pub(super) use roster::{Reference, RosterError, RosterReader, RosterWriter};
 pub(super) use sections::skip_sections;
 
 pub(crate) const VERSION: u8 = 2;

@@ -2,47 +2,11 @@
 
 use std::ops::Range;
 
+use super::block::{Block, members};
+use super::cast::Cast;
 use super::{MAX_UPDATES, SHORT_REACH};
 use crate::format::bits::{BitReader, BitWriter};
 use crate::format::packet_error::PacketError;
-
-/// The members of a roster among 32 entity numbers in a row. A roster is a list of these, in order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Block {
-    /// A multiple of 32.
-    pub first: u32,
-    pub members: u32,
-}
-
-/// The numbers that a mask has, in order.
-#[inline(always)]
-pub(crate) fn members(Block { first, mut members }: Block) -> impl Iterator<Item = u32> {
-    std::iter::from_fn(move || {
-        let lowest = (members != 0).then(|| first + members.trailing_zeros())?;
-        members &= members - 1;
-        Some(lowest)
-    })
-}
-
-impl Block {
-    /// Adds a number that is above all those in the roster.
-    #[inline(always)]
-    pub fn append(roster: &mut Vec<Self>, number: u32) {
-        let (first, bit) = (number & !31, 1 << (number % 32));
-        match roster.last_mut().filter(|last| last.first == first) {
-            Some(last) => last.members |= bit,
-            None => roster.push(Self { first, members: bit }),
-        }
-    }
-
-    /// Takes out the highest number.
-    pub fn remove_last(roster: &mut Vec<Self>) {
-        if let Some(last) = roster.last_mut() {
-            last.members ^= 1 << last.members.ilog2();
-            roster.pop_if(|last| last.members == 0);
-        }
-    }
-}
 
 /// The roster of an acknowledged packet, which is this far before the horizon.
 #[derive(Clone, Copy, Debug)]
@@ -64,35 +28,37 @@ fn gap_order(total: u32, count: u32) -> u32 {
 }
 
 impl RosterWriter {
-    /// `numbers` is the stream's parameter: the width of a plain bitmap, if there can be one.
+    /// Writes the shortest of three forms: a bit for each of the cast, the anchor's roster again, or edits.
     #[inline]
     pub fn write(
         &mut self,
         writer: &mut BitWriter,
         roster: &[Block],
         reference: Option<Reference>,
-        numbers: u8,
+        cast: &Cast,
     ) {
-        /// No other form beats a bitmap this narrow, but for saying that nothing has changed.
-        const NARROW: u8 = 12;
+        /// Edits never beat a bitmap this narrow.
+        const NARROW: u32 = 12;
         let (start, is_same) =
             (writer.bits(), reference.is_some_and(|it| it.distance == 0 && it.roster == roster));
-        if is_same || numbers == 0 || numbers > NARROW {
-            writer.put(0, u32::from(numbers > 0));
+        let bitmap = if is_same { None } else { cast.bitmap_of(roster) };
+        if bitmap.is_none() || cast.len() > NARROW {
+            writer.put(0, u32::from(cast.len() > 0));
             writer.put_flag(is_same);
             if !is_same {
                 self.write_edits(writer, roster, reference);
             }
-            if numbers == 0 || writer.bits() <= start + usize::from(numbers) {
-                return;
-            }
-            writer.rewind(start);
         }
-        let members = roster.first().map_or(0, |block| u64::from(block.members));
-        debug_assert!(roster.iter().all(|block| block.first == 0) && members >> numbers == 0);
-        writer.put(members << 1 | 1, 1 + u32::from(numbers));
+        if let Some(bitmap) =
+            bitmap.filter(|_| cast.len() <= NARROW || writer.bits() > start + cast.len() as usize)
+        {
+            writer.rewind(start);
+            writer.put_flag(true);
+            writer.put_wide(bitmap, cast.len());
+        }
     }
 
+    #[inline(never)]
     fn write_edits(&mut self, writer: &mut BitWriter, roster: &[Block], reference: Option<Reference>) {
         let listed = self.compare(roster, reference.map_or(&[], |reference| reference.roster));
         let head = self.dropped.iter().zip(0..).take_while(|&(&place, at)| place == at).count();
@@ -198,13 +164,12 @@ impl RosterReader {
     pub fn read<'a>(
         &mut self,
         reader: &mut BitReader,
-        numbers: u8,
+        cast: &Cast,
         reference: impl Fn(u64) -> Option<&'a [Block]>,
     ) -> Result<(), RosterError> {
         self.roster.clear();
-        if numbers > 0 && reader.take_flag() {
-            let members = reader.take(numbers.into()) as u32;
-            self.roster.extend((members != 0).then_some(Block { first: 0, members }));
+        if cast.len() > 0 && reader.take_flag() {
+            self.roster.extend(cast.roster_of(reader.take_wide(cast.len())));
         } else if reader.take_flag() {
             self.roster.extend(reference(0).ok_or(RosterError::MissingReference)?);
         } else {
@@ -291,7 +256,7 @@ mod tests {
         for _ in 0..2000 {
             let (span, share, churn) = (1 << random.u32(2..10), random.f32(), random.f32().powi(4));
             let (mut roster, mut reference) = (Vec::new(), Vec::new());
-            let (shift, numbers) = (random.u32(..span / 2), if span <= 32 { span as u8 } else { 0 });
+            let (shift, mut cast) = (random.u32(..span / 2), Cast::default());
             for number in 0..span {
                 let was_there = random.f32() < share;
                 if was_there && number < span - shift {
@@ -301,11 +266,12 @@ mod tests {
                     Block::append(&mut roster, number);
                 }
             }
+            [&reference, &roster].into_iter().take(random.usize(..3)).for_each(|seen| cast.note(seen));
             let (mut buffer, distance) = ([0; 2048], random.u64(..2));
             let mut writer = BitWriter::new(&mut buffer);
-            rosters.write(&mut writer, &roster, Some(Reference { distance, roster: &reference }), numbers);
+            rosters.write(&mut writer, &roster, Some(Reference { distance, roster: &reference }), &cast);
             let mut reader = BitReader::new(writer.finish(), &mut padded);
-            read.read(&mut reader, numbers, |asked| (asked == distance).then_some(&reference[..])).unwrap();
+            read.read(&mut reader, &cast, |asked| (asked == distance).then_some(&reference[..])).unwrap();
             assert_eq!((&read.roster, reader.finish()), (&roster, Ok(())));
         }
     }
