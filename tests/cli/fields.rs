@@ -172,3 +172,40 @@ fn data_whose_keys_never_repeat_is_still_delivered() {
     // The rivals know the first 4 MiB of keys for free, and send the others.
     assert!((100_000..1_000_000).contains(&bytes(&report, "bitcode")), "{}", report["codecs"]);
 }
+
+#[test]
+fn inspect_shows_the_bits_of_each_field() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let keys = |tick| json!({"noise": random.u16(..), "horn": tick / 20 % 2 == 0, "team": 7});
+    let folder = Folder::with_trace(car_with((0..100).map(keys)));
+    folder.declare(r#"{"team":1,"noise":1,"horn":"bool"}"#);
+    folder.succeed("encode trace -o recording --profile profile");
+    let report = folder.json("inspect recording");
+    let total = &report["total"];
+    let [noise, horn, team] = ["noise", "horn", "team"].map(|field| {
+        let packets = report["packets"].as_array().unwrap();
+        let bits: u64 = packets.iter().filter_map(|packet| packet["field_bits"][field].as_u64()).sum();
+        assert_eq!(total["field_bits"][field], bits);
+        bits
+    });
+    assert!(noise > 1500 && horn < 400 && team < 400, "{total}");
+    assert!(noise + horn + team <= total["bits"]["fields"].as_u64().unwrap(), "{total}");
+    let all: u64 = total["bits"].as_object().unwrap().values().filter_map(Value::as_u64).sum();
+    assert_eq!(total["bytes"], all / 8);
+
+    let table = folder.succeed("inspect recording");
+    let row = table.lines().find(|row| row.starts_with("\"noise\"")).unwrap();
+    assert!(row.contains(&format!(" {noise} ")) && table.contains("fields: \"horn\" "), "{table}");
+}
+
+#[test]
+fn declared_fields_take_a_fraction_of_what_data_does() {
+    let folder = Folder::with_trace(car_with((0..100).map(|tick| json!({"boost": tick, "boosting": true}))));
+    folder.declare(r#"{"boost":1,"boosting":"bool"}"#);
+    let report = folder.json("compare trace --profile profile");
+    assert!(bytes(&report, "binary-v2") * 2 < bytes(&report, "binary"), "{report}");
+    assert_eq!(
+        folder.json("encode trace -o recording --profile profile")["bytes"],
+        bytes(&report, "binary-v2")
+    );
+}

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::{Serialize, Serializer};
+use snapwire::fields::Schema;
 use snapwire::recording::Record;
 use snapwire::{Event, PacketKind, Receiver};
 
@@ -21,6 +22,8 @@ pub struct Packet {
     pub removed: Vec<String>,
     /// What its bits were spent on.
     pub bits: BTreeMap<&'static str, usize>,
+    /// What each of the game's fields took of the part "fields".
+    pub field_bits: BTreeMap<String, usize>,
     /// Why the receiver refused it, or some of its items.
     pub refused: Vec<String>,
 }
@@ -45,6 +48,7 @@ pub struct Total {
     pub updates: u64,
     pub updates_with_baseline: u64,
     pub bits: BTreeMap<&'static str, u64>,
+    pub field_bits: BTreeMap<String, u64>,
 }
 
 impl Packet {
@@ -77,6 +81,12 @@ impl Packet {
                     let names = received.updated().map(|entity| Some(entity.name().to_owned()));
                     packet.updates.extend(names.map(|entity| Update { entity, baseline: None, bits: None }));
                 }
+                let names = receiver
+                    .schema()
+                    .into_iter()
+                    .flat_map(Schema::fields)
+                    .map(|field| field.name().to_owned());
+                packet.field_bits.extend(names.zip(inspection.field_bits).filter(|(_, bits)| *bits > 0));
             }
         }
         // So that the parts add up to the whole, even for a packet that is not taken apart.
@@ -99,6 +109,9 @@ impl Total {
         }
         for (part, bits) in &packet.bits {
             *self.bits.entry(part).or_default() += *bits as u64;
+        }
+        for (field, bits) in &packet.field_bits {
+            *self.field_bits.entry(field.clone()).or_default() += *bits as u64;
         }
     }
 }

@@ -31,6 +31,11 @@ pub fn write_packet(out: &mut impl Write, packet: &Packet, has_updates: bool) ->
     let bits: Vec<_> = packet.bits.iter().map(|(part, bits)| format!("{part} {bits}")).collect();
     write!(out, "{number:7} {arrived_ms:12.3} {stream:6} {kind:9} {sequence:>9} {baselines:>13} ")?;
     writeln!(out, "{entities:8} {bytes:5}  {}", bits.join(", "))?;
+    if !packet.field_bits.is_empty() {
+        let bits: Vec<_> =
+            packet.field_bits.iter().map(|(field, bits)| format!("{field:?} {bits}")).collect();
+        writeln!(out, "        fields: {}", bits.join(", "))?;
+    }
     for cause in &packet.refused {
         writeln!(out, "        refused: {cause}")?;
     }
@@ -59,14 +64,33 @@ pub fn write_total(out: &mut impl Write, total: &Total) -> Result<()> {
     if bytes == 0 {
         return Ok(());
     }
-    let mut parts: Vec<_> = total.bits.iter().map(|(part, bits)| (*part, *bits)).collect();
-    parts.sort_by_key(|&(_, bits)| Reverse(bits));
-    writeln!(out, "\n{:20} {:>12} {:>10} {:>7}", "spent on", "bits", "per update", "share")?;
-    for (part, bits) in parts.into_iter().chain([("total", bytes * 8)]) {
-        let each = or_dash((updates > 0).then(|| format!("{:.2}", bits as f64 / updates as f64)));
-        writeln!(out, "{part:20} {bits:12} {each:>10} {:6.1}%", 100.0 * bits as f64 / (bytes * 8) as f64)?;
+    let parts = total.bits.iter().map(|(part, bits)| Share { label: (*part).to_owned(), bits: *bits });
+    write_shares(out, "spent on", parts.collect(), total)?;
+    write_share(out, &Share { label: "total".to_owned(), bits: bytes * 8 }, total)?;
+    if total.field_bits.is_empty() {
+        return Ok(());
     }
-    Ok(())
+    let fields =
+        total.field_bits.iter().map(|(field, bits)| Share { label: format!("{field:?}"), bits: *bits });
+    write_shares(out, "of that, on field", fields.collect(), total)
+}
+
+/// A row of the tables of bits.
+struct Share {
+    label: String,
+    bits: u64,
+}
+
+fn write_shares(out: &mut impl Write, title: &str, mut shares: Vec<Share>, total: &Total) -> Result<()> {
+    shares.sort_by_key(|share| Reverse(share.bits));
+    writeln!(out, "\n{title:20} {:>12} {:>10} {:>7}", "bits", "per update", "share")?;
+    shares.iter().try_for_each(|share| write_share(out, share, total))
+}
+
+fn write_share(out: &mut impl Write, Share { label, bits }: &Share, total: &Total) -> Result<()> {
+    let each = or_dash((total.updates > 0).then(|| format!("{:.2}", *bits as f64 / total.updates as f64)));
+    let percent = 100.0 * *bits as f64 / (total.bytes * 8) as f64;
+    writeln!(out, "{label:20} {bits:12} {each:>10} {percent:6.1}%")
 }
 
 fn or_dash(value: Option<impl ToString>) -> String {
