@@ -13,6 +13,7 @@ mod outbound;
 mod round_trip;
 mod sent_packets;
 mod steady_clock;
+mod transfer;
 mod window;
 
 pub(crate) use budget::Budget;
@@ -24,4 +25,5 @@ pub(crate) use metronome::Metronome;
 pub(crate) use outbound::{Outbound, Verdict};
 pub(crate) use sent_packets::{LossTimeout, SentPacket, SentPackets};
 pub(crate) use steady_clock::SteadyClock;
+pub(crate) use transfer::{Conditions, Fragment, IncomingTransfers, OutgoingTransfers, Parcel, SlotSet};
 pub(crate) use window::{Arrival, Window};

@@ -8,6 +8,7 @@ use super::binary_decoder::BinaryDecoder;
 use super::interface::{Capture, Decoder, Encoder, PacketPlan, PacketSize, Store};
 use super::receive_error::Format;
 use super::{json, v1, v2};
+use crate::delivery::Parcel;
 use crate::state::fields::Schema;
 use crate::state::{D3, Profile, RigidBodyNetState};
 use crate::world::{Views, World};
@@ -98,6 +99,17 @@ impl AnyEncoder {
     /// [`Encoder::measure`].
     pub fn measure(&mut self, store: &AnyStore, plan: &PacketPlan, views: &Views, index: u32) -> PacketSize {
         with_store!(self, store, measure(plan, views, index))
+    }
+
+    /// [`Encoder::fragment_space`].
+    pub fn fragment_space(
+        &mut self,
+        store: &AnyStore,
+        plan: &PacketPlan,
+        views: &Views,
+        parcel: &Parcel,
+    ) -> Option<usize> {
+        with_store!(self, store, fragment_space(plan, views, parcel))
     }
 }
 

@@ -11,7 +11,7 @@ use bytes::BytesMut;
 use super::inspection::Inspection;
 use super::receive_error::ReceiveError;
 use super::target::{Outcome, Target};
-use crate::delivery::{Feedback, Outbound, Pong};
+use crate::delivery::{Feedback, Outbound, Parcel, Pong};
 use crate::state::{D3, Field, NetState, Problem, RigidBodyNetState, Timestamp};
 use crate::world::{Description, RemovalReason, Views, World};
 
@@ -71,6 +71,20 @@ pub(crate) trait Encoder: Debug {
     fn measure(&mut self, store: &Self::Store, plan: &PacketPlan, views: &Views, index: u32) -> PacketSize
     where
         Self: Sized;
+
+    /// How many bytes of a parcel's fragment a packet without entities has space for, if any.
+    fn fragment_space(
+        &mut self,
+        _store: &Self::Store,
+        _plan: &PacketPlan,
+        _views: &Views,
+        _parcel: &Parcel,
+    ) -> Option<usize>
+    where
+        Self: Sized,
+    {
+        None
+    }
 
     /// A packet from this round has arrived. The packets of one ack come in order.
     fn on_acked(&mut self, sequence: u64, round: u64, views: &mut Views);
@@ -189,6 +203,8 @@ pub(crate) struct PacketPlan<'a> {
     pub is_keep_alive: bool,
     /// The entities are all removals of ones that have left the peer's range. No other packet has such.
     pub is_out_of_range: bool,
+    /// What a keep-alive carries. Its fragment is within [`Encoder::fragment_space`].
+    pub parcel: Option<&'a Parcel>,
 }
 
 #[derive(Clone, Copy, Debug)]

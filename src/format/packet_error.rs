@@ -27,6 +27,9 @@ pub enum PacketError {
     /// It builds on a state that this end does not have.
     #[error("the packet builds on a state of entity number {0} that this end does not have")]
     MissingBaseline(u32),
+    /// It refers to data or a description whose fragments this end does not have.
+    #[error("the packet refers to a payload whose fragments this end does not have")]
+    MissingPayload,
     /// It goes past a limit.
     #[error("the packet is over the limit of {limit} {what}")]
     Limit {
@@ -38,4 +41,11 @@ pub enum PacketError {
     /// It carries application data that is not valid.
     #[error(transparent)]
     Payload(#[from] PayloadError),
+}
+
+impl PacketError {
+    /// Whether the packet builds on something that this end does not have.
+    pub(crate) fn lacks_basis(&self) -> bool {
+        matches!(self, Self::MissingBaseline(_) | Self::MissingPayload)
+    }
 }

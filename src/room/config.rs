@@ -2,7 +2,8 @@ use std::time::Duration;
 
 use super::wire;
 use crate::state::SettingError;
-use crate::stream::Config;
+use crate::state::limits::MAX_PAYLOAD_BYTES;
+use crate::stream::{Config, Format};
 
 /// The most peers in a mesh, where each sends to every other.
 const MAX_MESH_PEERS: usize = 16;
@@ -168,9 +169,11 @@ impl RoomConfig {
         // A receiver can hear of new entities before it hears that old ones went.
         let entities = 2 * self.max_entities + notices;
         // An entity may take its baselines and a packet of attributes, and a notice little but its name.
+        // Version 2 sends its data and description apart, whatever their size.
+        let apart = if self.stream.format() == Format::BinaryV2 { 2 * MAX_PAYLOAD_BYTES } else { 0 };
         let bytes = self
             .max_entities
-            .saturating_mul(self.stream.mtu.saturating_add(4096))
+            .saturating_mul(self.stream.mtu.saturating_add(4096 + apart))
             .saturating_add(1024 * notices + (1 << 22));
         (self.stream.clone().with_max_peers(self.max_peers).with_max_entities(entities))
             .with_max_bytes_per_peer(self.stream.max_bytes_per_peer.unwrap_or(bytes))

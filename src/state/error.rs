@@ -98,6 +98,14 @@ pub enum Problem {
         /// The most that fits.
         limit: usize,
     },
+    /// Too many bytes for one packet, while a sender of version 2 has a peer of version 1.
+    #[error("takes {bytes} bytes, over the limit of {limit} for a peer of version 1, which has no fragments")]
+    NeedsFragments {
+        /// The size of the entity.
+        bytes: usize,
+        /// The most that fits.
+        limit: usize,
+    },
     /// Not of the kind that the game's field was declared with.
     #[error("is not {expected}")]
     WrongType {

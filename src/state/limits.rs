@@ -3,7 +3,8 @@
 /// The longest entity or peer name, in bytes of UTF-8.
 pub const MAX_NAME_BYTES: usize = 255;
 
-/// The largest [`Payload`](crate::Payload), in bytes. An entity must also fit one packet as a whole.
+/// The largest [`Payload`](crate::Payload), in bytes. Only version 2 of the binary format sends data
+/// and descriptions that do not fit one packet with their entity.
 pub const MAX_PAYLOAD_BYTES: usize = 16_384;
 
 /// The deepest nesting of arrays and objects in a JSON payload.

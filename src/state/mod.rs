@@ -18,6 +18,7 @@ mod short_keys;
 mod slots;
 mod sparse;
 mod time;
+mod transfer_id;
 mod workspaces;
 
 pub use attributes::Attributes;
@@ -37,4 +38,5 @@ pub(crate) use short_keys::{BadKey, KeyProblem, KeySet, KeyValue, KeyValues, Sta
 pub(crate) use slots::Slots;
 pub(crate) use sparse::{SparseMap, grow_slowly};
 pub use time::Timestamp;
+pub(crate) use transfer_id::TransferId;
 pub(crate) use workspaces::Workspaces;

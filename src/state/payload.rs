@@ -93,6 +93,24 @@ impl Payload {
         bitcode::decode(&self.bytes).map_err(invalid)
     }
 
+    /// Checks a payload that a packet has brought.
+    pub(crate) fn from_wire(bytes: Vec<u8>, is_json: bool) -> Result<Self, PayloadError> {
+        if is_json {
+            Self::from_json_text(str::from_utf8(&bytes).map_err(invalid)?)
+        } else {
+            Self::from_bytes(bytes)
+        }
+    }
+
+    pub(crate) fn slice(&self, range: std::ops::Range<usize>) -> Bytes {
+        self.bytes.slice(range)
+    }
+
+    /// Whether a clone of it exists.
+    pub(crate) fn is_shared(&self) -> bool {
+        !self.bytes.is_unique()
+    }
+
     pub(crate) fn is_json(&self) -> bool {
         self.json
     }

@@ -40,6 +40,10 @@ impl AttributeSet {
         Self(self.0 | 1 << field)
     }
 
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
     pub fn contains(self, field: usize) -> bool {
         self.0 >> field & 1 == 1
     }

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use super::apart::{Separable, choose_apart};
 use super::attribute_set::AttributeSet;
 use super::entity_fields::{EntityFields, Stamp};
 use super::interest::Visibility;
@@ -36,6 +37,8 @@ pub(crate) struct Details {
     /// The round in which each of the earlier inputs was set.
     input_rounds: Vec<u64>,
     pub fields: Option<Box<EntityFields>>,
+    /// The payloads that it would not fit a packet with.
+    pub apart: AttributeSet,
 }
 
 /// All of an entity that takes space in a packet, besides its state.
@@ -48,6 +51,16 @@ pub(crate) struct Description<'a> {
     pub inputs: &'a InputTrail,
     /// The most that the game's fields add.
     pub field_bytes: usize,
+    /// The payloads that it only refers to.
+    pub apart: AttributeSet,
+}
+
+impl Description<'_> {
+    /// How much smaller it is for that.
+    pub fn saving(&self) -> usize {
+        let apart = Separable::ALL.into_iter().filter(|payload| self.apart.contains(payload.field()));
+        apart.map(|payload| payload.saving(self.attributes)).sum()
+    }
 }
 
 #[derive(Debug)]
@@ -67,6 +80,9 @@ pub(crate) struct World {
     /// The entities that have come, gone, or changed their visibility or parent in this round.
     pub reclassified: Vec<u32>,
     pub is_hidden_by_default: bool,
+    /// The payloads that every peer can be sent apart from their entity, and how many entities need that.
+    pub separable: AttributeSet,
+    pub large_entities: usize,
     /// The last round in which any input changed.
     pub input_round: Option<u64>,
     /// How many rounds back the peers' fields may lie, if the format codes against earlier ones.
@@ -93,7 +109,7 @@ impl Details {
 
     pub fn describe<'a>(&'a self, sender: &'a str) -> Description<'a> {
         let Self { name, attributes, inputs, .. } = self;
-        Description { sender, name, attributes, inputs, field_bytes: self.field_bytes() }
+        Description { sender, name, attributes, inputs, field_bytes: self.field_bytes(), apart: self.apart }
     }
 
     /// Earlier inputs are only insurance, so they give way to whatever has to fit.
@@ -104,6 +120,11 @@ impl Details {
             self.inputs.earlier.remove(0);
             self.input_rounds.remove(0);
         }
+    }
+
+    /// The round in which an attribute last changed.
+    pub fn field_round(&self, field: usize) -> u64 {
+        self.field_rounds[field]
     }
 
     /// The round in which the input last changed.
@@ -154,6 +175,8 @@ impl World {
             last_changed: Vec::new(),
             reclassified: Vec::new(),
             is_hidden_by_default,
+            separable: AttributeSet::default(),
+            large_entities: 0,
             input_round: None,
             field_reach: None,
             captured_at: None,
@@ -188,6 +211,7 @@ impl World {
     }
 
     pub fn despawn(&mut self, index: u32) {
+        self.large_entities -= usize::from(!self.details[index as usize].apart.is_empty());
         self.names.remove(&std::mem::take(&mut self.details[index as usize]).name);
         self.ids.remove(index);
         self.reclassify(index);
@@ -249,6 +273,7 @@ impl World {
                     attributes,
                     inputs: &InputTrail { count, earlier: Vec::new() },
                     field_bytes: details.field_bytes(),
+                    apart: self.separable,
                 })
             })
             .map_err(|fault| StateError::new(name, fault))?;
@@ -263,10 +288,14 @@ impl World {
         if let Some(fields) = &mut details.fields {
             fields.note_attributes(attributes, Stamp { round: self.round, reach: self.field_reach });
         }
-        details.trim_inputs(sender, |entity| check_size(entity).is_ok());
         for field in (0..AttributeSet::COUNT).filter(|&field| fields.contains(field)) {
             details.field_rounds[field] = self.round;
         }
+        // A teleport is counted without a check of sizes, and moves no payload.
+        if fields != AttributeSet::default().with(AttributeSet::TELEPORTS) {
+            self.set_apart(index, |entity| check_size(entity).is_ok());
+        }
+        self.details[index as usize].trim_inputs(&self.name, |entity| check_size(entity).is_ok());
         let status = &mut self.status[index as usize];
         status.attributes_changed = self.round;
         status.has_parent = attributes.parent.is_some();
@@ -299,11 +328,27 @@ impl World {
 
     /// Notes the most that an entity's fields now add to it, and drops the earlier inputs that no longer fit.
     pub fn set_field_bytes(&mut self, index: u32, bytes: usize, fits: impl Fn(Description) -> bool) {
-        let details = &mut self.details[index as usize];
-        if let Some(fields) = &mut details.fields {
+        if let Some(fields) = &mut self.details[index as usize].fields {
             fields.size_bound = bytes;
         }
-        details.trim_inputs(&self.name, fits);
+        self.fit(index, fits);
+    }
+
+    fn fit(&mut self, index: u32, fits: impl Fn(Description) -> bool) {
+        self.set_apart(index, &fits);
+        self.details[index as usize].trim_inputs(&self.name, fits);
+    }
+
+    /// Decides which of an entity's payloads have to travel apart for it to fit a packet.
+    fn set_apart(&mut self, index: u32, fits: impl Fn(Description) -> bool) {
+        if self.separable.is_empty() {
+            return;
+        }
+        let details = &mut self.details[index as usize];
+        let bare = Description { inputs: &InputTrail::default(), ..details.describe(&self.name) };
+        let apart = choose_apart(&details.attributes, |apart| fits(Description { apart, ..bare }));
+        self.large_entities += usize::from(!apart.is_empty());
+        self.large_entities -= usize::from(!std::mem::replace(&mut details.apart, apart).is_empty());
     }
 
     /// Has an entity sent again in this round, so that a state which is set in it counts even if it is the same.
@@ -320,9 +365,9 @@ impl World {
         debug_assert!(counted.is_ok(), "the other attributes were valid before");
     }
 
-    /// Drops the earlier inputs that no longer fit a packet.
-    pub fn trim_inputs(&mut self, fits: impl Fn(Description) -> bool) {
-        self.details.iter_mut().for_each(|details| details.trim_inputs(&self.name, &fits));
+    /// Makes every entity fit packets of another size.
+    pub fn refit(&mut self, fits: impl Fn(Description) -> bool) {
+        (0..self.details.len() as u32).for_each(|index| self.fit(index, &fits));
     }
 
     /// The newest round that peers can be sent.

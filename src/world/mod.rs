@@ -1,5 +1,6 @@
 //! The sender's entities, what each peer has of them, and the receiver's replicas, free of any format.
 
+mod apart;
 mod attribute_set;
 mod entities;
 mod entity_fields;
@@ -14,6 +15,7 @@ mod tombstones;
 mod view;
 mod views;
 
+pub(crate) use apart::{Apart, Separable};
 pub(crate) use attribute_set::AttributeSet;
 pub(crate) use entities::{Description, World};
 pub(crate) use entity_fields::EntityFields;

@@ -21,6 +21,7 @@ const IN_FLIGHT: u32 = 1 << 20;
 const LOST: u8 = 1;
 const PENDING: u8 = 2;
 const UNCERTAIN: u8 = 4;
+const REFERS: u8 = 8;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct View {
@@ -97,6 +98,21 @@ impl View {
 
     pub(super) fn set_uncertain(&mut self) {
         self.flags |= UNCERTAIN;
+    }
+
+    /// Whether its updates refer to a payload that has come apart from them.
+    #[inline(always)]
+    pub fn refers(&self) -> bool {
+        self.flags & REFERS != 0
+    }
+
+    pub(super) fn set_refers(&mut self, refers: bool) {
+        self.flags = self.flags & !REFERS | if refers { REFERS } else { 0 };
+    }
+
+    /// Whether an update from this packet or a later one is acknowledged.
+    pub fn is_acked_since(&self, sequence: u64) -> bool {
+        self.acked_round() > 0 && self.since.wrapping_sub(sequence as u32) < IN_FLIGHT
     }
 
     /// Returns whether it was pending before.

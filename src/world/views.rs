@@ -2,6 +2,7 @@
 
 use std::ops::Index;
 
+use super::apart::Apart;
 use super::entities::World;
 use super::event::RemovalReason;
 use super::view::{Presence, View};
@@ -31,6 +32,8 @@ pub(crate) struct Views {
     old_inputs: SparseMap<u16>,
     waits: SparseMap<Wait>,
     waited_in: u64,
+    /// The entities whose large payloads the peer lacks.
+    apart: SparseMap<Apart>,
 }
 
 impl Index<u32> for Views {
@@ -56,6 +59,22 @@ impl Views {
 
     pub fn old_inputs(&self, index: u32) -> u16 {
         self.old_inputs.get(index).copied().unwrap_or(0)
+    }
+
+    pub fn apart(&self, index: u32) -> Option<&Apart> {
+        self.apart.get(index)
+    }
+
+    pub fn set_apart(&mut self, index: u32, apart: Option<Apart>) {
+        self.views[index].set_refers(apart.is_some_and(|apart| apart.has_references()));
+        match apart {
+            Some(apart) => self.apart.insert(index, apart),
+            None => {
+                if self.apart.remove(index).is_some() && self.apart.len() == 0 {
+                    self.apart = SparseMap::default();
+                }
+            }
+        }
     }
 
     pub fn wait(&self, index: u32) -> f32 {
@@ -121,6 +140,8 @@ impl Views {
     /// Makes the peer forget an entity, from the packet `since` on. Returns its incarnation if the peer has
     /// been sent it, and so has to be told.
     pub fn withdraw(&mut self, index: u32, since: u64, reason: RemovalReason) -> Option<u8> {
+        // A view that waits for a removal outlives its entity, and the next must not inherit this.
+        self.set_apart(index, None);
         let view = &mut self.views[index];
         if std::mem::take(&mut view.presence) != Presence::Shown {
             if view.removal.is_none() {
@@ -193,6 +214,7 @@ impl Views {
             // An update that seemed lost may have been acknowledged after all.
             !view.is_lost()
                 || view.removal.is_some()
+                || view.refers()
                 || view.acked_round() < world.status[index as usize].changed
         });
         out.clear();

@@ -16,6 +16,7 @@ mod fields;
 mod game;
 mod grabbing;
 mod joining;
+mod large;
 mod leaving;
 mod limits;
 mod links;

@@ -11,6 +11,7 @@ mod congestion;
 mod fields;
 mod foreign_peer;
 mod input;
+mod large;
 mod lifecycle;
 mod memory;
 mod mutation;

@@ -295,6 +295,15 @@ impl Congestion {
         self.limit.is_some()
     }
 
+    pub fn sees_queue(&self) -> bool {
+        self.delay.sees_queue()
+    }
+
+    /// The rate that a limited link is being fed at.
+    pub fn limited_rate(&self) -> Option<f64> {
+        self.limit.map(|limit| limit.rate)
+    }
+
     /// What a limited link was last found to carry, or else what has lately arrived.
     pub fn estimated_rate(&self) -> Option<f64> {
         self.limit.map(|limit| limit.estimate()).or(self.delivery_rate)

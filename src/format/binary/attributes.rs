@@ -3,8 +3,8 @@
 use crate::format::bits::{BitReader, BitWriter};
 use crate::format::packet_error::PacketError;
 use crate::state::limits::{MAX_EPOCH, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES};
-use crate::state::{Attributes, InputTrail, Payload, PayloadError};
-use crate::world::{AttributeSet, Views, World, attribute_bytes};
+use crate::state::{Attributes, InputTrail, Payload};
+use crate::world::{AttributeSet, Separable, Views, World, attribute_bytes};
 
 /// The most that a header and one entity's motion can take, with every length prefix of its attributes.
 const FIXED_BYTES: usize = 300;
@@ -44,6 +44,15 @@ pub(crate) struct Change {
 }
 
 impl Change {
+    /// Adds a payload that came apart from the update.
+    pub fn add(&mut self, attribute: Separable, payload: Payload) {
+        self.fields = self.fields.with(attribute.field());
+        match attribute {
+            Separable::Data => self.values.data = Some(payload),
+            Separable::Description => self.values.description = Some(payload),
+        }
+    }
+
     /// The bytes that applying it to these attributes adds to them, if any.
     pub fn growth(&self, onto: &Attributes) -> usize {
         let mut changed = onto.clone();
@@ -226,11 +235,7 @@ fn read_payload(reader: &mut BitReader) -> Result<Option<Payload>, PacketError> 
     }
     let (is_json, mut bytes) = (reader.take_flag(), Vec::new());
     reader.take_bytes(&mut bytes, "bytes of application data", MAX_PAYLOAD_BYTES)?;
-    if !is_json {
-        return Ok(Some(Payload::from_bytes(bytes)?));
-    }
-    let text = str::from_utf8(&bytes).map_err(|error| PayloadError::Invalid(error.to_string()))?;
-    Ok(Some(Payload::from_json_text(text)?))
+    Ok(Some(Payload::from_wire(bytes, is_json)?))
 }
 
 #[cfg(test)]

@@ -7,8 +7,8 @@ use bytes::{Bytes, BytesMut};
 
 use super::shared::{Pass, Shared};
 use crate::delivery::{
-    Budget, Congestion, Feedback, Listener, LossTimeout, Outbound, Pace, Pong, SentPacket, SentPackets,
-    SteadyClock, Verdict,
+    Budget, Conditions, Congestion, Feedback, Listener, LossTimeout, Outbound, OutgoingTransfers, Pace,
+    Parcel, Pong, SentPacket, SentPackets, SteadyClock, Verdict,
 };
 use crate::format::{AnyEncoder, Format, PacketPlan, PacketSize, Ping, ReceiveError, Request, check_format};
 use crate::state::Timestamp;
@@ -45,11 +45,12 @@ struct Record {
 }
 
 /// What a packet is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Purpose {
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Purpose<'a> {
     Updates,
     OutOfRange,
     KeepAlive,
+    Parcel(&'a Parcel),
 }
 
 #[derive(Debug)]
@@ -60,6 +61,7 @@ pub(super) struct Connection {
     pub mtu: usize,
     pub budget: Option<Budget>,
     pub congestion: Congestion,
+    pub transfers: OutgoingTransfers,
     sent: SentPackets<Record>,
     sent_at: Option<Timestamp>,
     /// The unanswered pings, with their arrivals on the caller's clock.
@@ -82,6 +84,7 @@ impl Connection {
             mtu: shared.config.mtu,
             budget: shared.config.budget.map(Budget::new),
             congestion: Congestion::default(),
+            transfers: OutgoingTransfers::default(),
             sent: SentPackets::new(first_sequence),
             sent_at: None,
             pings: VecDeque::with_capacity(MAX_PINGS),
@@ -106,6 +109,7 @@ impl Connection {
         self.stream.restart(now, self.sent.next_sequence());
         self.sent.clear();
         self.encoder.restart();
+        self.transfers = OutgoingTransfers::default();
         self.sent_at = None;
     }
 
@@ -156,6 +160,7 @@ impl Connection {
             Verdict::Acknowledge(ack) => {
                 let report = self.sent.acknowledge(ack, now, |packet| {
                     self.encoder.on_acked(packet.sequence, packet.record.round, views);
+                    self.transfers.on_acked(packet.sequence);
                 });
                 self.congestion.on_ack(now, &report, !clock.is_stopped());
                 self.stats.duplicate += u64::from(report.bytes == 0);
@@ -176,8 +181,10 @@ impl Connection {
     pub fn repair_losses(&mut self, world: &World, views: &mut Views, now: Timestamp) {
         let has_expired = |record: &Record| world.closed_round() - record.round > MEMORY_ROUNDS;
         let timeout = self.loss_timeout(now);
-        self.sent
-            .detect_losses(now, timeout, has_expired, |packet| self.encoder.on_lost(packet.sequence, views));
+        self.sent.detect_losses(now, timeout, has_expired, |packet| {
+            self.encoder.on_lost(packet.sequence, views);
+            self.transfers.on_lost(packet.sequence);
+        });
         let horizon = self.sent.horizon().copied();
         let is_needed = |packet: &SentPacket<Record>| {
             horizon.is_some_and(|horizon| {
@@ -187,6 +194,7 @@ impl Connection {
         };
         while let Some(packet) = self.sent.forget_oldest(now, has_expired, is_needed) {
             self.encoder.on_forgotten(packet.sequence, views);
+            self.transfers.on_forgotten(packet.sequence);
             self.congestion.on_settled(now, &packet);
         }
     }
@@ -242,6 +250,7 @@ impl Connection {
             is_answered: stream.is_answered(pass.now),
             is_keep_alive: false,
             is_out_of_range: false,
+            parcel: None,
         }
     }
 
@@ -262,8 +271,9 @@ impl Connection {
     ) -> Option<Packed> {
         let plan = PacketPlan {
             limit: limit.min(self.mtu),
-            is_keep_alive: purpose == Purpose::KeepAlive,
-            is_out_of_range: purpose == Purpose::OutOfRange,
+            is_keep_alive: matches!(purpose, Purpose::KeepAlive | Purpose::Parcel(_)),
+            is_out_of_range: matches!(purpose, Purpose::OutOfRange),
+            parcel: if let Purpose::Parcel(parcel) = purpose { Some(parcel) } else { None },
             ..Self::plan(&self.stream, shared, pass, self.sent.next_sequence(), self.mtu)
         };
         let before = self.out.len();
@@ -276,6 +286,72 @@ impl Connection {
         self.sent_at = Some(pass.now);
         self.queue(bytes);
         Some(Packed { entities: count, bytes })
+    }
+
+    /// Fragments are wasted on a peer that does not acknowledge them.
+    fn takes_fragments(&self, now: Timestamp) -> bool {
+        !self.transfers.is_idle() && self.stream.partner.is_some() && self.stream.is_answered(now)
+    }
+
+    /// The count of bytes sent that fragments may take the peer up to in this pass, if there can be any. It is
+    /// asked before states are sent, which could otherwise use up every chance.
+    #[inline]
+    pub fn fragment_limit(&mut self, shared: &Shared, pass: Pass, views: &mut Views) -> Option<u64> {
+        if !self.takes_fragments(pass.now) {
+            return None;
+        }
+        self.repair_losses(&shared.world, views, pass.now);
+        let limit = if self.link_allowance(shared, pass) == Some(0) { 0 } else { self.budget_limit() };
+        Some(self.stats.bytes_sent.saturating_add(limit as u64))
+    }
+
+    /// Sends the fragments that are due. Each has a packet of its own, so that no state shares its fate.
+    pub fn send_fragments(&mut self, shared: &Shared, pass: Pass, views: &mut Views, byte_limit: u64) {
+        let is_controlled = shared.config.controls_congestion;
+        let conditions = Conditions {
+            budget: shared.config.budget.map(f64::from),
+            link_rate: self.congestion.limited_rate().filter(|_| is_controlled),
+            has_queue: is_controlled && self.congestion.sees_queue(),
+            mtu: self.mtu,
+            frame: shared.clock.frame(),
+            bytes_sent: self.stats.bytes_sent,
+        };
+        self.transfers.pace.refill(pass.now, conditions);
+        while let Some(allowance) = self.transfers.pace.allowance()
+            && let Some(parcel) = self.transfers.next_parcel()
+        {
+            let left = byte_limit.saturating_sub(self.stats.bytes_sent);
+            let limit = left.min(allowance.min(self.mtu) as u64) as usize;
+            let Some(packed) = self.send_parcel(shared, pass, views, parcel, limit) else { break };
+            self.transfers.pace.spend(packed.bytes);
+        }
+        if self.transfers.has_parcel() {
+            self.congestion.on_held_back(pass.now);
+        }
+    }
+
+    /// Sends as much of a parcel as fits, unless that is nothing.
+    fn send_parcel(
+        &mut self,
+        shared: &Shared,
+        pass: Pass,
+        views: &mut Views,
+        mut parcel: Parcel,
+        limit: usize,
+    ) -> Option<Packed> {
+        let sequence = self.sent.next_sequence();
+        let plan = PacketPlan { limit, ..Self::plan(&self.stream, shared, pass, sequence, self.mtu) };
+        let space = self.encoder.fragment_space(shared.store_for(self.format), &plan, views, &parcel)?;
+        parcel.fragment.iter_mut().for_each(|fragment| fragment.bytes.truncate(space));
+        let packed = self.send(shared, pass, views, Purpose::Parcel(&parcel), &[], limit)?;
+        self.transfers.on_sent(sequence, &parcel);
+        Some(packed)
+    }
+
+    /// When the next fragment is due.
+    #[inline]
+    pub fn next_fragment(&self, now: Timestamp) -> Option<Timestamp> {
+        (self.takes_fragments(now) && self.transfers.has_parcel()).then(|| self.transfers.pace.ready_at())
     }
 
     /// When the next keep-alive is due, unless something else is sent.

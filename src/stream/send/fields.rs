@@ -120,7 +120,14 @@ impl Shared {
         let field_bytes = json_bound(schema, row);
         check_data(schema, suspects, field_bytes, attributes.data.as_ref())
             .map_err(|fault| fault.of(name))?;
-        let entity = Description { sender, name, attributes, inputs: &InputTrail::default(), field_bytes };
+        let entity = Description {
+            sender,
+            name,
+            attributes,
+            inputs: &InputTrail::default(),
+            field_bytes,
+            apart: self.world.separable,
+        };
         match (schema.select(suspects).last(), check_size(&self.store, entity, self.entity_limit)) {
             (Some(field), Err((_, problem))) => Err(FieldFault::new(field.name(), problem).of(name)),
             _ => Ok(field_bytes),

@@ -2,6 +2,7 @@
 
 mod connection;
 mod fields;
+mod large;
 mod outbox;
 mod peer;
 mod peers;

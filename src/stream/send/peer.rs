@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::connection::{Connection, Purpose};
+use super::large::{LargeEntities, Stream};
 use super::select::{Allowance, Selector, Sent};
 use super::shared::{Pass, Shared};
 use crate::delivery::Metronome;
@@ -24,6 +25,7 @@ pub(super) struct Peer {
     pub relevance: Relevance,
     pub views: Views,
     pub selector: Selector,
+    large: LargeEntities,
     /// Its own send rate, if it does not follow the sender's.
     pub metronome: Option<Metronome>,
     /// The pass that it has been given and has not run yet.
@@ -48,6 +50,7 @@ impl Peer {
             relevance: Relevance::default(),
             views: Views::default(),
             selector: Selector::default(),
+            large: LargeEntities::default(),
             metronome: None,
             pass: None,
             wake_at: Timestamp::ZERO,
@@ -85,6 +88,7 @@ impl Peer {
     fn withdraw(&mut self, world: &mut World, index: u32, reason: RemovalReason) {
         world.status[index as usize].watchers -= 1;
         self.selector.forget(index);
+        self.large.cancel(&mut self.connection.transfers, index);
         if let Some(incarnation) = self.views.withdraw(index, self.connection.next_sequence(), reason) {
             let name = &world.details[index as usize].name;
             self.connection
@@ -107,6 +111,14 @@ impl Peer {
         if self.connection.stream.restart_at().is_some_and(|due| due <= now) {
             self.connection.restart(now);
             self.views.restart(world, self.connection.next_sequence());
+            self.large = LargeEntities::default();
+        }
+    }
+
+    /// Is called after each packet from the peer.
+    pub fn settle_large_entities(&mut self) {
+        if !self.large.is_empty() {
+            self.large.settle(&mut stream_of(&mut self.connection, &mut self.views));
         }
     }
 
@@ -124,6 +136,7 @@ impl Peer {
         let Shared { world, locator, .. } = shared;
         self.connection.is_acknowledged()
             && self.views.is_all_sent(world)
+            && self.large.is_empty()
             && self.relevance.is_current(world, locator, |index| self.views.is_relevant(index))
     }
 
@@ -157,8 +170,14 @@ impl Peer {
         self.restart_if_due(&shared.world, pass.now);
         // A receiver that waits for a restart cannot read the stream that it has acknowledged.
         let stream = &self.connection.stream;
-        if pass.sends_states && (stream.restart_at().is_none() || stream.partner.is_none()) {
-            self.send_states(shared, pass);
+        if stream.restart_at().is_none() || stream.partner.is_none() {
+            let byte_limit = self.connection.fragment_limit(shared, pass, &mut self.views);
+            if pass.sends_states {
+                self.send_states(shared, pass);
+            }
+            if let Some(byte_limit) = byte_limit {
+                self.connection.send_fragments(shared, pass, &mut self.views, byte_limit);
+            }
         }
         // Keep-alives ignore the send rate, or a low one would make resting entities look stalled.
         if self.connection.next_keep_alive() <= pass.now
@@ -182,7 +201,7 @@ impl Peer {
     }
 
     fn send_states(&mut self, shared: &Shared, pass: Pass) {
-        let Self { connection, views, selector, .. } = self;
+        let Self { connection, views, selector, large, .. } = self;
         connection.repair_losses(&shared.world, views, pass.now);
         let link_allowance = connection.link_allowance(shared, pass).unwrap_or(usize::MAX);
         // Nothing is sorted or weighed while nothing can go. The beats still count as time waited.
@@ -202,6 +221,9 @@ impl Peer {
                 views.of(index).presence == Presence::Wanted
                     && connection.encoder.holds_back(&shared.world.details[index as usize].name)
             });
+        }
+        if shared.world.large_entities > 0 || !large.is_empty() {
+            large.prepare(&shared.world, &mut stream_of(connection, views), &mut selector.chosen);
         }
         let wanted = selector.leaving.len() + selector.chosen.len();
         let budget = connection.budget.as_ref().map(|budget| budget.due());
@@ -257,6 +279,7 @@ impl Peer {
         let at_beat = |due: Timestamp| later(due.max(pass.next_beat));
         let has_work = self.views.has_pending()
             || connection.encoder.own_removals().are_waiting
+            || !self.large.is_empty() && self.large.can_start()
             || !self.relevance.is_settled(&shared.locator);
         let keep_alive = connection.next_keep_alive();
         let deadlines = [
@@ -264,6 +287,7 @@ impl Peer {
             connection.owes_pong().then_some(soon),
             connection.stream.restart_at().map(later),
             connection.next_loss(pass.now).map(at_beat),
+            connection.next_fragment(pass.now).map(later),
             self.selector.next_repeat().map(at_beat),
             connection.congestion.ready_at(pass.now).filter(|_| self.has_backlog),
             // The world does not keep track of the beats of a peer with its own rate.
@@ -271,4 +295,8 @@ impl Peer {
         ];
         deadlines.into_iter().flatten().min().unwrap_or(soon)
     }
+}
+
+fn stream_of<'a>(connection: &'a mut Connection, views: &'a mut Views) -> Stream<'a> {
+    Stream { views, next_sequence: connection.next_sequence(), transfers: &mut connection.transfers }
 }

@@ -69,6 +69,9 @@ impl Sender {
 
     /// Like [`add_peer`](Self::add_peer), but a sender of version 2 may give [`Format::Binary`] for a peer
     /// whose release reads only version 1.
+    ///
+    /// That version has no fragments. While there is such a peer, every entity has to fit one packet with its
+    /// data and description. If one does not, the peer is refused and the error names the entity.
     pub fn add_peer_with_format(&mut self, format: Format) -> Result<PeerId, SendError> {
         if self.peers.len() == self.shared.config.max_peers {
             return Err(SendError::TooManyPeers(self.peers.len()));
@@ -95,7 +98,10 @@ impl Sender {
         let peer = self.peers.remove(peer).ok_or(SendError::UnknownPeer)?;
         peer.views.relevant().for_each(|index| self.shared.world.status[index as usize].watchers -= 1);
         let format = self.shared.config.format;
-        self.shared.older_store.take_if(|_| self.peers.iter().all(|peer| peer.connection.format == format));
+        if self.shared.older_store.is_some() && self.peers.iter().all(|peer| peer.connection.format == format)
+        {
+            self.shared.serve_own_format();
+        }
         if peer.connection.mtu == self.shared.entity_limit {
             self.update_entity_limit();
         }
@@ -104,8 +110,9 @@ impl Sender {
 
     /// Changes the largest packet that a peer is sent, from 400 to 65,535 bytes, as its transport finds out.
     ///
-    /// Every entity has to fit the smallest MTU of any peer. If one does not, the error names it. A larger
-    /// MTU than the configured one makes for fewer packets, but allows no larger entities.
+    /// Every entity has to fit the smallest MTU of any peer, but for what version 2 sends in fragments. If one
+    /// does not, the error names it. A larger MTU than the configured one makes for fewer packets, but allows
+    /// no larger entities.
     pub fn set_mtu(&mut self, peer: PeerId, mtu: usize) -> Result<(), SendError> {
         check_mtu(mtu)?;
         let connection = &mut self.peers.get_mut(peer).ok_or(SendError::UnknownPeer)?.connection;
@@ -177,6 +184,9 @@ impl Sender {
     }
 
     /// Replaces all of an entity's attributes. With them, the entity has to fit one packet.
+    ///
+    /// In version 2 of the binary format, data and a description that do not fit are sent in fragments. A peer
+    /// first sees the entity once it has both. Later ones apply when they are whole, and hold up nothing else.
     pub fn set_attributes(&mut self, entity: EntityId, attributes: &Attributes) -> Result<(), SendError> {
         self.shared.set_attributes(entity, attributes)
     }
@@ -359,6 +369,7 @@ impl Sender {
         let (peer, now) = (self.peers.rouse(peer).ok_or(ReceiveError::UnknownPeer)?, now.within_wire());
         self.was_busy = true;
         let outcome = peer.connection.receive(&self.shared, &mut peer.views, now, packet);
+        peer.settle_large_entities();
         peer.restart_if_due(&self.shared.world, self.shared.clock.convert(now));
         outcome
     }
@@ -380,6 +391,7 @@ impl Sender {
             peer.relevance.includes(world, locator, index)
                 && !self.shared.teleports.is_waiting(index)
                 && peer.views.get(index).is_some_and(|view| view.acked_round() >= changed)
+                && peer.views.apart(index).is_none()
         })
     }
 

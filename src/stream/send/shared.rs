@@ -12,7 +12,7 @@ use crate::state::{
 };
 use crate::stream::config::Config;
 use crate::stream::error::SendError;
-use crate::world::{Description, Locator, World};
+use crate::world::{AttributeSet, Description, Locator, Separable, World};
 
 /// One peer's chance to send.
 #[derive(Clone, Copy, Debug)]
@@ -54,7 +54,7 @@ impl Shared {
     /// Refuses settings under which not even the smallest entity could be spawned.
     pub fn new(name: &str, config: &Config) -> Result<Self, SettingError> {
         let store = AnyStore::new(config.format, config.profile, config.fields());
-        let shared = Self {
+        let mut shared = Self {
             config: config.clone(),
             world: World::new(name, config.is_hidden_by_default),
             store,
@@ -66,6 +66,7 @@ impl Shared {
             draft: Attributes::default(),
             field_draft: Values::default(),
         };
+        shared.serve_own_format();
         let fits = shared.check_entity(name, "a", &Attributes::new(name), &NetState::Empty).is_ok();
         if let Some(schema) = config.fields().filter(|_| config.format == Format::BinaryV2) {
             let expected = "few and short enough to leave space for an entity in a stream's first packet";
@@ -99,6 +100,9 @@ impl Shared {
         let expected = "the sender's own, or version 1 for a sender of version 2";
         SettingError::require(is_older, "format", expected, format_args!("{format:?}"))?;
         if self.older_store.is_none() {
+            self.check_entities(self.entity_limit, AttributeSet::default())?;
+            debug_assert_eq!(self.world.large_entities, 0);
+            self.world.separable = AttributeSet::default();
             let mut store = AnyStore::new(format, self.config.profile, self.config.fields());
             for index in 0..self.world.status.len() as u32 {
                 store.spawn(index, 0);
@@ -107,6 +111,14 @@ impl Shared {
             self.older_store = Some(store);
         }
         Ok(())
+    }
+
+    /// Drops what only peers of an older format need.
+    pub fn serve_own_format(&mut self) {
+        self.older_store = None;
+        if self.config.format == Format::BinaryV2 {
+            self.world.separable = Separable::SET;
+        }
     }
 
     /// Is called before the world's round closes.
@@ -132,7 +144,14 @@ impl Shared {
         attributes: &Attributes,
         state: &NetState,
     ) -> Result<(), StateError> {
-        let entity = Description { sender, name, attributes, inputs: &InputTrail::default(), field_bytes: 0 };
+        let entity = Description {
+            sender,
+            name,
+            attributes,
+            inputs: &InputTrail::default(),
+            field_bytes: 0,
+            apart: self.world.separable,
+        };
         Attributes::check_name(Field::Name, name)
             .and_then(|()| attributes.check())
             .and_then(|()| check_size(&self.store, entity, self.entity_limit))
@@ -143,21 +162,34 @@ impl Shared {
     /// Refuses a smaller limit on packets if an entity that there is, or the smallest, would not fit it.
     pub fn check_entity_limit(&self, limit: usize) -> Result<(), SendError> {
         let (sender, inputs) = (&*self.world.name, &InputTrail::default());
-        let smallest =
-            Description { sender, name: "a", attributes: &Attributes::new(sender), inputs, field_bytes: 0 };
+        let apart = self.world.separable;
+        let smallest = Description {
+            sender,
+            name: "a",
+            attributes: &Attributes::new(sender),
+            inputs,
+            field_bytes: 0,
+            apart,
+        };
         let fits = check_size(&self.store, smallest, limit).is_ok();
         SettingError::require(fits, "mtu", "enough for a packet of one entity", limit)?;
+        self.check_entities(limit, apart)
+    }
+
+    /// Refuses the first entity that would not fit a packet even with these payloads apart.
+    fn check_entities(&self, limit: usize, apart: AttributeSet) -> Result<(), SendError> {
+        let (sender, inputs) = (&*self.world.name, &InputTrail::default());
         for index in self.world.ids.used() {
             let details = &self.world.details[index as usize];
-            let entity = Description { inputs, ..details.describe(sender) };
+            let entity = Description { inputs, apart, ..details.describe(sender) };
             check_size(&self.store, entity, limit).map_err(|fault| StateError::new(entity.name, fault))?;
         }
         Ok(())
     }
 
     pub fn set_entity_limit(&mut self, limit: usize) {
-        if limit < std::mem::replace(&mut self.entity_limit, limit) {
-            self.world.trim_inputs(|entity| check_size(&self.store, entity, limit).is_ok());
+        if limit != std::mem::replace(&mut self.entity_limit, limit) {
+            self.world.refit(|entity| check_size(&self.store, entity, limit).is_ok());
         }
     }
 
@@ -250,6 +282,15 @@ pub(super) fn check_size(
     entity: Description,
     limit: usize,
 ) -> Result<(), (Field, Problem)> {
-    let bytes = store.size_bound(entity) + entity.field_bytes;
-    if bytes > limit { Err((Field::Attributes, Problem::TooLong { bytes, limit })) } else { Ok(()) }
+    let bytes = store.size_bound(entity) + entity.field_bytes - entity.saving();
+    if bytes <= limit {
+        return Ok(());
+    }
+    // In version 2, only a peer of version 1 keeps the payloads from travelling apart.
+    let further_saving = Description { apart: Separable::SET, ..entity }.saving() - entity.saving();
+    let problem = match store {
+        AnyStore::V2(_) if bytes - further_saving <= limit => Problem::NeedsFragments { bytes, limit },
+        _ => Problem::TooLong { bytes, limit },
+    };
+    Err((Field::Attributes, problem))
 }

@@ -31,9 +31,9 @@ impl Packet<'_> {
         /// More than an update and a change can add, but for payloads, which are within a packet's size.
         const MOST_PER_UPDATE: usize = 4096;
         let held = if opened.is_some() { 0 } else { target.bytes_held() + tracks.bytes_held() };
-        if held + self.body.updates.len() * MOST_PER_UPDATE + MAX_PACKET_BYTES + self.field_growth
-            <= target.max_bytes
-        {
+        let most = self.body.updates.len() * MOST_PER_UPDATE + MAX_PACKET_BYTES + self.field_growth;
+        let has_large_payloads = self.body.parcel.is_some() || !tracks.transfers.is_empty();
+        if !has_large_payloads && held + most <= target.max_bytes {
             return Ok(());
         }
         let growth = match opened {
@@ -46,6 +46,7 @@ impl Packet<'_> {
     #[cold]
     fn growth(&self, replicas: &Replicas, tracks: &Tracks, sender: &str) -> isize {
         let (mut growth, fresh) = (0, Track::default());
+        growth += self.body.parcel.as_ref().map_or(0, |it| tracks.transfers.growth(self.header.sequence, it));
         for update in &self.body.updates {
             let (track, mark) =
                 (tracks.tracks.get(update.index), update.mark.map(|at| &self.body.marks[usize::from(at)]));
@@ -73,6 +74,10 @@ impl Packet<'_> {
     #[inline(always)]
     pub fn apply(&mut self, target: &mut Target, tracks: &mut Tracks) -> bool {
         let (Header { sequence, time, .. }, mut has_applied) = (*self.header, false);
+        if let Some(parcel) = self.body.parcel.take() {
+            tracks.transfers.add(sequence, &parcel);
+            has_applied = true;
+        }
         for at in 0..self.body.updates.len() {
             let update = self.body.updates[at];
             let (track, sample) = (

@@ -2,13 +2,14 @@
 
 use super::observer::Observer;
 use super::tracks::Tracks;
+use crate::delivery::{IncomingTransfers, Parcel};
 use crate::format::bits::BitReader;
 use crate::format::packet_error::PacketError;
 use crate::format::quantise::{Flags, Quantised, Quantiser, WireTime};
 use crate::format::v2::fields::Subject;
 use crate::format::v2::motion::{Baseline, LANES, Model, MotionReader, Readers, Sample, Wanted};
 use crate::format::v2::packet::{
-    Block, Contents, Header, Mark, MarkReader, SPLIT_MOTIONS, SPLIT_ORDER, Settings, members, skip_sections,
+    Block, Contents, Header, Mark, MarkReader, SPLIT_MOTIONS, SPLIT_ORDER, Settings, members, read_sections,
 };
 
 /// One entity's part of a packet.
@@ -26,6 +27,7 @@ pub(super) struct Update {
 pub(super) struct Body {
     pub updates: Vec<Update>,
     pub marks: Vec<Mark>,
+    pub parcel: Option<Parcel>,
     motions: Vec<[Quantised; LANES]>,
     reader: Box<MotionReader>,
 }
@@ -40,6 +42,7 @@ pub(super) struct Context<'a> {
     pub contents: &'a Contents,
     pub roster: &'a [Block],
     pub tracks: &'a Tracks,
+    pub transfers: &'a IncomingTransfers,
 }
 
 impl Body {
@@ -72,14 +75,15 @@ impl Body {
         entities: usize,
         meter: &mut impl Observer,
     ) -> Result<BitReader<'a>, PacketError> {
-        let Context { quantiser, sender, header, contents, .. } = *context;
+        let Context { quantiser, sender, header, contents, transfers, .. } = *context;
         self.marks.clear();
+        self.parcel = None;
         if contents.has_marks {
-            let marks = MarkReader { quantiser, sender, time: header.time, places: entities };
+            let marks = MarkReader { quantiser, sender, time: header.time, places: entities, transfers };
             reader.aside(|reader| marks.read(reader, &mut self.marks, meter))?;
         }
         if contents.has_sections {
-            reader.aside(skip_sections)?;
+            self.parcel = reader.aside(|reader| read_sections(reader, transfers))?;
             meter.spent("sections", reader.position());
         }
         let motions = entities - self.marks.iter().filter(|mark| !mark.has_motion()).count();

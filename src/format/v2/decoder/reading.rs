@@ -6,7 +6,7 @@ use super::body::{Body, Context};
 use super::observer::{Inspector, Observer};
 use super::revisions::Revisions;
 use super::tracks::Tracks;
-use crate::delivery::{Arrival, Relation, Stream};
+use crate::delivery::{Arrival, IncomingTransfers, Relation, Stream};
 use crate::format::binary::{Check, Lead};
 use crate::format::bits::BitReader;
 use crate::format::cpu::accelerated;
@@ -153,6 +153,11 @@ impl V2Decoder {
             contents: &contents,
             roster,
             tracks: &self.tracks,
+            transfers: if relation == Relation::New {
+                IncomingTransfers::NONE
+            } else {
+                &self.tracks.transfers
+            },
         };
         let rest = self.body.read(reader, &context, entities, meter);
         let opened = opening.filter(|_| relation == Relation::New);
@@ -161,10 +166,9 @@ impl V2Decoder {
         let fields = if opened.is_some() { &mut new_fields } else { &mut self.tracks.fields };
         match rest.and_then(|rest| read_end(rest, fields.as_deref_mut(), &self.body, &header, meter)) {
             Ok(()) => self.missing = 0,
-            Err(PacketError::MissingBaseline(_)) if arrival == Arrival::Late => return Ok(stale),
+            Err(error) if error.lacks_basis() && arrival == Arrival::Late => return Ok(stale),
             Err(error) => {
-                self.missing =
-                    self.missing.saturating_add(matches!(error, PacketError::MissingBaseline(_)).into());
+                self.missing = self.missing.saturating_add(error.lacks_basis().into());
                 if self.missing >= MAX_MISSING {
                     target.inbound.request_reset(nonce, sequence);
                 }

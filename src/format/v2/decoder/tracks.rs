@@ -1,5 +1,6 @@
 //! The states that a stream's packets may build on.
 
+use crate::delivery::IncomingTransfers;
 use crate::format::binary::Removals;
 use crate::format::v2::fields::FieldsDecoder;
 use crate::format::v2::motion::{Baseline, Sample};
@@ -130,6 +131,8 @@ pub(super) struct Tracks {
     pub removals: Removals,
     /// The same for the game's fields, if the stream has any.
     pub fields: Option<Box<FieldsDecoder>>,
+    /// The large payloads that packets may refer to.
+    pub transfers: IncomingTransfers,
 }
 
 impl Tracks {
@@ -140,6 +143,7 @@ impl Tracks {
         self.tracks.len() * Self::TRACK_BYTES
             + self.record_bytes
             + self.fields.as_ref().map_or(0, |fields| fields.bytes_held())
+            + self.transfers.bytes_held()
     }
 
     /// Drops the tracks of entities that were removed a while ago, and has the packets before that ignored.

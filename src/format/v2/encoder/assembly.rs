@@ -9,7 +9,7 @@ use crate::format::quantise::{Flags, WireTime};
 use crate::format::v2::fields::{FieldsEncoder, Section, SectionBuffers};
 use crate::format::v2::packet::{
     Anchor, Block, Contents, Header, MAX_UPDATES, MarkWriter, Outgoing, Reference, RosterWriter,
-    SPLIT_MOTIONS, SPLIT_ORDER, Settings, seal_bytes,
+    SPLIT_MOTIONS, SPLIT_ORDER, Settings, seal_bytes, write_sections,
 };
 use crate::world::Views;
 
@@ -153,7 +153,7 @@ impl Workspace {
             let contents = Contents {
                 has_parameters: !footing.knows_parameters && load.motions > 0,
                 has_marks: mark_bits > 0,
-                has_sections: false,
+                has_sections: plan.parcel.is_some(),
             };
             contents.write(&mut packet);
             if contents.has_parameters {
@@ -189,6 +189,9 @@ impl Workspace {
         if mark_bits > 0 {
             packet.put_run(marks.bits.into_buffer(), mark_bits);
             packet.put_flag(false);
+        }
+        if let Some(parcel) = plan.parcel {
+            packet.aside(|packet| write_sections(packet, parcel));
         }
         write_motions(&mut packet, &self.cache, &mut self.pieces, load);
         if let Some(fields) = fields {
@@ -281,9 +284,15 @@ impl<'a> Job<'a> {
             }
         }
         let lacks_attributes = world.status[index as usize].attributes_changed > view.acked_round();
+        let mut change = (lacks_attributes | view.refers()).then(|| ChangeRef::of(world, index, self.views));
+        let apart = change.as_ref().and_then(|_| self.views.apart(index));
+        if let Some((change, apart)) = change.as_mut().zip(apart) {
+            change.fields = change.fields.without(apart.withheld);
+        }
         let update = Outgoing {
             settings,
-            change: lacks_attributes.then(|| ChangeRef::of(world, index, self.views)),
+            change,
+            referred: apart.filter(|_| view.refers()),
             full: (piece.bits == 0).then_some(&newest.state),
         };
         marks.write(place, &update, &self.source.quantiser, &world.name);

@@ -91,7 +91,7 @@ impl Cache {
                 let trend_age = if follows_trends { versions.trend_age(view, age) } else { age };
                 let (place, key) =
                     (if versions.round == round { versions.place } else { u32::MAX }, trend_age as u8 + 1);
-                let is_plain = !view.is_uncertain()
+                let is_plain = !(view.is_uncertain() | view.refers())
                     & (versions.time == time)
                     & (plan.world.status[index as usize].attributes_changed <= view.acked_round());
                 match self.pieces.get(age).and_then(|pieces| pieces.get(place as usize)) {

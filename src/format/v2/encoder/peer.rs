@@ -5,13 +5,13 @@ use bytes::BytesMut;
 use super::acks::{Acks, Packet};
 use super::assembly::{Assembled, Footing, Job, Workspace};
 use super::store::V2Store;
-use crate::delivery::{Feedback, Pong, Reset};
+use crate::delivery::{Feedback, Parcel, Pong, Reset};
 use crate::format::binary::{Seal, read_request, write_pong};
 use crate::format::cpu::accelerated;
 use crate::format::interface::{Encoder, PacketPlan, PacketSize, Ping, Request};
 use crate::format::receive_error::ReceiveError;
 use crate::format::v2::fields::FieldsEncoder;
-use crate::format::v2::packet::{SHORT_REACH, echo_of, seal, seal_bytes};
+use crate::format::v2::packet::{SHORT_REACH, echo_of, parcel_overhead, seal, seal_bytes};
 use crate::world::Views;
 
 #[derive(Debug, Default)]
@@ -111,6 +111,18 @@ impl Encoder for V2Encoder {
             });
             PacketSize { header, update: whole.saturating_sub(header) }
         })
+    }
+
+    fn fragment_space(
+        &mut self,
+        store: &V2Store,
+        plan: &PacketPlan,
+        views: &Views,
+        parcel: &Parcel,
+    ) -> Option<usize> {
+        let empty = store.workspaces.with(|workspace| self.assemble(store, plan, views, &[], workspace))?;
+        let overhead = empty.bytes + parcel_overhead(parcel) + seal_bytes(plan.limit);
+        plan.limit.checked_sub(overhead).filter(|&space| space > 0)
     }
 
     fn on_acked(&mut self, sequence: u64, round: u64, views: &mut Views) {

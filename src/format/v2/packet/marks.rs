@@ -1,5 +1,7 @@
 //! What an update has besides motion. Most have nothing, and no mark.
 
+use super::parcels::{read_references, write_references};
+use crate::delivery::IncomingTransfers;
 use crate::format::binary::{
     Change, ChangeRef, read_attributes, read_introduction, read_time, write_attributes, write_introduction,
 };
@@ -8,15 +10,17 @@ use crate::format::meter::Meter;
 use crate::format::packet_error::PacketError;
 use crate::format::quantise::{Quantised, Quantiser, WireTime};
 use crate::format::v2::motion::FullStates;
-use crate::world::RemovalReason;
+use crate::world::{Apart, RemovalReason};
 
-// The parts of a mark, in their order. A removal has no other.
+// The parts of a mark, in their order. A removal has no other, so with attributes its bit is free.
 const REMOVAL: u64 = 1;
 const BASELINE: u64 = 2;
 const TIME: u64 = 4;
 const INTRODUCTION: u64 = 8;
 const ATTRIBUTES: u64 = 16;
 const FULL: u64 = 32;
+/// Attributes that references to large payloads follow.
+const REFERRING: u64 = REMOVAL | ATTRIBUTES;
 const PART_BITS: u32 = 6;
 
 /// What holds for every update from one mark until another changes it.
@@ -31,6 +35,8 @@ pub(crate) struct Settings {
 pub(crate) struct Outgoing<'a> {
     pub settings: Settings,
     pub change: Option<ChangeRef<'a>>,
+    /// The payloads that it refers to, if any. It then has a change.
+    pub referred: Option<&'a Apart>,
     /// The state, unless it is among the packet's motions.
     pub full: Option<&'a Quantised>,
 }
@@ -71,12 +77,14 @@ impl<'a> MarkWriter<'a> {
     pub fn write(&mut self, place: usize, update: &Outgoing<'a>, quantiser: &Quantiser, sender: &str) {
         let (before, settings) = (std::mem::replace(&mut self.settings, update.settings), update.settings);
         let introduction = update.change.as_ref().and_then(|change| change.introduction);
-        let attributes = update.change.as_ref().filter(|change| !change.fields.is_empty());
+        let attributes =
+            update.change.as_ref().filter(|change| !change.fields.is_empty() || update.referred.is_some());
         let part = |is_there: bool, part: u64| if is_there { part } else { 0 };
         let parts = part(settings.baseline_distance != before.baseline_distance, BASELINE)
             | part(settings.time != before.time, TIME)
             | part(introduction.is_some(), INTRODUCTION)
             | part(attributes.is_some(), ATTRIBUTES)
+            | part(update.referred.is_some(), REFERRING)
             | part(update.full.is_some(), FULL);
         if parts == 0 {
             return;
@@ -98,6 +106,7 @@ impl<'a> MarkWriter<'a> {
         }
         if let Some(change) = attributes {
             write_attributes(&mut self.bits, change, sender);
+            update.referred.into_iter().for_each(|apart| write_references(&mut self.bits, apart));
         }
         if let Some(state) = update.full {
             self.full_states.get_or_insert_default().write(&mut self.bits, quantiser, state);
@@ -128,6 +137,7 @@ pub(crate) struct MarkReader<'a> {
     pub time: WireTime,
     /// How many entities the roster has.
     pub places: usize,
+    pub transfers: &'a IncomingTransfers,
 }
 
 impl MarkReader<'_> {
@@ -148,12 +158,12 @@ impl MarkReader<'_> {
             }
             let has = |part: u64| parts & part != 0;
             if place >= self.places as u64
-                || has(REMOVAL) && parts != REMOVAL
+                || has(REMOVAL) && parts != REMOVAL && !has(ATTRIBUTES)
                 || has(INTRODUCTION) && !has(FULL)
             {
                 return Err(reader.malformed("a mark fits no entity"));
             }
-            let removal = has(REMOVAL).then(|| {
+            let removal = (parts == REMOVAL).then(|| {
                 if reader.take_flag() { RemovalReason::OutOfRange } else { RemovalReason::Despawned }
             });
             if has(BASELINE) {
@@ -172,6 +182,9 @@ impl MarkReader<'_> {
                 }
                 if has(ATTRIBUTES) {
                     read_attributes(reader, change, self.sender)?;
+                    if parts & REFERRING == REFERRING {
+                        read_references(reader, change, self.transfers)?;
+                    }
                     meter.spent("attributes", reader.position());
                 }
             }

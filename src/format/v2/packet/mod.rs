@@ -5,6 +5,7 @@ mod block;
 mod cast;
 mod header;
 mod marks;
+mod parcels;
 mod roster;
 mod sections;
 
@@ -15,7 +16,7 @@ pub(super) use header::{
 };
 pub(super) use marks::{Mark, MarkReader, MarkWriter, Outgoing, Settings};
 pub(super) use roster::{Reference, RosterError, RosterReader, RosterWriter};
-pub(super) use sections::skip_sections;
+pub(super) use sections::{parcel_overhead, read_sections, write_sections};
 
 pub(crate) const VERSION: u8 = 2;
 
