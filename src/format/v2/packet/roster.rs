@@ -41,7 +41,8 @@ impl RosterWriter {
         const NARROW: u32 = 12;
         let (start, is_same) =
             (writer.bits(), reference.is_some_and(|it| it.distance == 0 && it.roster == roster));
-        let bitmap = if is_same { None } else { cast.bitmap_of(roster) };
+        // An empty cast has no flag for a bitmap.
+        let bitmap = if is_same || cast.len() == 0 { None } else { cast.bitmap_of(roster) };
         if bitmap.is_none() || cast.len() > NARROW {
             writer.put(0, u32::from(cast.len() > 0));
             writer.put_flag(is_same);
