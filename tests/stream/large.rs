@@ -356,10 +356,11 @@ fn on_a_thin_link(rate: u32, has_payloads: bool) -> Report {
 
 #[test]
 fn fragments_build_no_long_queue_on_a_thin_link() {
-    for rate in [10_000, 16_000, 24_000, 40_000, 100_000] {
-        let [without, with] = [false, true].map(|has_payloads| on_a_thin_link(rate, has_payloads));
-        println!("{rate} bytes a second:\n  {without:?}\n  {with:?}");
-        assert!(with.oldest < without.oldest + 0.25);
+    // The bodies need about 10,000 bytes a second.
+    for (rate, most_delay) in [(10_000, 0.15), (16_000, 0.15), (30_000, 0.035), (60_000, 0.035)] {
+        let [without, with] = [false, true].map(|has_payloads| on_a_thin_link(rate, has_payloads).oldest);
+        println!("{rate} bytes a second: the oldest state is {with:.3} s old, against {without:.3} s");
+        assert!(with < without + most_delay);
     }
 }
 

@@ -295,8 +295,9 @@ impl Congestion {
         self.limit.is_some()
     }
 
-    pub fn sees_queue(&self) -> bool {
-        self.delay.sees_queue()
+    /// An early sign of a queue, for traffic that should give way before the rest has to.
+    pub fn suspects_queue(&self) -> bool {
+        self.delay.suspects_queue()
     }
 
     /// The rate that a limited link is being fed at.

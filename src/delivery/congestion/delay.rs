@@ -55,6 +55,8 @@ pub(super) struct DelayDetector {
     shortest: [f64; 2],
     period_start: Timestamp,
     last_trip: Option<f64>,
+    /// The shorter delay of the last two round trips.
+    lasting_delay: f64,
     /// The mean fall from one round trip to the next. Jitter makes them fall, and a filling queue does not.
     noise: f64,
     /// What is tolerated besides, at the present rate.
@@ -70,6 +72,7 @@ impl Default for DelayDetector {
             shortest,
             period_start: Timestamp::ZERO,
             last_trip: None,
+            lasting_delay: 0.0,
             noise: 0.006,
             slowness: 0.0,
             is_limited: false,
@@ -100,6 +103,11 @@ impl DelayDetector {
         self.episode.is_some()
     }
 
+    /// Whether the last two round trips were halfway to being taken for a queue.
+    pub fn suspects_queue(&self) -> bool {
+        self.lasting_delay > self.threshold() / 2.0
+    }
+
     /// Forgets the queue so far, as the rate has just been cut.
     pub fn start_over(&mut self) {
         self.episode = None;
@@ -122,6 +130,7 @@ impl DelayDetector {
         let last_trip = self.last_trip.replace(trip).unwrap_or(trip);
         self.learn_noise(last_trip - trip);
         let delay = trip - self.base()?;
+        self.lasting_delay = delay + (last_trip - trip).min(0.0);
         if delay <= self.threshold() {
             self.episode = None;
             return None;

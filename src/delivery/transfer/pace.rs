@@ -6,18 +6,19 @@ use std::time::Duration;
 
 use crate::state::Timestamp;
 
-/// On a link of unknown capacity the rate starts low, and each acknowledged byte raises it by this much.
+/// The rate starts low, and each acknowledged byte raises it by this much.
 const FIRST_RATE: f64 = 16_000.0;
 const GAIN: f64 = 2.0;
+const MIN_RATE: f64 = 4000.0;
 const MAX_RATE: f64 = 512_000.0;
-/// While such a link shows a queue, fragments get only this part of their rate.
-const CAUTION: f64 = 0.25;
+/// At the first sign of a queue it falls, by about two thirds in so many seconds.
+const RETREAT: f64 = 0.1;
 /// Of a known capacity they get at least one part, and else what other packets leave of the other.
 const LEAST_SHARE: f64 = 0.25;
 const FULL_LOAD: f64 = 0.85;
 /// The seconds over which the rate of those other packets is averaged.
 const AVERAGING: f64 = 0.25;
-/// A fragment takes about this many seconds of a known capacity, but is never so small as to be mostly header.
+/// A fragment takes about this many seconds of the rate, but is never so small as to be mostly header.
 const FRAGMENT_TIME: f64 = 0.016;
 const MIN_FRAGMENT_BYTES: f64 = 160.0;
 
@@ -81,17 +82,17 @@ impl TransferPace {
         self.other_rate = (self.other_rate * AVERAGING + others as f64) / (AVERAGING + seconds);
 
         let share = |capacity: f64| (LEAST_SHARE * capacity).max(FULL_LOAD * capacity - self.other_rate);
-        self.trusted_rate = link_rate.map_or(self.trusted_rate, share).clamp(1.0, MAX_RATE);
-        let caution = if has_queue && link_rate.is_none() { CAUTION } else { 1.0 };
-        self.rate = (caution * self.trusted_rate).min(budget.map_or(MAX_RATE, share));
+        if has_queue {
+            self.trusted_rate = (self.trusted_rate * RETREAT / (RETREAT + seconds)).max(MIN_RATE);
+        }
+        let on_link = |capacity: f64| self.trusted_rate.clamp(LEAST_SHARE * capacity, share(capacity));
+        self.rate = link_rate.map_or(self.trusted_rate, on_link).min(budget.map_or(f64::MAX, share));
 
-        let capacity = [budget, link_rate].into_iter().flatten().reduce(f64::min);
-        let portion = FRAGMENT_TIME * capacity.unwrap_or(2.0 * self.trusted_rate);
-        self.fragment_bytes = portion.clamp(MIN_FRAGMENT_BYTES, mtu as f64).floor();
+        self.fragment_bytes = (FRAGMENT_TIME * self.rate).clamp(MIN_FRAGMENT_BYTES, mtu as f64).floor();
         if self.losses_in_a_row >= MAX_LOSSES {
             (self.rate, self.fragment_bytes) = (self.rate.min(PROBING_RATE), MIN_FRAGMENT_BYTES);
         }
-        self.may_rise = self.rate == self.trusted_rate;
+        self.may_rise = !has_queue && self.rate >= self.trusted_rate;
         let burst = self.rate * frame.as_secs_f64().min(0.1);
         self.tokens = (self.tokens + self.rate * seconds).min(self.fragment_bytes + burst);
     }
@@ -113,7 +114,7 @@ impl TransferPace {
     pub fn on_acked(&mut self, bytes: usize) {
         self.losses_in_a_row = 0;
         if self.may_rise {
-            self.trusted_rate += GAIN * bytes as f64;
+            self.trusted_rate = (self.trusted_rate + GAIN * bytes as f64).min(MAX_RATE);
         }
     }
 

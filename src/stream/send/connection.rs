@@ -311,7 +311,7 @@ impl Connection {
         let conditions = Conditions {
             budget: shared.config.budget.map(f64::from),
             link_rate: self.congestion.limited_rate().filter(|_| is_controlled),
-            has_queue: is_controlled && self.congestion.sees_queue(),
+            has_queue: is_controlled && self.congestion.suspects_queue(),
             mtu: self.mtu,
             frame: shared.clock.frame(),
             bytes_sent: self.stats.bytes_sent,
@@ -324,9 +324,6 @@ impl Connection {
             let limit = left.min(allowance.min(self.mtu) as u64) as usize;
             let Some(packed) = self.send_parcel(shared, pass, views, parcel, limit) else { break };
             self.transfers.pace.spend(packed.bytes);
-        }
-        if self.transfers.has_parcel() {
-            self.congestion.on_held_back(pass.now);
         }
     }
 
