@@ -103,7 +103,8 @@ impl Config {
     }
 
     /// Never sends a peer more than this many bytes in any one second; at least 800. The entities that have
-    /// waited longest for their priority go first. Each must fit half the budget.
+    /// waited longest for their priority go first. Each must fit half the budget, but for what version 2 sends
+    /// in fragments.
     #[must_use]
     pub fn with_budget(self, bytes_per_second: u32) -> Self {
         Self { budget: Some(bytes_per_second), ..self }

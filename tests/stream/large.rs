@@ -139,6 +139,36 @@ fn an_entity_moves_and_takes_input_while_its_new_data_is_on_the_way() {
 }
 
 #[test]
+fn fields_do_not_wait_for_data() {
+    let config = config().with_fields(serde_json::from_str(r#"{"fuel":1}"#).unwrap());
+    let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
+    let map = Payload::from_json(&serde_json::json!({ "map": "x".repeat(16_000) })).unwrap();
+    pair.sender.set_data(entity, Some(map)).unwrap();
+    pair.sender.set_field(entity, config.fields().unwrap().key::<f32>("fuel").unwrap(), 5.0).unwrap();
+    pair.step();
+    assert_eq!(pair.seen, [Seen::Fields(vec!["fuel".into()])]);
+    assert!(pair.receiver.find("a").unwrap().attributes().data.is_none());
+    pair.settle();
+    assert_replicated(&pair, "a", entity);
+}
+
+#[test]
+fn a_recording_of_a_lossy_transfer_can_be_replayed() {
+    let (mut pair, mut rng) = (Pair::new(&config()), Rng::with_seed(1));
+    let mut replaying = Receiver::replaying(&Config::default()).unwrap();
+    let entity = spawn_largest(&mut pair, "big", 1);
+    for _ in 0..300 {
+        for packet in pair.transmit().iter().filter(|_| rng.u8(..5) > 0) {
+            pair.deliver(packet);
+            replaying.receive(pair.now, packet).unwrap();
+        }
+        pair.acknowledge();
+    }
+    pair.receiver = replaying;
+    assert_replicated(&pair, "big", entity);
+}
+
+#[test]
 fn a_payload_that_changes_in_mid_transfer_ends_as_the_latest() {
     for latest in [noise(2, MAX_PAYLOAD_BYTES), noise(2, 3000), noise(2, 20), None] {
         let (mut pair, entity) = in_mid_transfer();

@@ -13,7 +13,7 @@ const MIN_RATE: f64 = 4000.0;
 const MAX_RATE: f64 = 512_000.0;
 /// At the first sign of a queue it falls, by about two thirds in so many seconds.
 const RETREAT: f64 = 0.1;
-/// Of a known capacity they get at least one part, and else what other packets leave of the other.
+/// Of a known capacity, fragments get at least the first share, and at most what other packets leave of the second.
 const LEAST_SHARE: f64 = 0.25;
 const FULL_LOAD: f64 = 0.85;
 /// The seconds over which the rate of those other packets is averaged.
