@@ -108,6 +108,11 @@ impl Inbound {
         }
     }
 
+    /// Whether another stream is waiting to be shown live.
+    pub fn doubts_an_opening(&self) -> bool {
+        self.challenge.is_some()
+    }
+
     fn is_ping_urgent(&self) -> bool {
         self.challenge.is_some_and(|challenge| challenge.awaits_pong())
     }

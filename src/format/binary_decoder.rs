@@ -49,7 +49,7 @@ impl Decoder for BinaryDecoder {
             Lead::Short => self.version.unwrap_or(v1::VERSION),
             _ => {
                 inspection.into_iter().for_each(|inspection| inspection.add("clock", packet.len() * 8));
-                return read_reply(packet, &mut self.padded, target);
+                return read_reply(packet, self.seal(), &mut self.padded, target);
             }
         };
         let outcome = match version {

@@ -134,10 +134,11 @@ pub(crate) fn read_request(
 /// Reads and applies a packet from a sender that has no states: a pong.
 pub(crate) fn read_reply(
     packet: &[u8],
+    expected: Seal,
     padded: &mut Vec<u8>,
     target: &mut Target,
 ) -> Result<Outcome, ReceiveError> {
-    let (_, packet) = unseal(packet, Lead::SealedReply)?;
+    let (seal, packet) = unseal(packet, Lead::SealedReply)?;
     if Lead::of(packet) != Some(Lead::Pong) {
         return Err(ReceiveError::WrongRecipient);
     }
@@ -149,6 +150,11 @@ pub(crate) fn read_reply(
         return Err(reader.malformed("a time is out of range").into());
     }
     reader.finish()?;
+    // One flipped bit makes other packets look like an open pong. Only a sender that has restarted in version 1
+    // has reason to send one.
+    if seal == Seal::Open && expected == Seal::Sealed && !target.inbound.doubts_an_opening() {
+        return Ok(Outcome::unnumbered(PacketKind::Stale));
+    }
     let replied = Timestamp::from_micros(received.as_micros() + held as i64);
     target.inbound.hear_pong(target.now, |other, _| other == id, Pong { received, replied });
     Ok(Outcome::unnumbered(PacketKind::Pong))

@@ -17,8 +17,8 @@ use crate::format::receive_error::ReceiveError;
 use crate::format::target::{Outcome, PacketKind, Target};
 use crate::format::v2::fields::FieldsDecoder;
 use crate::format::v2::packet::{
-    Block, Contents, Header, MAX_UPDATES, Opening, ReadHeader, RosterError, RosterReader, VERSION, echo_of,
-    is_intact, read_header,
+    Block, Contents, Header, MAX_UPDATES, Opening, ReadHeader, RosterError, RosterReader, VERSION, is_intact,
+    read_header,
 };
 use crate::state::Profile;
 
@@ -97,7 +97,7 @@ impl V2Decoder {
         let intact =
             read.filter(|it| is_intact(packet, trailer, it.nonce.unwrap_or(current), it.header.sequence));
         let Some(ReadHeader { header, anchor, nonce }) = intact else {
-            return turn_away_unchecked(packet, lead, target);
+            return turn_away_unchecked(lead);
         };
         let (Header { sequence, horizon, .. }, nonce) = (header, nonce.unwrap_or(current));
         let opening = (lead == Lead::Opening)
@@ -222,17 +222,15 @@ fn read_end(
     reader.finish()
 }
 
-/// A short header that fails its check cannot be told from one that is very late, or of another stream.
+/// A short header that fails its check cannot be told from one that is very late, or of another stream. It is
+/// no reason to start over: a sender that cannot be followed gets no acks, and then writes long headers.
 #[cold]
-fn turn_away_unchecked(packet: &[u8], lead: Lead, target: &mut Target) -> Result<Outcome, ReceiveError> {
-    if lead != Lead::Short {
-        return Err(PacketError::Damaged.into());
+fn turn_away_unchecked(lead: Lead) -> Result<Outcome, ReceiveError> {
+    if lead == Lead::Short {
+        Ok(Outcome::unnumbered(PacketKind::Stale))
+    } else {
+        Err(PacketError::Damaged.into())
     }
-    if !target.inbound.is_live(target.now) {
-        let echo = echo_of(packet);
-        target.inbound.request_reset(echo.tag.into(), echo.number.into());
-    }
-    Ok(Outcome::unnumbered(PacketKind::Stale))
 }
 
 #[inline(always)]
