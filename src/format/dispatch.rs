@@ -97,8 +97,15 @@ impl AnyEncoder {
     }
 
     /// [`Encoder::measure`].
-    pub fn measure(&mut self, store: &AnyStore, plan: &PacketPlan, views: &Views, index: u32) -> PacketSize {
-        with_store!(self, store, measure(plan, views, index))
+    pub fn measure(
+        &mut self,
+        store: &AnyStore,
+        plan: &PacketPlan,
+        views: &Views,
+        index: u32,
+        beside: Option<u32>,
+    ) -> PacketSize {
+        with_store!(self, store, measure(plan, views, index, beside))
     }
 
     /// [`Encoder::fragment_space`].

@@ -67,8 +67,15 @@ pub(crate) trait Encoder: Debug {
     where
         Self: Sized;
 
-    /// Finds the size of a packet with this entity alone, without sending it.
-    fn measure(&mut self, store: &Self::Store, plan: &PacketPlan, views: &Views, index: u32) -> PacketSize
+    /// Finds what an entity adds to a packet, without sending it. `beside` is another that will go with it.
+    fn measure(
+        &mut self,
+        store: &Self::Store,
+        plan: &PacketPlan,
+        views: &Views,
+        index: u32,
+        beside: Option<u32>,
+    ) -> PacketSize
     where
         Self: Sized;
 

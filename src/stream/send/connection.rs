@@ -254,9 +254,16 @@ impl Connection {
         }
     }
 
-    pub fn measure(&mut self, shared: &Shared, pass: Pass, views: &Views, index: u32) -> PacketSize {
+    pub fn measure(
+        &mut self,
+        shared: &Shared,
+        pass: Pass,
+        views: &Views,
+        index: u32,
+        beside: Option<u32>,
+    ) -> PacketSize {
         let plan = Self::plan(&self.stream, shared, pass, self.sent.next_sequence(), self.mtu);
-        self.encoder.measure(shared.store_for(self.format), &plan, views, index)
+        self.encoder.measure(shared.store_for(self.format), &plan, views, index, beside)
     }
 
     /// Sends one packet, within the budget. Returns how many of the entities it has, and its length.

@@ -230,8 +230,8 @@ impl Peer {
         match budget.filter(|&due| due <= link_allowance) {
             Some(due) => {
                 let allowance = Allowance { due, most: connection.budget_limit(), mtu: connection.mtu };
-                selector.fit_budget(shared, views, allowance, |views, index| {
-                    connection.measure(shared, pass, views, index)
+                selector.fit_budget(shared, views, allowance, |views, index, beside| {
+                    connection.measure(shared, pass, views, index, beside)
                 });
             }
             None => selector.fit_roughly(shared, views, link_allowance),

@@ -85,13 +85,14 @@ impl Selector {
         shared: &Shared,
         views: &mut Views,
         Allowance { due, most, mtu }: Allowance,
-        mut measure: impl FnMut(&Views, u32) -> PacketSize,
+        mut measure: impl FnMut(&Views, u32, Option<u32>) -> PacketSize,
     ) {
         self.rank(shared, views);
         self.ranked.sort_unstable_by(by_urgency(self.turn));
         let mut total: usize = 0;
         let fits = |&(place, ranked): &(usize, &Ranked)| {
-            let PacketSize { header, update } = measure(views, ranked.index);
+            let beside = place.checked_sub(1).map(|before| self.ranked[before].index);
+            let PacketSize { header, update } = measure(views, ranked.index, beside);
             let starts_packet = (total + update).div_ceil(mtu) > total.div_ceil(mtu);
             total += update + if starts_packet { header } else { 0 };
             // Nothing overtakes the most urgent entity, so a large one gets its turn by waiting.

@@ -67,7 +67,14 @@ impl Encoder for JsonEncoder {
         })
     }
 
-    fn measure(&mut self, store: &JsonStore, plan: &PacketPlan, views: &Views, index: u32) -> PacketSize {
+    fn measure(
+        &mut self,
+        store: &JsonStore,
+        plan: &PacketPlan,
+        views: &Views,
+        index: u32,
+        _: Option<u32>,
+    ) -> PacketSize {
         self.begin(store, plan, false);
         let header = self.writer.len();
         self.push_item(store, plan, index, views, u8::MAX);

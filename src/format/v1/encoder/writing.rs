@@ -57,7 +57,14 @@ impl Encoder for V1Encoder {
         })
     }
 
-    fn measure(&mut self, store: &V1Store, plan: &PacketPlan, views: &Views, index: u32) -> PacketSize {
+    fn measure(
+        &mut self,
+        store: &V1Store,
+        plan: &PacketPlan,
+        views: &Views,
+        index: u32,
+        _: Option<u32>,
+    ) -> PacketSize {
         let start = packet_start(store, plan, &self.baselines);
         let source = Source::new(store, plan, start.header.time);
         let mut writer = UpdateWriter::new(&mut self.buffers, start);

@@ -102,13 +102,29 @@ impl Encoder for V2Encoder {
         })
     }
 
-    fn measure(&mut self, store: &V2Store, plan: &PacketPlan, views: &Views, index: u32) -> PacketSize {
+    fn measure(
+        &mut self,
+        store: &V2Store,
+        plan: &PacketPlan,
+        views: &Views,
+        index: u32,
+        beside: Option<u32>,
+    ) -> PacketSize {
         store.workspaces.with(|workspace| {
-            let [header, whole] = [&[][..], &[index]].map(|entities| {
-                let bytes =
-                    self.assemble(store, plan, views, entities, workspace).map_or(plan.limit, |it| it.bytes);
-                bytes + seal_bytes(bytes)
-            });
+            let small_packet_bytes = self.small_packet_bytes();
+            let mut size_of = |entities: &[u32]| {
+                let assembled = self.assemble(store, plan, views, entities, workspace);
+                assembled.filter(|it| it.entities == entities.len()).map(|it| it.bytes + seal_bytes(it.bytes))
+            };
+            // Updates share the parameters, the roster and much of their marks, which only the first pays for.
+            if let Some(other) = beside
+                && let Some(both) = size_of(&[index.min(other), index.max(other)])
+                && let Some(without) = size_of(&[other])
+            {
+                let update = both.saturating_sub(without);
+                return PacketSize { header: without.saturating_sub(update).min(small_packet_bytes), update };
+            }
+            let [header, whole] = [&[][..], &[index]].map(|entities| size_of(entities).unwrap_or(plan.limit));
             PacketSize { header, update: whole.saturating_sub(header) }
         })
     }
