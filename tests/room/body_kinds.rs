@@ -4,7 +4,7 @@ use snapwire::room::Event::{MakeDynamic, MakeKinematic};
 use snapwire::room::{Event, Following, Room, Spawn};
 use snapwire::{D3, RigidBodyNetState, Timestamp};
 
-use crate::net::{Net, Shape, at, in_every_shape};
+use crate::net::{Net, Shape, at, in_both_versions, in_every_shape};
 
 const PEERS: [&str; 3] = ["a", "b", "c"];
 
@@ -62,7 +62,7 @@ fn a_switch_outlives_a_hold_its_owner_and_the_room() {
         net.run(2000);
         assert_kinematic(&net, "box", true);
 
-        let mut later = Room::new("a", &shape.config(1)).unwrap();
+        let mut later = Room::new("a", &shape.config(shape.stream(0).with_nonce(1))).unwrap();
         later.restore(Timestamp::ZERO, &net["c"].save()).unwrap();
         assert!(later.find("box").unwrap().is_kinematic());
 
@@ -75,40 +75,46 @@ fn a_switch_outlives_a_hold_its_owner_and_the_room() {
 
 #[test]
 fn being_held_does_not_last() {
-    for (switches_early, hold_millis) in [(false, 0), (false, 300), (true, 0), (true, 300)] {
-        let mut net = Net::new(Shape::MESH).with_box(&PEERS);
-        net.set("a", "box", flagged(switches_early));
-        net.call("a", "box", Room::grab).unwrap();
-        net.watch(hold_millis, |net| net.set("a", "box", flagged(true)));
-        net.call("a", "box", Room::release).unwrap();
-        // The application is slow to make its body dynamic again.
-        give(&mut net, "a", "box", true);
-        assert_kinematic(&net, "box", false);
-        give(&mut net, "a", "box", false);
-        give(&mut net, "a", "box", true);
-        assert_kinematic(&net, "box", true);
-    }
+    in_both_versions(|wire| {
+        for (switches_early, hold_millis) in [(false, 0), (false, 300), (true, 0), (true, 300)] {
+            let mut net = Net::new(Shape::mesh(wire)).with_box(&PEERS);
+            net.set("a", "box", flagged(switches_early));
+            net.call("a", "box", Room::grab).unwrap();
+            net.watch(hold_millis, |net| net.set("a", "box", flagged(true)));
+            net.call("a", "box", Room::release).unwrap();
+            // The application is slow to make its body dynamic again.
+            give(&mut net, "a", "box", true);
+            assert_kinematic(&net, "box", false);
+            give(&mut net, "a", "box", false);
+            give(&mut net, "a", "box", true);
+            assert_kinematic(&net, "box", true);
+        }
+    });
 }
 
 #[test]
 fn a_kinematic_replica_that_is_taken_over_is_dynamic() {
-    let mut net = Net::new(Shape::MESH);
-    net.adjust = Box::new(|config| config.with_following(Following::Kinematic));
-    let mut net = net.with_box(&PEERS);
-    net.call("b", "box", Room::take).unwrap();
-    give(&mut net, "b", "box", true);
-    assert!(
-        !net.entity("b", "box").is_kinematic() && !net.entity("c", "box").body::<D3>().unwrap().kinematic
-    );
+    in_both_versions(|wire| {
+        let mut net = Net::new(Shape::mesh(wire));
+        net.adjust = Box::new(|config| config.with_following(Following::Kinematic));
+        let mut net = net.with_box(&PEERS);
+        net.call("b", "box", Room::take).unwrap();
+        give(&mut net, "b", "box", true);
+        assert!(
+            !net.entity("b", "box").is_kinematic() && !net.entity("c", "box").body::<D3>().unwrap().kinematic
+        );
+    });
 }
 
 #[test]
 fn a_platform_whose_states_leave_the_flag_out_stays_kinematic() {
-    let mut net = Net::new(Shape::MESH).with_box(&PEERS);
-    net.spawn("a", Spawn::persistent("lift", flagged(true)));
-    for owner in ["a", "b"] {
-        net.call(owner, "lift", Room::take).unwrap();
-        give(&mut net, owner, "lift", false);
-        assert_kinematic(&net, "lift", true);
-    }
+    in_both_versions(|wire| {
+        let mut net = Net::new(Shape::mesh(wire)).with_box(&PEERS);
+        net.spawn("a", Spawn::persistent("lift", flagged(true)));
+        for owner in ["a", "b"] {
+            net.call(owner, "lift", Room::take).unwrap();
+            give(&mut net, owner, "lift", false);
+            assert_kinematic(&net, "lift", true);
+        }
+    });
 }

@@ -3,20 +3,17 @@
 use snapwire::link::Conditions;
 use snapwire::room::{Event, Room, RoomError, Spawn};
 
-use crate::net::{Net, Shape, at, ms};
+use crate::net::{Net, Shape, Wire, at, ms};
 
 /// The owner, the peer that cannot hear it, and a witness. The smallest name would be the successor.
 const CASTS: [[&str; 3]; 3] = [["a", "b", "c"], ["b", "a", "c"], ["b", "c", "a"]];
 
 fn in_every_cast(test: impl Fn(Net, [&str; 3])) {
-    for json in [false, true] {
+    for wire in [Wire::Version1, Wire::Version2, Wire::Json] {
         for cast in CASTS {
-            println!("JSON: {json}, {cast:?}");
+            println!("{wire:?}, {cast:?}");
             let lossy = Conditions::default().with_delay(ms(50)).with_loss(0.1);
-            test(
-                Net::with_conditions(Shape { json, star: false }, lossy, 2).with_box(&["a", "b", "c"]),
-                cast,
-            );
+            test(Net::with_conditions(Shape::mesh(wire), lossy, 2).with_box(&["a", "b", "c"]), cast);
         }
     }
 }

@@ -47,15 +47,18 @@ fn assert_none_fails(seeds: impl Iterator<Item = u64>, faults: Faults) {
 }
 
 fn fails(seed: u64, faults: Faults) -> bool {
-    std::panic::catch_unwind(|| play(seed, faults)).inspect_err(|_| println!("that was seed {seed}")).is_err()
+    Shape::for_seed(seed).into_iter().any(|shape| {
+        let outcome = std::panic::catch_unwind(|| play(seed, shape, faults));
+        outcome.inspect_err(|_| println!("that was seed {seed} in {shape:?}")).is_err()
+    })
 }
 
-fn play(seed: u64, faults: Faults) {
+fn play(seed: u64, shape: Shape, faults: Faults) {
     let mut random = Rng::with_seed(seed);
     let clean = Conditions::default().with_delay(ms(random.u64(20..150))).with_jitter(ms(random.u64(..20)));
     let loss = [0.0, 0.1, 0.2, 0.3, 0.3][random.usize(..5)];
     let bad = clean.clone().with_loss(loss).with_reordering(0.2, ms(200)).with_duplication(0.05);
-    let mut net = Net::with_conditions(Shape::ALL[seed as usize % 4], bad, seed);
+    let mut net = Net::with_conditions(shape, bad, seed);
     // A short timeout makes loss look like silence, and has removals forgotten within the run.
     let timeout = if random.bool() { 4000 } else { 1000 };
     let following = if random.bool() { Following::Dynamic } else { Following::Kinematic };

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use snapwire::room::{Room, RoomConfig, Spawn};
-use snapwire::{Config, EntityId};
+use snapwire::EntityId;
+use snapwire::room::{Room, Spawn};
 
-use crate::net::{Net, RELAY, Shape, at, in_every_shape, ms};
+use crate::net::{Net, Shape, at, in_both_versions, in_every_shape, ms};
 
 /// A peer that fires on every tick, and removes each shot five ticks later.
 struct Gun {
@@ -38,11 +38,7 @@ impl Gun {
 
 fn with_budget(shape: Shape, budget: u32) -> Net {
     let mut net = Net::new(shape);
-    net.adjust = Box::new(move |_| {
-        let stream =
-            if shape.json { Config::json() } else { Config::default() }.with_budget(budget).with_nonce(1);
-        if shape.star { RoomConfig::star(stream, RELAY) } else { RoomConfig::mesh(stream) }
-    });
+    net.adjust_stream = Box::new(move |stream| stream.with_budget(budget).with_nonce(1));
     net
 }
 
@@ -111,23 +107,25 @@ fn a_removal_is_told_again_to_a_peer_that_brings_the_entity_back() {
 
 #[test]
 fn a_peer_that_returns_with_a_fixed_nonce_can_use_its_old_names() {
-    let mut net = with_budget(Shape::MESH, 100_000).with_box(&["a", "b"]);
-    for _ in 0..2 {
-        net.spawn("b", Spawn::transient("avatar", at(1.0)));
-        net.run(1000);
-        net.assert_owner("avatar", "b");
-        net.call("b", "avatar", Room::remove).unwrap();
-        net.run(4000);
-        net.forget("b");
-        net.join_with_box("b");
-    }
+    in_both_versions(|wire| {
+        let mut net = with_budget(Shape::mesh(wire), 100_000).with_box(&["a", "b"]);
+        for _ in 0..2 {
+            net.spawn("b", Spawn::transient("avatar", at(1.0)));
+            net.run(1000);
+            net.assert_owner("avatar", "b");
+            net.call("b", "avatar", Room::remove).unwrap();
+            net.run(4000);
+            net.forget("b");
+            net.join_with_box("b");
+        }
+    });
 }
 
 #[test]
 fn a_joiner_gets_live_entities_before_old_removals() {
     in_every_shape(|shape| {
         for priority in [0.01, 1.0, 100.0] {
-            let budget = if shape.json { 40_000 } else { 6000 };
+            let budget = if shape.is_json() { 40_000 } else { 6000 };
             let mut net = with_budget(shape, budget).with_box(&["a", "b", "c"]);
             let mut gun = Gun { priority, ..Gun::new("a", 1) };
             // A peer that has crashed makes the removals pile up.
@@ -149,17 +147,19 @@ fn a_joiner_gets_live_entities_before_old_removals() {
 
 #[test]
 fn a_removal_is_prompt_under_a_budget_however_high_the_priorities_are() {
-    let mut net = with_budget(Shape::MESH, 4000).with_box(&["a", "b"]);
-    let names: Vec<String> = (0..40).map(|body| format!("body{body}")).collect();
-    for name in &names {
-        let body = net.spawn("a", Spawn::persistent(name, at(0.0)));
-        net["a"].set_priority(body, 100.0).unwrap();
-    }
-    let mut random = fastrand::Rng::with_seed(1);
-    let mut shake =
-        |net: &mut Net| names[1..].iter().for_each(|name| net.set("a", name, at(random.f32() * 1000.0)));
-    net.watch(2000, &mut shake);
-    net.call("a", "body0", Room::remove).unwrap();
-    net.watch(500, &mut shake);
-    net.assert_absent("body0");
+    in_both_versions(|wire| {
+        let mut net = with_budget(Shape::mesh(wire), 4000).with_box(&["a", "b"]);
+        let names: Vec<String> = (0..40).map(|body| format!("body{body}")).collect();
+        for name in &names {
+            let body = net.spawn("a", Spawn::persistent(name, at(0.0)));
+            net["a"].set_priority(body, 100.0).unwrap();
+        }
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut shake =
+            |net: &mut Net| names[1..].iter().for_each(|name| net.set("a", name, at(random.f32() * 1000.0)));
+        net.watch(2000, &mut shake);
+        net.call("a", "body0", Room::remove).unwrap();
+        net.watch(500, &mut shake);
+        net.assert_absent("body0");
+    });
 }

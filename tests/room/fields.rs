@@ -4,7 +4,7 @@ use snapwire::fields::{Schema, Value};
 use snapwire::room::{Event, RestoreError, Room, RoomConfig, RoomError, Spawn};
 use snapwire::{Config, Payload, Profile, SendError, Timestamp};
 
-use crate::net::{Net, RELAY, Shape, at};
+use crate::net::{Net, Shape, at};
 
 fn schema() -> Schema {
     serde_json::from_str(r#"{"health":{"int":[0,100]},"fuel":0.01,"label":"text","code":{"holder_only":1}}"#)
@@ -17,17 +17,13 @@ fn json(text: &str) -> Payload {
 
 /// Runs a test in each format, as a mesh and as a star. It is given a way to make empty networks.
 fn with_fields(test: impl Fn(&dyn Fn() -> Net)) {
-    for stream in [Config::binary_v2(Profile::default()), Config::default(), Config::json()] {
-        for shape in [Shape::MESH, Shape::STAR] {
-            println!("{:?}, star: {}", stream.format(), shape.star);
-            let stream = stream.clone().with_nonce(1).with_fields(schema());
-            let config = if shape.star { RoomConfig::star(stream, RELAY) } else { RoomConfig::mesh(stream) };
-            test(&|| {
-                let (mut net, config) = (Net::new(shape), config.clone());
-                net.adjust = Box::new(move |_| config.clone());
-                net
-            });
-        }
+    for shape in Shape::ALL.into_iter().chain([Shape::MESH, Shape::STAR]) {
+        println!("{shape:?}");
+        test(&|| {
+            let mut net = Net::new(shape);
+            net.adjust_stream = Box::new(|stream| stream.with_nonce(1).with_fields(schema()));
+            net
+        });
     }
 }
 

@@ -4,7 +4,7 @@ use snapwire::room::Event::{MakeDynamic, MakeKinematic, OwnerChanged};
 use snapwire::room::{Following, Room, RoomError, Spawn};
 use snapwire::{CorrectionTuning, D2, MoverNetState, Payload};
 
-use crate::net::{Net, Shape, at, in_every_shape, ms};
+use crate::net::{Net, Shape, at, in_both_versions, in_every_shape, ms};
 
 #[test]
 fn a_grab_takes_effect_at_once_and_a_release_keeps_the_body() {
@@ -31,19 +31,21 @@ fn a_grab_takes_effect_at_once_and_a_release_keeps_the_body() {
 
 #[test]
 fn a_kinematic_replica_is_dynamic_only_where_it_is_owned_and_not_held() {
-    let mut net = Net::new(Shape::MESH);
-    net.adjust = Box::new(|config| config.with_following(Following::Kinematic));
-    let mut net = net.with_box(&["a", "b"]);
-    let kinematic = |net: &Net| ["a", "b"].map(|peer| net.entity(peer, "box").is_kinematic());
-    assert_eq!(kinematic(&net), [false, true]);
-    net.grab_to("b", "box", 1.0);
-    net.run(200);
-    assert_eq!(kinematic(&net), [true, true]);
-    net.call("b", "box", Room::release).unwrap();
-    net.run(200);
-    assert_eq!(kinematic(&net), [true, false]);
-    net.call("a", "box", |room, id| room.set_following(id, Following::Dynamic)).unwrap();
-    assert_eq!(kinematic(&net), [false, false]);
+    in_both_versions(|wire| {
+        let mut net = Net::new(Shape::mesh(wire));
+        net.adjust = Box::new(|config| config.with_following(Following::Kinematic));
+        let mut net = net.with_box(&["a", "b"]);
+        let kinematic = |net: &Net| ["a", "b"].map(|peer| net.entity(peer, "box").is_kinematic());
+        assert_eq!(kinematic(&net), [false, true]);
+        net.grab_to("b", "box", 1.0);
+        net.run(200);
+        assert_eq!(kinematic(&net), [true, true]);
+        net.call("b", "box", Room::release).unwrap();
+        net.run(200);
+        assert_eq!(kinematic(&net), [true, false]);
+        net.call("a", "box", |room, id| room.set_following(id, Following::Dynamic)).unwrap();
+        assert_eq!(kinematic(&net), [false, false]);
+    });
 }
 
 #[test]
@@ -123,11 +125,13 @@ fn a_vetoed_claimant_gives_the_body_back() {
 
 #[test]
 fn more_vetoes_than_fit_at_once_are_all_delivered() {
-    let mut net = Net::new(Shape::STAR).with_box(&["a", "b"]);
-    net["a"].set_veto(|claim| claim.claimant == "b");
-    (0..200).for_each(|n| _ = net.spawn("b", Spawn::transient(format!("n{n}"), at(0.0))));
-    net.run(3000);
-    assert_eq!(net["b"].stats().entities, 1);
+    in_both_versions(|wire| {
+        let mut net = Net::new(Shape::star(wire)).with_box(&["a", "b"]);
+        net["a"].set_veto(|claim| claim.claimant == "b");
+        (0..200).for_each(|n| _ = net.spawn("b", Spawn::transient(format!("n{n}"), at(0.0))));
+        net.run(3000);
+        assert_eq!(net["b"].stats().entities, 1);
+    });
 }
 
 #[test]
@@ -158,20 +162,22 @@ fn an_authority_owns_everything_and_is_not_replaced() {
 
 #[test]
 fn a_peer_that_ignores_the_authority_is_ignored() {
-    let mut net = Net::new(Shape::MESH);
-    net.adjust = Box::new(|config| config.with_authority("a"));
-    let mut net = net.with_box(&["a", "b"]);
-    net.adjust = Box::new(|config| config);
-    net.join_with_box("c");
-    net.run(500);
-    net.grab_to("c", "box", 9.0);
-    net.run(500);
-    net.call("c", "box", Room::remove).unwrap();
-    net.run(500);
-    net.crash("c");
-    net.assert_owner("box", "a");
-    net.assert_at("box", 0.0);
-    assert!(net["b"].stats().ignored >= 2);
+    in_both_versions(|wire| {
+        let mut net = Net::new(Shape::mesh(wire));
+        net.adjust = Box::new(|config| config.with_authority("a"));
+        let mut net = net.with_box(&["a", "b"]);
+        net.adjust = Box::new(|config| config);
+        net.join_with_box("c");
+        net.run(500);
+        net.grab_to("c", "box", 9.0);
+        net.run(500);
+        net.call("c", "box", Room::remove).unwrap();
+        net.run(500);
+        net.crash("c");
+        net.assert_owner("box", "a");
+        net.assert_at("box", 0.0);
+        assert!(net["b"].stats().ignored >= 2);
+    });
 }
 
 #[test]
@@ -205,19 +211,21 @@ fn data_input_teleports_and_tuning_reach_the_replica() {
 
 #[test]
 fn a_replica_behind_a_relay_has_its_true_age_and_sees_its_owner_stall() {
-    let mut net = Net::new(Shape::STAR).with_box(&["a", "b", "c"]);
-    net.call("b", "box", Room::take).unwrap();
-    let mut x = 0.0;
-    net.watch(5000, |net| {
-        x += 0.02;
-        net.set("b", "box", at(x).with_velocities([1.0, 0.0, 0.0], [0.0; 3]));
-    });
-    let (context, behind) = (net.nodes["c"].contexts["box"], x - net.x("c", "box").unwrap());
-    assert!((context.age.as_secs_f32() - behind).abs() < 0.015, "{context:?}, {behind} m behind");
+    in_both_versions(|wire| {
+        let mut net = Net::new(Shape::star(wire)).with_box(&["a", "b", "c"]);
+        net.call("b", "box", Room::take).unwrap();
+        let mut x = 0.0;
+        net.watch(5000, |net| {
+            x += 0.02;
+            net.set("b", "box", at(x).with_velocities([1.0, 0.0, 0.0], [0.0; 3]));
+        });
+        let (context, behind) = (net.nodes["c"].contexts["box"], x - net.x("c", "box").unwrap());
+        assert!((context.age.as_secs_f32() - behind).abs() < 0.015, "{context:?}, {behind} m behind");
 
-    net.crash("b");
-    net.run(700);
-    assert!(net.nodes["c"].contexts["box"].since_received > Some(ms(500)));
+        net.crash("b");
+        net.run(700);
+        assert!(net.nodes["c"].contexts["box"].since_received > Some(ms(500)));
+    });
 }
 
 #[test]

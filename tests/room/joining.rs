@@ -4,24 +4,26 @@ use snapwire::link::Conditions;
 use snapwire::room::{Event, Room, RoomError, Spawn};
 use snapwire::{D3, Dim, MoverNetState, NetState, Payload, RigidBodyNetState};
 
-use crate::net::{Net, Shape, at, in_every_shape, ms};
+use crate::net::{Net, Shape, at, in_both_versions, in_every_shape, ms};
 
 #[test]
 fn a_scene_body_is_hidden_until_its_timer_has_run_out() {
-    let mut net = Net::new(Shape::MESH);
-    net.join_with_box("a");
-    let slow = net.spawn("a", Spawn::scene("slow", at(0.0)).with_ownership_timer(ms(3000)));
-    let id = net.id("a", "box");
-    net.run(980);
-    assert_eq!((net.take_events("a"), net.entity("a", "box").epoch()), (vec![], -1));
-    assert_eq!(net["a"].grab(id), Err(RoomError::Hidden("box".into())));
-    net.run(20);
-    assert_eq!(net.take_events("a"), [Event::OwnerChanged(id), Event::MakeDynamic(id), Event::Show(id)]);
-    assert_eq!(net.entity("a", "box").epoch(), 0);
-    net.run(1980);
-    assert!(!net.entity("a", "slow").is_shown());
-    net.run(20);
-    assert!(net.take_events("a").contains(&Event::Show(slow)));
+    in_both_versions(|wire| {
+        let mut net = Net::new(Shape::mesh(wire));
+        net.join_with_box("a");
+        let slow = net.spawn("a", Spawn::scene("slow", at(0.0)).with_ownership_timer(ms(3000)));
+        let id = net.id("a", "box");
+        net.run(980);
+        assert_eq!((net.take_events("a"), net.entity("a", "box").epoch()), (vec![], -1));
+        assert_eq!(net["a"].grab(id), Err(RoomError::Hidden("box".into())));
+        net.run(20);
+        assert_eq!(net.take_events("a"), [Event::OwnerChanged(id), Event::MakeDynamic(id), Event::Show(id)]);
+        assert_eq!(net.entity("a", "box").epoch(), 0);
+        net.run(1980);
+        assert!(!net.entity("a", "slow").is_shown());
+        net.run(20);
+        assert!(net.take_events("a").contains(&Event::Show(slow)));
+    });
 }
 
 #[test]
@@ -64,20 +66,22 @@ fn a_joiner_learns_of_everything_and_shows_each_body_where_it_is() {
 
 #[test]
 fn a_scene_that_loads_late_takes_the_room_as_it_is() {
-    let mut net = Net::new(Shape::MESH).with_box(&["a"]);
-    net.set("a", "box", at(5.0));
-    let vase = net.spawn("a", Spawn::scene("vase", at(0.0)));
-    net["a"].remove(vase).unwrap();
-    net.join("b");
-    net.run(2000);
-    net.take_events("b");
-    let (id, vase) =
-        (net.spawn("b", Spawn::scene("box", at(0.0))), net.spawn("b", Spawn::scene("vase", at(0.0))));
-    net.step();
-    let removed = Event::Removed { id: vase, name: "vase".into() };
-    assert_eq!(net.take_events("b"), [removed, Event::MakeDynamic(id), Event::Show(id)]);
-    assert!(net.nodes["b"].contexts["box"].snap);
-    net.assert_at("box", 5.0);
+    in_both_versions(|wire| {
+        let mut net = Net::new(Shape::mesh(wire)).with_box(&["a"]);
+        net.set("a", "box", at(5.0));
+        let vase = net.spawn("a", Spawn::scene("vase", at(0.0)));
+        net["a"].remove(vase).unwrap();
+        net.join("b");
+        net.run(2000);
+        net.take_events("b");
+        let (id, vase) =
+            (net.spawn("b", Spawn::scene("box", at(0.0))), net.spawn("b", Spawn::scene("vase", at(0.0))));
+        net.step();
+        let removed = Event::Removed { id: vase, name: "vase".into() };
+        assert_eq!(net.take_events("b"), [removed, Event::MakeDynamic(id), Event::Show(id)]);
+        assert!(net.nodes["b"].contexts["box"].snap);
+        net.assert_at("box", 5.0);
+    });
 }
 
 #[test]
@@ -142,7 +146,7 @@ fn a_joiner_claims_what_nobody_has_while_the_others_keep_busy() {
 
 #[test]
 fn joining_a_thousand_sleeping_bodies_takes_under_a_second() {
-    for (seed, shape) in (0..8).zip(Shape::ALL.into_iter().cycle()) {
+    for (seed, shape) in (0..12).zip(Shape::ALL.into_iter().cycle()) {
         let conditions = Conditions::default().with_delay(ms(50)).with_loss(0.05);
         let mut net = Net::with_conditions(shape, conditions, seed);
         let mut random = fastrand::Rng::with_seed(seed);

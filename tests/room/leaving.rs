@@ -1,9 +1,9 @@
 //! Peers that leave, crash, freeze, restart or are cut off.
 
 use snapwire::Timestamp;
-use snapwire::room::{Event, Room, RoomError, Spawn};
+use snapwire::room::{Event, Room, RoomConfig, RoomError, Spawn};
 
-use crate::net::{Net, Shape, at, in_every_shape};
+use crate::net::{Net, Shape, at, in_both_versions, in_every_shape};
 
 /// Peer "b" holds the box at 5, and has an avatar.
 fn with_b_playing(shape: Shape) -> Net {
@@ -136,66 +136,76 @@ fn a_peer_that_restarts_under_its_name_gets_the_room_back() {
 
 #[test]
 fn a_body_whose_successor_never_heard_of_it_is_taken_over_by_another() {
-    let mut net = Net::new(Shape::MESH).with_box(&["a", "b", "c"]);
-    net.cut_off("a");
-    net.spawn("c", Spawn::persistent("ball", at(2.0)));
-    net.run(300);
-    net.crash("c");
-    net.heal();
-    net.run(7000);
-    net.assert_owner("ball", "b");
+    in_both_versions(|wire| {
+        let mut net = Net::new(Shape::mesh(wire)).with_box(&["a", "b", "c"]);
+        net.cut_off("a");
+        net.spawn("c", Spawn::persistent("ball", at(2.0)));
+        net.run(300);
+        net.crash("c");
+        net.heal();
+        net.run(7000);
+        net.assert_owner("ball", "b");
+    });
 }
 
 #[test]
 fn the_timers_go_on_after_the_clock_was_set_back() {
-    let mut room = Room::new("a", &Shape::MESH.config(1)).unwrap();
-    let id = room.spawn(Timestamp::from_millis(3_600_000), Spawn::scene("box", at(0.0))).unwrap();
-    let mut events = (0..60).filter_map(|tick| room.poll_event(Timestamp::from_millis(20 * tick)));
-    assert!(events.any(|event| event == Event::Show(id)));
+    in_both_versions(|wire| {
+        let mut room = Room::new("a", &RoomConfig::mesh(Shape::mesh(wire).stream(0).with_nonce(1))).unwrap();
+        let id = room.spawn(Timestamp::from_millis(3_600_000), Spawn::scene("box", at(0.0))).unwrap();
+        let mut events = (0..60).filter_map(|tick| room.poll_event(Timestamp::from_millis(20 * tick)));
+        assert!(events.any(|event| event == Event::Show(id)));
+    });
 }
 
 #[test]
 fn a_removal_outlasts_a_relay_that_restarts_before_every_spoke_has_it() {
-    let mut net = Net::new(Shape::STAR).with_box(&["a", "b", "c"]);
-    net.spawn("b", Spawn::persistent("ball", at(2.0)));
-    net.run(300);
-    net.cut_off("b");
-    net.call("c", "ball", Room::remove).unwrap();
-    net.run(40_000);
-    net.join_with_box("a");
-    net.heal();
-    net.watch(3000, |net| assert!(net["c"].find("ball").is_none()));
-    net.assert_absent("ball");
+    in_both_versions(|wire| {
+        let mut net = Net::new(Shape::star(wire)).with_box(&["a", "b", "c"]);
+        net.spawn("b", Spawn::persistent("ball", at(2.0)));
+        net.run(300);
+        net.cut_off("b");
+        net.call("c", "ball", Room::remove).unwrap();
+        net.run(40_000);
+        net.join_with_box("a");
+        net.heal();
+        net.watch(3000, |net| assert!(net["c"].find("ball").is_none()));
+        net.assert_absent("ball");
+    });
 }
 
 #[test]
 fn a_successor_gets_to_set_its_own_state_before_it_sends_any() {
-    let mut net = Net::new(Shape::MESH).with_box(&["a", "b", "c"]);
-    net.call("c", "box", Room::take).unwrap();
-    net.set("c", "box", at(5.0));
-    net.run(400);
-    net.crash("c");
-    net.run(3700);
-    // The timeout passes during a step, whose packets are stamped with the time after it.
-    let later = net.now("a") + crate::net::ms(500);
-    while net["a"].poll_transmit(later).is_some() {}
-    assert!(!net.entity("a", "box").is_mine());
-    while net["a"].poll_event(later).is_some() {}
-    assert!(net.entity("a", "box").is_mine());
+    in_both_versions(|wire| {
+        let mut net = Net::new(Shape::mesh(wire)).with_box(&["a", "b", "c"]);
+        net.call("c", "box", Room::take).unwrap();
+        net.set("c", "box", at(5.0));
+        net.run(400);
+        net.crash("c");
+        net.run(3700);
+        // The timeout passes during a step, whose packets are stamped with the time after it.
+        let later = net.now("a") + crate::net::ms(500);
+        while net["a"].poll_transmit(later).is_some() {}
+        assert!(!net.entity("a", "box").is_mine());
+        while net["a"].poll_event(later).is_some() {}
+        assert!(net.entity("a", "box").is_mine());
+    });
 }
 
 #[test]
 fn states_that_are_stamped_a_step_ahead_do_not_hurry_the_timeout() {
-    let mut net = Net::new(Shape::MESH).with_box(&["a", "b"]);
-    net.crash("b");
-    net.take_events("a");
-    net.watch(3500, |net| {
-        let later = net.now("a") + net.tick;
-        net.call("a", "box", |room, id| room.set_state(id, later, at(1.0))).unwrap();
+    in_both_versions(|wire| {
+        let mut net = Net::new(Shape::mesh(wire)).with_box(&["a", "b"]);
+        net.crash("b");
+        net.take_events("a");
+        net.watch(3500, |net| {
+            let later = net.now("a") + net.tick;
+            net.call("a", "box", |room, id| room.set_state(id, later, at(1.0))).unwrap();
+        });
+        assert_eq!(net.take_events("a"), []);
+        net.run(1000);
+        assert_eq!(net.take_events("a"), [Event::PeerLeft("b".into())]);
     });
-    assert_eq!(net.take_events("a"), []);
-    net.run(1000);
-    assert_eq!(net.take_events("a"), [Event::PeerLeft("b".into())]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use snapwire::room::{Room, RoomConfig, RoomError, Spawn};
 use snapwire::{Config, Payload, Recipient, Timestamp};
 
-use crate::net::{Net, Shape, at, in_every_shape, ms};
+use crate::net::{Net, Shape, Wire, at, in_both_versions, in_every_shape, ms};
 
 #[test]
 fn a_bad_setting_is_refused_by_name() {
@@ -27,37 +27,44 @@ fn a_bad_setting_is_refused_by_name() {
 
 #[test]
 fn a_mesh_takes_sixteen_peers() {
-    let mut net = Net::new(Shape::MESH).with_box(&["a"]);
-    (1..16).for_each(|n| net.join_with_box(&format!("p{n}")));
-    net.run(300);
-    net.grab_to("p9", "box", 9.0);
-    net.run(300);
-    net.assert_owner("box", "p9");
-    assert_eq!(net["a"].add_peer("p16"), Err(RoomError::TooManyPeers(16)));
-    let peer = net["a"].find_peer("p1").unwrap();
-    net["a"].remove_peer(peer).unwrap();
-    net["a"].add_peer("p16").unwrap();
-    assert_eq!(net["a"].remove_peer(peer), Err(RoomError::UnknownPeer));
-    assert_eq!(net["a"].receive(peer, Timestamp::ZERO, &[0]), Err(RoomError::UnknownPeer));
+    in_both_versions(|wire| {
+        let mut net = Net::new(Shape::mesh(wire)).with_box(&["a"]);
+        (1..16).for_each(|n| net.join_with_box(&format!("p{n}")));
+        net.run(300);
+        net.grab_to("p9", "box", 9.0);
+        net.run(300);
+        net.assert_owner("box", "p9");
+        assert_eq!(net["a"].add_peer("p16"), Err(RoomError::TooManyPeers(16)));
+        let peer = net["a"].find_peer("p1").unwrap();
+        net["a"].remove_peer(peer).unwrap();
+        net["a"].add_peer("p16").unwrap();
+        assert_eq!(net["a"].remove_peer(peer), Err(RoomError::UnknownPeer));
+        assert_eq!(net["a"].receive(peer, Timestamp::ZERO, &[0]), Err(RoomError::UnknownPeer));
+    });
 }
 
 #[test]
 fn bad_names_and_handles_are_refused() {
-    let mut net = Net::new(Shape::STAR).with_box(&["a", "b"]);
-    let now = net.now("b");
-    assert_eq!(net["b"].add_peer("c"), Err(RoomError::NotTheRelay("a".into())));
-    assert_eq!(net["a"].add_peer("b"), Err(RoomError::NameTaken("b".into())));
-    assert_eq!(
-        net["b"].spawn(now, Spawn::transient("box", at(0.0))),
-        Err(RoomError::NameTaken("box".into()))
-    );
-    for name in [String::new(), "$gone:0:box".to_owned(), "x".repeat(201)] {
-        assert!(matches!(net["b"].spawn(now, Spawn::scene(name, at(0.0))), Err(RoomError::BadName { .. })));
-    }
-    let old = net.id("b", "box");
-    net["b"].remove(old).unwrap();
-    net.spawn("b", Spawn::persistent("next", at(0.0)));
-    assert_eq!(net["b"].grab(old), Err(RoomError::UnknownEntity));
+    in_both_versions(|wire| {
+        let mut net = Net::new(Shape::star(wire)).with_box(&["a", "b"]);
+        let now = net.now("b");
+        assert_eq!(net["b"].add_peer("c"), Err(RoomError::NotTheRelay("a".into())));
+        assert_eq!(net["a"].add_peer("b"), Err(RoomError::NameTaken("b".into())));
+        assert_eq!(
+            net["b"].spawn(now, Spawn::transient("box", at(0.0))),
+            Err(RoomError::NameTaken("box".into()))
+        );
+        for name in [String::new(), "$gone:0:box".to_owned(), "x".repeat(201)] {
+            assert!(matches!(
+                net["b"].spawn(now, Spawn::scene(name, at(0.0))),
+                Err(RoomError::BadName { .. })
+            ));
+        }
+        let old = net.id("b", "box");
+        net["b"].remove(old).unwrap();
+        net.spawn("b", Spawn::persistent("next", at(0.0)));
+        assert_eq!(net["b"].grab(old), Err(RoomError::UnknownEntity));
+    });
 }
 
 #[test]
@@ -68,9 +75,12 @@ fn a_value_that_cannot_be_sent_is_refused_and_changes_nothing() {
         let huge = Payload::from_bytes(vec![7; 2568]).unwrap();
         let error = net["a"].set_state(id, now, at(f32::NAN)).unwrap_err().to_string();
         assert!(error.contains("\"box\"") && error.contains("position"), "{error}");
-        assert!(net["a"].set_data(id, Some(huge.clone())).is_err());
         assert!(net["a"].set_priority(id, f32::NAN).is_err());
-        assert!(net["a"].spawn(now, Spawn::persistent("big", at(0.0)).with_description(huge)).is_err());
+        // Version 2 sends any payload, in fragments.
+        if shape.wire != Wire::Version2 {
+            assert!(net["a"].set_data(id, Some(huge.clone())).is_err());
+            assert!(net["a"].spawn(now, Spawn::persistent("big", at(0.0)).with_description(huge)).is_err());
+        }
         net.run(300);
         net.assert_at("box", 0.0);
         net.assert_absent("big");
@@ -152,7 +162,9 @@ fn events_that_are_never_polled_do_not_pile_up() {
 
 #[test]
 fn the_applications_own_packets_are_left_to_it() {
-    let mut net = Net::new(Shape::MESH).with_box(&["a", "b"]);
-    let (now, peer) = (net.now("a"), net["a"].find_peer("b").unwrap());
-    assert_eq!(net["a"].receive(peer, now, br#"{"t":"chat","text":"hi"}"#), Ok(Recipient::Application));
+    in_both_versions(|wire| {
+        let mut net = Net::new(Shape::mesh(wire)).with_box(&["a", "b"]);
+        let (now, peer) = (net.now("a"), net["a"].find_peer("b").unwrap());
+        assert_eq!(net["a"].receive(peer, now, br#"{"t":"chat","text":"hi"}"#), Ok(Recipient::Application));
+    });
 }

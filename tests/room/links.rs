@@ -1,16 +1,17 @@
 //! Rooms on thin links, with strangers, and in loops that sleep.
 
+use snapwire::limits::MAX_PAYLOAD_BYTES;
 use snapwire::link::Conditions;
 use snapwire::room::{Room, RoomConfig, RoomError, Spawn};
-use snapwire::{Config, ReceiveError, Sender, Timestamp};
+use snapwire::{ReceiveError, Sender, Timestamp};
 
-use crate::net::{Net, Shape, at, in_every_shape, ms};
+use crate::net::{Net, Shape, Wire, at, in_both_versions, in_every_shape, ms};
 
 #[test]
 fn a_thin_link_with_a_deep_queue_keeps_every_body_fresh_and_every_peer_present() {
     in_every_shape(|shape| {
         let link = Conditions::default().with_delay(ms(30)).with_rate_limit(30_000, 10 << 20);
-        let (mut net, count) = (Net::with_conditions(shape, link, 1), if shape.json { 8 } else { 300 });
+        let (mut net, count) = (Net::with_conditions(shape, link, 1), if shape.is_json() { 8 } else { 300 });
         ["a", "b"].iter().for_each(|name| net.join(name));
         (0..count).for_each(|body| _ = net.spawn("a", Spawn::persistent(format!("b{body}"), at(0.0))));
         let fly = |net: &mut Net| {
@@ -40,7 +41,7 @@ fn a_thin_link_with_a_deep_queue_keeps_every_body_fresh_and_every_peer_present()
 fn an_opening_under_another_name_is_refused_and_changes_nothing() {
     in_every_shape(|shape| {
         let mut net = Net::new(shape).with_box(&["a", "b"]);
-        let config = if shape.json { Config::json() } else { Config::default() };
+        let config = shape.stream(0);
         let mut stranger = Sender::new("mallory", &config).unwrap();
         stranger.add_peer().unwrap();
         let (now, (_, opening)) = (net.time, stranger.poll_transmit(net.time).unwrap());
@@ -56,39 +57,50 @@ fn an_opening_under_another_name_is_refused_and_changes_nothing() {
 
 #[test]
 fn a_peer_cannot_make_a_small_room_hold_much() {
-    let config = Config::default().with_nonce(1);
-    let mut room =
-        Room::new("a", &RoomConfig::mesh(config.clone()).with_max_entities(100).with_max_removals(8000))
-            .unwrap();
-    let (from, mut flooder) = (room.add_peer("b").unwrap(), Sender::new("b", &config).unwrap());
-    let to = flooder.add_peer().unwrap();
-    let entities: Vec<_> =
-        (0..8000).map(|number| flooder.spawn(&format!("${number:0>240}")).unwrap()).collect();
-    let data = snapwire::Payload::from_bytes(vec![0; 600]).ok();
-    entities.iter().for_each(|&entity| flooder.set_data(entity, data.clone()).unwrap());
-    let is_refused = (0..40).any(|tick| {
-        let now = Timestamp::from_millis(16 * tick);
-        entities.iter().for_each(|&entity| flooder.set_state(entity, now, at(tick as f32)).unwrap());
-        let packets: Vec<_> = std::iter::from_fn(|| flooder.poll_transmit(now)).collect();
-        let mut outcomes = packets.iter().map(|(_, packet)| room.receive(from, now, packet));
-        let is_refused =
-            outcomes.any(|outcome| matches!(outcome, Err(RoomError::Receive(ReceiveError::TooManyBytes(_)))));
-        while let Some((_, packet)) = room.poll_transmit(now) {
-            flooder.receive(to, now, &packet).ok();
-        }
-        is_refused
+    in_both_versions(|wire| {
+        let config = Shape::mesh(wire).stream(0).with_nonce(1);
+        let mut room =
+            Room::new("a", &RoomConfig::mesh(config.clone()).with_max_entities(100).with_max_removals(8000))
+                .unwrap();
+        let (from, mut flooder) = (room.add_peer("b").unwrap(), Sender::new("b", &config).unwrap());
+        let to = flooder.add_peer().unwrap();
+        let entities: Vec<_> =
+            (0..8000).map(|number| flooder.spawn(&format!("${number:0>240}")).unwrap()).collect();
+        let data = snapwire::Payload::from_bytes(vec![0; 600]).ok();
+        entities.iter().for_each(|&entity| flooder.set_data(entity, data.clone()).unwrap());
+        let is_refused = (0..40).any(|tick| {
+            let now = Timestamp::from_millis(16 * tick);
+            entities.iter().for_each(|&entity| flooder.set_state(entity, now, at(tick as f32)).unwrap());
+            let packets: Vec<_> = std::iter::from_fn(|| flooder.poll_transmit(now)).collect();
+            let mut outcomes = packets.iter().map(|(_, packet)| room.receive(from, now, packet));
+            let is_refused = outcomes
+                .any(|outcome| matches!(outcome, Err(RoomError::Receive(ReceiveError::TooManyBytes(_)))));
+            while let Some((_, packet)) = room.poll_transmit(now) {
+                flooder.receive(to, now, &packet).ok();
+            }
+            is_refused
+        });
+        let held = -allocation_counter::measure(|| drop(room)).bytes_current;
+        // In version 2, each of the room's entities may have two payloads of the largest size.
+        let large = if wire == Wire::Version2 { 100 * 2 * MAX_PAYLOAD_BYTES as i64 } else { 0 };
+        assert!(is_refused && held < (16 << 20) + large, "{is_refused}, {held} bytes");
     });
-    assert!(is_refused && -allocation_counter::measure(|| drop(room)).bytes_current < 16 << 20);
 }
 
 #[test]
 fn the_mtu_can_rise_above_the_configured_one_and_come_back_to_it() {
-    let mut net = Net::new(Shape::MESH).with_box(&["a", "b"]);
-    let peer = net["a"].find_peer("b").unwrap();
-    assert_eq!([1452, 1200].map(|mtu| net["a"].set_mtu(peer, mtu)), [Ok(()), Ok(())]);
-    assert!(
-        net["a"].set_mtu(peer, 1162).unwrap_err().to_string().contains("at least the room's configured one")
-    );
+    in_both_versions(|wire| {
+        let mut net = Net::new(Shape::mesh(wire)).with_box(&["a", "b"]);
+        let peer = net["a"].find_peer("b").unwrap();
+        assert_eq!([1452, 1200].map(|mtu| net["a"].set_mtu(peer, mtu)), [Ok(()), Ok(())]);
+        assert!(
+            net["a"]
+                .set_mtu(peer, 1162)
+                .unwrap_err()
+                .to_string()
+                .contains("at least the room's configured one")
+        );
+    });
 }
 
 #[test]

@@ -35,4 +35,5 @@ mod saving;
 mod scale;
 mod scenarios;
 mod teleports;
+mod upgrading;
 mod wire;

@@ -2,7 +2,7 @@
 
 use snapwire::limits::MAX_EPOCH;
 use snapwire::room::{Room, RoomError};
-use snapwire::{Attributes, Config, PeerId, Recipient, Sender};
+use snapwire::{Attributes, PeerId, Recipient, Sender};
 
 use crate::net::{Net, at, in_every_shape};
 
@@ -14,7 +14,7 @@ struct Rogue {
 
 impl Rogue {
     fn new(net: &mut Net, name: &str) -> Self {
-        let config = if net.shape.json { Config::json() } else { Config::default() };
+        let config = net.shape.stream(0);
         let mut sender = Sender::new(name, &config.with_nonce(77)).unwrap();
         let names = if net.shape.star { &["a"][..] } else { &["a", "b"] };
         names.iter().for_each(|&name| _ = net[name].add_peer("m").unwrap());

@@ -6,35 +6,89 @@ use std::time::Duration;
 
 use snapwire::link::{Conditions, Link};
 use snapwire::room::{Entity, Event, Room, RoomConfig, RoomError, Spawn};
-use snapwire::{Bytes, Config, D3, Dim, EntityId, NetworkApplyContext, RigidBodyNetState, Timestamp};
+use snapwire::{
+    Bytes, Config, D3, Dim, EntityId, NetworkApplyContext, Profile, RigidBodyNetState, Timestamp,
+};
 
 pub const MTU: usize = 1200;
 /// In a star, the name of the relay.
 pub const RELAY: &str = "a";
 
+/// What the peers of a room send.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wire {
+    Version1,
+    Version2,
+    /// The peers take turns at the two versions as they start, so one may also restart in the other.
+    Mixed,
+    Json,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Shape {
-    pub json: bool,
+    pub wire: Wire,
     pub star: bool,
 }
 
 impl Shape {
-    pub const MESH: Self = Self { json: false, star: false };
-    pub const STAR: Self = Self { json: false, star: true };
-    pub const ALL: [Self; 4] =
-        [Self::MESH, Self::STAR, Self { json: true, star: false }, Self { json: true, star: true }];
+    pub const MESH: Self = Self::mesh(Wire::Mixed);
+    pub const STAR: Self = Self::star(Wire::Mixed);
+    pub const ALL: [Self; 6] = [
+        Self::mesh(Wire::Version1),
+        Self::star(Wire::Version1),
+        Self::mesh(Wire::Json),
+        Self::star(Wire::Json),
+        Self::mesh(Wire::Version2),
+        Self::star(Wire::Version2),
+    ];
 
-    pub fn config(self, nonce: u32) -> RoomConfig {
-        let stream = if self.json { Config::json() } else { Config::default() }.with_nonce(nonce);
+    pub const fn mesh(wire: Wire) -> Self {
+        Self { wire, star: false }
+    }
+
+    pub const fn star(wire: Wire) -> Self {
+        Self { wire, star: true }
+    }
+
+    /// The shapes that a seed of random play runs in. A binary one runs again in version 2, or with both versions.
+    pub fn for_seed(seed: u64) -> Vec<Self> {
+        let first = Self::ALL[seed as usize % 4];
+        let wire = if seed % 8 < 4 { Wire::Version2 } else { Wire::Mixed };
+        if first.is_json() { vec![first] } else { vec![first, Self { wire, ..first }] }
+    }
+
+    pub fn is_json(self) -> bool {
+        self.wire == Wire::Json
+    }
+
+    /// The settings of a peer's streams, when so many have started before it.
+    pub fn stream(self, earlier_starts: usize) -> Config {
+        match self.wire {
+            Wire::Json => Config::json(),
+            Wire::Version1 => Config::default(),
+            Wire::Mixed if earlier_starts % 2 == 1 => Config::default(),
+            Wire::Version2 | Wire::Mixed => Config::binary_v2(Profile::default()),
+        }
+    }
+
+    pub fn config(self, stream: Config) -> RoomConfig {
         if self.star { RoomConfig::star(stream, RELAY) } else { RoomConfig::mesh(stream) }
     }
 }
 
-/// Runs a test in both formats, as a mesh and as a star.
+/// Runs a test in every format, as a mesh and as a star.
 pub fn in_every_shape(test: impl Fn(Shape)) {
     for shape in Shape::ALL {
         println!("{shape:?}");
         test(shape);
+    }
+}
+
+/// Runs a test in each version of the binary format.
+pub fn in_both_versions(test: impl Fn(Wire)) {
+    for wire in [Wire::Version1, Wire::Version2] {
+        println!("{wire:?}");
+        test(wire);
     }
 }
 
@@ -61,6 +115,7 @@ pub struct Net {
     pub nodes: BTreeMap<String, Node>,
     pub time: Timestamp,
     pub tick: Duration,
+    pub adjust_stream: Box<dyn Fn(Config) -> Config>,
     pub adjust: Box<dyn Fn(RoomConfig) -> RoomConfig>,
     /// Whether to call `Room::tick`, which a test with a physics world does itself.
     pub hands_out_contexts: bool,
@@ -73,6 +128,7 @@ pub struct Net {
     links: BTreeMap<(String, String), Link>,
     conditions: Conditions,
     random: fastrand::Rng,
+    starts: usize,
 }
 
 pub fn ms(millis: u64) -> Duration {
@@ -95,6 +151,7 @@ impl Net {
             nodes: BTreeMap::new(),
             time: Timestamp::ZERO,
             tick: ms(20),
+            adjust_stream: Box::new(|stream| stream),
             adjust: Box::new(|config| config),
             hands_out_contexts: true,
             sides: BTreeMap::new(),
@@ -103,6 +160,7 @@ impl Net {
             links: BTreeMap::new(),
             conditions,
             random: fastrand::Rng::with_seed(seed),
+            starts: 0,
         }
     }
 
@@ -121,7 +179,9 @@ impl Net {
 
     /// Starts a peer, or restarts one, and introduces it to those that it exchanges packets with.
     pub fn join(&mut self, name: &str) {
-        let config = (self.adjust)(self.shape.config(self.random.u32(..)));
+        let stream = (self.adjust_stream)(self.shape.stream(self.starts).with_nonce(self.random.u32(..)));
+        let config = (self.adjust)(self.shape.config(stream));
+        self.starts += 1;
         let mut room = Room::new(name, &config).unwrap();
         self.nodes.remove(name);
         for (other, node) in &mut self.nodes {

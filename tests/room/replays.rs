@@ -68,11 +68,15 @@ fn depart(net: &mut Net, random: &mut Rng) {
 
 /// Plays while these peers restart, lets "d" go, and then replays all that was ever sent into the quiet room.
 fn replay_history(seed: u64, restarting: &[&str]) {
-    println!("seed {seed}");
+    Shape::for_seed(seed).into_iter().for_each(|shape| replay_history_in(shape, seed, restarting));
+}
+
+fn replay_history_in(shape: Shape, seed: u64, restarting: &[&str]) {
+    println!("seed {seed} in {shape:?}");
     let mut random = Rng::with_seed(seed);
     let clean = Conditions::default().with_delay(ms(50));
     let bad = clean.clone().with_loss(0.15).with_reordering(0.2, ms(200));
-    let mut net = Net::with_conditions(Shape::ALL[seed as usize % 4], bad, seed);
+    let mut net = Net::with_conditions(shape, bad, seed);
     net.adjust = Box::new(|config| config.with_timeout(ms(TIMEOUT)));
     net.tick = ms(50);
     net.log = Some(Vec::new());

@@ -1,10 +1,9 @@
 //! What a mesh and a star cost as they grow.
 
-use snapwire::Config;
-use snapwire::room::{RoomConfig, Spawn};
+use snapwire::room::Spawn;
 use snapwire::{D3, RigidBodyNetState};
 
-use crate::net::{Net, RELAY, Shape};
+use crate::net::{Net, RELAY, Shape, Wire, in_both_versions};
 
 const BODIES_EACH: usize = 10;
 
@@ -19,10 +18,7 @@ fn circling(number: usize, seconds: f32) -> RigidBodyNetState<D3> {
 /// The kbit/s that the first peer and the last send, while every peer moves its bodies.
 fn uplinks(shape: Shape, peers: usize) -> [usize; 2] {
     let mut net = Net::new(shape);
-    let stream = Config::default().with_send_rate(20.0).with_nonce(1);
-    net.adjust = Box::new(move |_| {
-        if shape.star { RoomConfig::star(stream.clone(), RELAY) } else { RoomConfig::mesh(stream.clone()) }
-    });
+    net.adjust_stream = Box::new(|stream| stream.with_send_rate(20.0).with_nonce(1));
     net.hands_out_contexts = false;
     let names: Vec<String> =
         (0..peers).map(|peer| if peer == 0 { RELAY.into() } else { format!("p{peer}") }).collect();
@@ -43,16 +39,18 @@ fn uplinks(shape: Shape, peers: usize) -> [usize; 2] {
 
 #[test]
 fn a_spoke_sends_the_same_however_many_peers_there_are() {
-    let [few, many] = [4, 12].map(|peers| uplinks(Shape::STAR, peers)[1]);
-    assert!(many <= few + 1 && uplinks(Shape::MESH, 4)[1] > 2 * few, "{few} and {many} kbit/s");
+    in_both_versions(|wire| {
+        let [few, many] = [4, 12].map(|peers| uplinks(Shape::star(wire), peers)[1]);
+        assert!(many <= few + 1 && uplinks(Shape::mesh(wire), 4)[1] > 2 * few, "{few} and {many} kbit/s");
+    });
 }
 
 #[test]
 #[ignore = "prints the table of docs/rooms.md, which is slow without --release"]
 fn the_relays_uplink_grows_with_the_square_of_the_peers() {
     let relay = [4, 8, 16, 32, 64].map(|peers| {
-        let mesh = (peers <= 16).then(|| uplinks(Shape::MESH, peers)[1].to_string());
-        let [relay, spoke] = uplinks(Shape::STAR, peers);
+        let mesh = (peers <= 16).then(|| uplinks(Shape::mesh(Wire::Version1), peers)[1].to_string());
+        let [relay, spoke] = uplinks(Shape::star(Wire::Version1), peers);
         println!("| {peers} | {} | {spoke} | {relay} |", mesh.unwrap_or_default());
         relay
     });

@@ -4,11 +4,11 @@ use snapwire::link::Conditions;
 use snapwire::room::{Following, Room, Spawn};
 use snapwire::{D3, RigidBodyNetState};
 
-use crate::net::{Net, Shape, at, in_every_shape, ms};
+use crate::net::{Net, Shape, Wire, at, in_both_versions, in_every_shape, ms};
 
 #[test]
 fn the_new_owners_first_update_applies_though_its_sequence_is_far_lower() {
-    for shape in [Shape::MESH, Shape { json: true, star: false }] {
+    for shape in [Wire::Version1, Wire::Version2, Wire::Json].map(Shape::mesh) {
         let mut net = Net::new(shape).with_box(&["a", "b"]);
         net.hands_out_contexts = false;
         for step in 0..20_000 {
@@ -29,7 +29,7 @@ fn the_new_owners_first_update_applies_though_its_sequence_is_far_lower() {
 
 #[test]
 fn no_pose_of_an_older_epoch_applies_after_a_handover_and_back() {
-    for (seed, shape) in (0..40).zip(Shape::ALL.into_iter().cycle()) {
+    for (seed, shape) in (0..60).zip(Shape::ALL.into_iter().cycle()) {
         let conditions = Conditions::default().with_delay(ms(40)).with_reordering(0.5, ms(300));
         let mut net = Net::with_conditions(shape, conditions, seed);
         ["a", "b", "c"].iter().for_each(|name| net.join_with_box(name));
@@ -101,32 +101,34 @@ fn a_new_owner_starts_with_both_velocities() {
 
 #[test]
 fn a_body_survives_its_owner_leaving_during_a_claim() {
-    // The claim sets off at every offset from the departure, and in the end the claimant may go too.
-    for (lead, crashes, claimant_goes) in
-        (0..8).flat_map(|lead| [(lead, false, false), (lead, true, false), (lead, true, true)])
-    {
-        let mut net = Net::new(Shape::MESH).with_box(&["a", "b", "c"]);
-        net.set("a", "box", at(5.0));
-        net.run(200);
-        for tick in 0..8 {
-            match (tick == 4, crashes) {
-                (true, true) => net.crash("a"),
-                (true, false) => net["a"].leave(),
-                _ => {}
+    in_both_versions(|wire| {
+        // The claim sets off at every offset from the departure, and in the end the claimant may go too.
+        for (lead, crashes, claimant_goes) in
+            (0..8).flat_map(|lead| [(lead, false, false), (lead, true, false), (lead, true, true)])
+        {
+            let mut net = Net::new(Shape::mesh(wire)).with_box(&["a", "b", "c"]);
+            net.set("a", "box", at(5.0));
+            net.run(200);
+            for tick in 0..8 {
+                match (tick == 4, crashes) {
+                    (true, true) => net.crash("a"),
+                    (true, false) => net["a"].leave(),
+                    _ => {}
+                }
+                if tick == lead {
+                    net.call("c", "box", Room::grab).unwrap();
+                }
+                net.step();
             }
-            if tick == lead {
-                net.call("c", "box", Room::grab).unwrap();
+            net.crash("a");
+            if claimant_goes {
+                net.crash("c");
             }
-            net.step();
+            net.run(9000);
+            net.assert_owner("box", if claimant_goes { "b" } else { "c" });
+            net.assert_at("box", 5.0);
         }
-        net.crash("a");
-        if claimant_goes {
-            net.crash("c");
-        }
-        net.run(9000);
-        net.assert_owner("box", if claimant_goes { "b" } else { "c" });
-        net.assert_at("box", 5.0);
-    }
+    });
 }
 
 #[test]

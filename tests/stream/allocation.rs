@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use snapwire::{Config, Profile, Receiver, Sender, Timestamp};
+use snapwire::{Config, Receiver, Sender, Timestamp};
 
 use crate::support::*;
 
@@ -77,12 +77,12 @@ fn allocations(config: &Config, loses: fn(u32) -> bool, acknowledges: bool) -> u
 
 #[test]
 fn neither_end_allocates_on_a_clean_network() {
-    in_both_formats(|config| assert_eq!(allocations(&config, |_| false, true), 0));
+    in_every_format(|config| assert_eq!(allocations(&config, |_| false, true), 0));
 }
 
 #[test]
 fn neither_end_allocates_with_loss_a_budget_and_a_tolerance() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let config = config.with_budget(20_000).with_tolerance(0.02, 0.02).with_send_rate(31.25);
         assert_eq!(allocations(&config, |tick| tick % 10 < 2, true), 0);
     });
@@ -91,7 +91,7 @@ fn neither_end_allocates_with_loss_a_budget_and_a_tolerance() {
 #[test]
 fn numeric_fields_allocate_nothing_in_version_2() {
     let schema = serde_json::from_str(r#"{"fuel":0.1,"name":"text","aim":{"angle":0.01}}"#).unwrap();
-    let config = Config::binary_v2(Profile::default()).with_fields(schema);
+    let config = version_2().with_fields(schema);
     assert_eq!(allocations(&config, |_| false, true), 0);
     assert_eq!(allocations(&config, |tick| tick % 10 < 2, true), 0);
 }

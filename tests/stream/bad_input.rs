@@ -23,31 +23,37 @@ fn refusal(config: &Config, packet: &[u8]) -> ReceiveError {
 
 #[test]
 fn another_version_is_named() {
-    // Whatever else changes, the version has to stay in the second byte.
-    let mut packet = opening(&Config::default()).to_vec();
-    packet[1] = 99;
-    let error = refusal(&Config::default(), &packet);
-    assert_eq!(error, PacketError::Version(99).into());
-    assert!(error.to_string().contains("version 99"));
+    in_both_versions(|config| {
+        // Whatever else changes, the version has to stay in the second byte.
+        let mut packet = opening(&config).to_vec();
+        packet[1] = 99;
+        let error = refusal(&config, &packet);
+        assert_eq!(error, PacketError::Version(99).into());
+        assert!(error.to_string().contains("version 99"));
+    });
 }
 
 #[test]
 fn another_profile_is_named() {
     let theirs = Profile::new(0.25, 0.001, VelocityPrecision::Half, VelocityPrecision::Omitted).unwrap();
-    let message = refusal(&Config::default(), &opening(&Config::binary(theirs))).to_string();
-    assert!(message.contains(&theirs.to_string()) && message.contains(&Profile::default().to_string()));
+    for config in versions(theirs) {
+        let message = refusal(&Config::default(), &opening(&config)).to_string();
+        assert!(message.contains(&theirs.to_string()) && message.contains(&Profile::default().to_string()));
+    }
 }
 
 #[test]
 fn another_format_is_named() {
-    let (binary, json) = (Config::default(), Config::json());
-    assert_eq!(refusal(&binary, &opening(&json)), ReceiveError::WrongFormat(Format::Binary));
-    assert_eq!(refusal(&json, &opening(&binary)), ReceiveError::WrongFormat(Format::Json));
+    in_both_versions(|binary| {
+        let json = Config::json();
+        assert_eq!(refusal(&binary, &opening(&json)), ReceiveError::WrongFormat(binary.format()));
+        assert_eq!(refusal(&json, &opening(&binary)), ReceiveError::WrongFormat(Format::Json));
+    });
 }
 
 #[test]
 fn empty_oversized_and_misdirected_packets_are_refused() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         refusal(&config, &[]);
         assert_eq!(refusal(&config, &vec![b' '; 65_536]), ReceiveError::TooLong(65_536));
         let mut pair = Pair::new(&config);
@@ -62,7 +68,7 @@ fn empty_oversized_and_misdirected_packets_are_refused() {
 
 #[test]
 fn an_ack_for_an_unsent_packet_is_refused_and_the_stream_goes_on() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         // A twin with the same nonce is further along the same stream.
         let (mut twin, entity) = Pair::with_entity(&config, moving(0.0));
         twin.run(1.0, |twin| twin.set(entity, moving(twin.seconds())));
@@ -80,21 +86,22 @@ fn an_ack_for_an_unsent_packet_is_refused_and_the_stream_goes_on() {
 
 #[test]
 fn a_false_ack_for_a_lost_packet_stalls_an_idle_stream_for_only_a_second() {
-    let config = Config::default().with_nonce(1);
-    let [(mut pair, entity), (mut twin, twin_entity)] =
-        [(); 2].map(|()| Pair::with_entity(&config, standing(0.0)));
-    pair.packet_of(entity, standing(1.0));
-    let packet = twin.packet_of(twin_entity, standing(1.0));
-    twin.deliver(&packet);
-    pair.deliver_replies(&twin.replies());
-    assert!(pair.sender.is_delivered(pair.peer, entity));
-    pair.wait(1.5);
-    assert_eq!(pair.x("a"), 1.0);
+    in_both_versions(|config| {
+        let [(mut pair, entity), (mut twin, twin_entity)] =
+            [(); 2].map(|()| Pair::with_entity(&config, standing(0.0)));
+        pair.packet_of(entity, standing(1.0));
+        let packet = twin.packet_of(twin_entity, standing(1.0));
+        twin.deliver(&packet);
+        pair.deliver_replies(&twin.replies());
+        assert!(pair.sender.is_delivered(pair.peer, entity));
+        pair.wait(1.5);
+        assert_eq!(pair.x("a"), 1.0);
+    });
 }
 
 #[test]
 fn extreme_clocks_leave_later_packets_working() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let config = config.with_budget(20_000).with_send_rate(60.0).with_tolerance(0.1, 0.1);
         let (mut pair, entity) = Pair::with_entity(&config, moving(0.0));
         pair.wait(1.0);
@@ -151,7 +158,7 @@ fn forged_json_counters_leave_later_packets_working() {
 
 #[test]
 fn a_flood_of_pings_is_not_answered_in_kind() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut pair = Pair::new(&config);
         pair.spawn("a", standing(1.0));
         let first = pair.transmit();
@@ -192,16 +199,18 @@ fn bad_settings_are_refused_by_name() {
 fn settings_that_leave_no_room_for_any_entity_are_refused_by_name() {
     assert_eq!(Sender::new("host", &Config::json().with_mtu(400)).unwrap_err().name, "mtu");
     assert_eq!(Sender::new("host", &Config::json().with_budget(800)).unwrap_err().name, "budget");
-    for config in
-        [Config::default().with_mtu(400).with_budget(800), Config::json().with_mtu(700).with_budget(1400)]
-    {
+    for config in [
+        Config::default().with_mtu(400).with_budget(800),
+        version_2().with_mtu(400).with_budget(800),
+        Config::json().with_mtu(700).with_budget(1400),
+    ] {
         assert_eq!(Pair::with_entity(&config, standing(1.0)).0.x("a"), 1.0);
     }
 }
 
 #[test]
 fn limits_on_entities_and_peers_are_named() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let small = config.clone().with_max_entities(2).with_max_peers(1);
         let mut pair = Pair::new(&small);
         pair.spawn_many(2);

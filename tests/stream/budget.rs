@@ -21,13 +21,17 @@ fn fly_all(pair: &mut Pair, entities: &[EntityId]) {
 
 /// Too little for 60 entities at 60 Hz.
 fn tight(config: Config) -> Config {
-    let budget = if config.format() == Format::Binary { 3000 } else { 40_000 };
+    let budget = match config.format() {
+        Format::Json => 40_000,
+        Format::Binary => 3000,
+        _ => 1500,
+    };
     config.with_budget(budget)
 }
 
 #[test]
 fn the_budget_holds_in_every_second_and_is_nearly_all_used() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         for (budget, hertz) in [(1500, 60.0), (1500, 5.0), (4000, 20.0), (8000, 60.0), (4000, 10.0)] {
             let config = config.clone().with_budget(budget).with_send_rate(hertz);
             let mut pair = Pair::over(&config, &network(40, 10, 0.1), 1);
@@ -43,7 +47,7 @@ fn the_budget_holds_in_every_second_and_is_nearly_all_used() {
 
 #[test]
 fn the_budget_holds_through_bursts_of_spawns_despawns_and_irregular_ticks() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         for seed in 0..8 {
             let rng = &mut Rng::with_seed(seed);
             let budget = rng.u32(2400..6000);
@@ -68,7 +72,7 @@ fn the_budget_holds_through_bursts_of_spawns_despawns_and_irregular_ticks() {
 
 #[test]
 fn updates_are_shared_by_priority_and_nothing_starves() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut pair = Pair::over(&tight(config), &network(30, 0, 0.0), 1);
         let entities = pair.spawn_many(60);
         pair.sender.set_priority(entities[58], 4.0).unwrap();
@@ -86,7 +90,7 @@ fn updates_are_shared_by_priority_and_nothing_starves() {
 
 #[test]
 fn a_large_entity_and_a_removal_get_their_turn_among_small_busy_ones() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut pair = Pair::over(&config.with_budget(2400), &network(30, 0, 0.0), 1);
         let entities = pair.spawn_many(20);
         let doomed = pair.spawn("doomed", standing(1.0));
@@ -102,7 +106,7 @@ fn a_large_entity_and_a_removal_get_their_turn_among_small_busy_ones() {
 
 #[test]
 fn removals_go_first_and_scaling_all_priorities_changes_nothing() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let runs = [1.0, 1024.0, 2f32.powi(120)].map(|scale| {
             let mut pair = Pair::over(&tight(config.clone()).with_send_rate(20.0), &network(30, 0, 0.0), 1);
             let mut entities = pair.spawn_many(100);
@@ -124,14 +128,17 @@ fn removals_go_first_and_scaling_all_priorities_changes_nothing() {
 
 #[test]
 fn the_budget_holds_for_a_caller_that_now_and_then_polls_many_times() {
-    let mut pair = Pair::new(&Config::default().with_budget(4000));
-    let (entities, mut tick) = (pair.spawn_many(200), 0);
-    pair.run(4.0, |pair| {
-        fly_all(pair, &entities);
-        tick += 1;
-        for _ in 0..if tick % 20 == 0 { 100 } else { 0 } {
-            pair.sent.extend(pair.sender.poll_transmit(pair.now).map(|(_, packet)| (pair.now, packet.len())));
-        }
+    in_both_versions(|config| {
+        let mut pair = Pair::new(&config.with_budget(4000));
+        let (entities, mut tick) = (pair.spawn_many(200), 0);
+        pair.run(4.0, |pair| {
+            fly_all(pair, &entities);
+            tick += 1;
+            for _ in 0..if tick % 20 == 0 { 100 } else { 0 } {
+                pair.sent
+                    .extend(pair.sender.poll_transmit(pair.now).map(|(_, packet)| (pair.now, packet.len())));
+            }
+        });
+        assert!(busiest_second(&pair) <= 4000);
     });
-    assert!(busiest_second(&pair) <= 4000);
 }

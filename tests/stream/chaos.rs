@@ -7,7 +7,7 @@ use fastrand::Rng;
 use snapwire::link::{Conditions, Link};
 use snapwire::{
     Attributes, Config, Entity, EntityId, Event, Format, NetState, PeerId, Profile, Receiver, Sender,
-    Timestamp,
+    Timestamp, VelocityPrecision,
 };
 
 use crate::support::*;
@@ -34,7 +34,10 @@ struct Remote {
 struct Trial {
     rng: Rng,
     config: Config,
+    /// What each of the two peers is sent. The first is the sender's own.
+    formats: [Format; 2],
     mtu: usize,
+    names: u8,
     /// Whether states jump about the profile's whole range rather than fly.
     is_wild: bool,
     sender: Sender,
@@ -52,14 +55,27 @@ fn conditions(rng: &mut Rng) -> Conditions {
         .with_reordering(rng.f32() * 0.3, ms(1 << rng.u8(4..13)))
 }
 
+/// Each kind of velocity is predicted in its own way.
+fn usual_profile(seed: u64) -> Profile {
+    let velocity = [VelocityPrecision::Step(0.01), VelocityPrecision::Omitted, VelocityPrecision::Half]
+        [seed as usize % 3];
+    Profile::new(0.001, 0.001, velocity, velocity).unwrap()
+}
+
 impl Trial {
-    fn new(seed: u64, format: Format) -> Self {
-        let mut rng = Rng::with_seed(seed);
+    fn new(seed: u64, formats: [Format; 2]) -> Self {
+        let (mut rng, format) = (Rng::with_seed(seed), formats[0]);
+        // A crowd takes several packets a tick, and the layouts that only large packets have.
+        let names = if format != Format::Json && seed % 8 == 7 { 120 } else { 24 };
         let (is_wild, mtu) =
             (rng.u8(..3) == 0, rng.usize(if format == Format::Json { 1000 } else { 400 }..1400));
-        let profile = if is_wild { random::profile(&mut rng) } else { Profile::default() };
-        let mut config = if format == Format::Json { Config::json() } else { Config::binary(profile) };
-        config = config.with_mtu(mtu).with_max_entities(24).with_nonce(rng.u32(..));
+        let profile = if is_wild { random::profile(&mut rng) } else { usual_profile(seed) };
+        let mut config = match format {
+            Format::Json => Config::json(),
+            Format::Binary => Config::binary(profile),
+            _ => Config::binary_v2(profile),
+        };
+        config = config.with_mtu(mtu).with_max_entities(names.into()).with_nonce(rng.u32(..));
         if rng.u8(..3) == 0 {
             config = config.with_budget(rng.u32(2 * mtu as u32..6 * mtu as u32));
         }
@@ -70,13 +86,26 @@ impl Trial {
             config = config.with_send_rate(2.0 + rng.f32() * 60.0);
         }
         let mut sender = Sender::new("host", &config).unwrap();
-        let remote = |_| {
+        let remote = |format| {
             let [down, up] = [(); 2].map(|()| Link::new(&conditions(&mut rng), rng.u64(..)).unwrap());
-            let (peer, receiver) = (sender.add_peer().unwrap(), Receiver::new(&config).unwrap());
+            let (peer, receiver) =
+                (sender.add_peer_with_format(format).unwrap(), Receiver::new(&config).unwrap());
             Remote { peer, receiver, known: BTreeMap::new(), down, up }
         };
-        let remotes = (0..2).map(remote).collect();
-        Self { rng, config, mtu, is_wild, sender, remotes, world: World::new(), past: Vec::new(), updates: 0 }
+        let remotes = formats.into_iter().map(remote).collect();
+        Self {
+            rng,
+            config,
+            formats,
+            mtu,
+            names,
+            is_wild,
+            sender,
+            remotes,
+            world: World::new(),
+            past: Vec::new(),
+            updates: 0,
+        }
     }
 
     fn now(&self) -> Timestamp {
@@ -90,7 +119,9 @@ impl Trial {
             0 => (remote.receiver, remote.known) = (Receiver::new(&fresh).unwrap(), BTreeMap::new()),
             1 if rng.bool() => {
                 self.sender = Sender::new("host", &fresh).unwrap();
-                self.remotes.iter_mut().for_each(|remote| remote.peer = self.sender.add_peer().unwrap());
+                for (remote, format) in self.remotes.iter_mut().zip(self.formats) {
+                    remote.peer = self.sender.add_peer_with_format(format).unwrap();
+                }
                 self.world.clear();
             }
             2..8 => remote.down.set_conditions(&conditions(rng)).unwrap(),
@@ -101,7 +132,7 @@ impl Trial {
 
     fn change_an_entity(&mut self) {
         let (rng, sender) = (&mut self.rng, &mut self.sender);
-        let name = format!("entity {}", rng.u8(..24));
+        let name = format!("entity {}", rng.u8(..self.names));
         let Some((entity, truth)) = sender.find(&name).zip(self.world.get_mut(&name)) else {
             sender.spawn(&name).unwrap();
             let (kind, attributes) = (rng.u8(..5), Attributes::new("host"));
@@ -221,11 +252,12 @@ fn assert_true_to(world: &World, side: usize, replica: Entity, config: &Config) 
     assert_eq!(&truth.attributes, replica.attributes());
 }
 
-fn run(format: Format) {
+fn run(formats: [Format; 2]) {
     let (seeds, mut updates) = (amount("SNAPWIRE_CHAOS_SEEDS", 24), 0);
     for seed in 0..seeds {
         println!("seed {seed}");
-        let mut trial = Trial::new(seed, format);
+        let mut trial = Trial::new(seed, formats);
+        (24..trial.names).for_each(|_| trial.change_an_entity());
         for _ in 0..500 {
             trial.disturb_an_end();
             (0..trial.rng.u8(..3)).for_each(|_| trial.change_an_entity());
@@ -240,10 +272,20 @@ fn run(format: Format) {
 
 #[test]
 fn binary_replicas_are_never_wrong_and_converge() {
-    run(Format::Binary);
+    run([Format::Binary; 2]);
+}
+
+#[test]
+fn version_2_replicas_are_never_wrong_and_converge() {
+    run([Format::BinaryV2; 2]);
+}
+
+#[test]
+fn replicas_of_both_versions_from_one_sender_are_never_wrong_and_converge() {
+    run([Format::BinaryV2, Format::Binary]);
 }
 
 #[test]
 fn json_replicas_are_never_wrong_and_converge() {
-    run(Format::Json);
+    run([Format::Json; 2]);
 }

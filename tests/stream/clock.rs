@@ -35,7 +35,7 @@ fn largest_step(errors: &[i64]) -> u64 {
 
 #[test]
 fn clocks_a_minute_apart_agree_within_8_ms_after_five_seconds() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut worst = 0;
         for seed in 0..amount("SNAPWIRE_CLOCK_SEEDS", 100) {
             let mut pair = a_minute_apart(&config.clone().with_send_rate(10.0), &network(60, 30, 0.15), seed);
@@ -50,7 +50,7 @@ fn clocks_a_minute_apart_agree_within_8_ms_after_five_seconds() {
 
 #[test]
 fn ages_are_sensible_before_any_pong() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut pair = a_minute_apart(&config, &network(60, 30, 0.0), 1);
         pair.up.set_conditions(&network(0, 0, 1.0)).unwrap();
         follow(&mut pair, 0.12);
@@ -63,7 +63,7 @@ fn ages_are_sensible_before_any_pong() {
 
 #[test]
 fn a_small_change_of_the_clock_is_slewed_and_a_large_one_stepped() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut pair = a_minute_apart(&config, &network(5, 0, 0.0), 1);
         follow(&mut pair, 5.0);
         pair.skew += ms(60);
@@ -77,7 +77,7 @@ fn a_small_change_of_the_clock_is_slewed_and_a_large_one_stepped() {
 
 #[test]
 fn a_queue_in_one_direction_does_not_move_the_clock() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut pair = a_minute_apart(&config, &network(30, 5, 0.0), 1);
         follow(&mut pair, 5.0);
         pair.down.set_conditions(&network(400, 100, 0.0)).unwrap();
@@ -98,7 +98,7 @@ fn assert_recovered(pair: &mut Pair) {
 
 #[test]
 fn a_receiver_that_was_frozen_for_30_seconds_reads_its_backlog_calmly() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut pair = a_minute_apart(&config, &network(30, 5, 0.0), 1);
         follow(&mut pair, 2.0);
         // It freezes just after a ping, so that the pong waits in the backlog.
@@ -126,7 +126,7 @@ fn a_receiver_that_was_frozen_for_30_seconds_reads_its_backlog_calmly() {
 
 #[test]
 fn a_sender_that_was_frozen_for_30_seconds_reads_its_backlog_calmly() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut pair = a_minute_apart(&config.with_send_rate(60.0), &network(30, 5, 0.0), 1);
         follow(&mut pair, 2.0);
         let mut backlog = Vec::new();
@@ -147,7 +147,7 @@ fn a_sender_that_was_frozen_for_30_seconds_reads_its_backlog_calmly() {
 
 #[test]
 fn an_owner_that_declares_60_hz_but_manages_45_keeps_ages_and_errors_bounded() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut pair = a_minute_apart(&config.with_send_rate(60.0), &network(40, 0, 0.0), 1);
         for _ in 0..45 * 60 {
             pair.now += Duration::from_micros(22_222) - TICK;
@@ -163,7 +163,7 @@ fn an_owner_that_declares_60_hz_but_manages_45_keeps_ages_and_errors_bounded() {
 
 #[test]
 fn a_month_of_uptime_changes_neither_sends_nor_contexts() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let config = config.with_send_rate(30.0).with_tolerance(0.02, 0.05);
         let [early, late] = [0, 2_592_000_000].map(|millis| {
             let mut pair = Pair::over(&config, &network(50, 20, 0.1), 1);

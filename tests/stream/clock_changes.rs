@@ -77,10 +77,15 @@ impl Ends {
     }
 }
 
-/// The worst error from `ticks` after a change on, on busy and idle streams in both formats.
+/// The worst error from `ticks` after a change on, on busy and idle streams in every format.
 fn error_after(ticks: usize, change: impl Fn(&mut Ends)) -> f64 {
     let errors = (0..amount("SNAPWIRE_CLOCK_CHANGE_SEEDS", 4)).map(|seed| {
-        let config = if seed % 4 == 3 { Config::json() } else { Config::default() }.with_nonce(1);
+        let config = match seed % 4 {
+            3 => Config::json(),
+            1 => Config::default(),
+            _ => version_2(),
+        }
+        .with_nonce(1);
         let config = if seed % 3 == 1 { config.with_send_rate(20.0) } else { config };
         let mut ends = Ends::settled(&config, &network(50, 4, 0.03), seed % 3 == 2, seed);
         change(&mut ends);
@@ -151,32 +156,35 @@ fn a_time_scale_that_both_ends_take_up_is_followed_within_two_seconds() {
 
 #[test]
 fn queues_that_come_and_go_and_a_changing_frame_rate_leave_the_clock_alone() {
-    let errors = [0, 1, 2, 3, 4, 5].map(|seed| {
-        let mut ends = Ends::settled(&Config::default().with_nonce(1), &network(40, 4, 0.03), false, seed);
-        let (mut random, mut worst) = (fastrand::Rng::with_seed(seed), 0f64);
-        for _ in 0..30 {
-            let queue = network(random.u64(40..300), 4, 0.03);
-            let link = if seed % 2 == 0 { &mut ends.down } else { &mut ends.up };
-            link.set_conditions(&if random.bool() { queue } else { network(40, 4, 0.03) }).unwrap();
-            if seed >= 4 {
-                ends.frame = ms(random.u64(8..34));
+    in_both_versions(|config| {
+        let errors = [0, 1, 2, 3, 4, 5].map(|seed| {
+            let mut ends = Ends::settled(&config, &network(40, 4, 0.03), false, seed);
+            let (mut random, mut worst) = (fastrand::Rng::with_seed(seed), 0f64);
+            for _ in 0..30 {
+                let queue = network(random.u64(40..300), 4, 0.03);
+                let link = if seed % 2 == 0 { &mut ends.down } else { &mut ends.up };
+                link.set_conditions(&if random.bool() { queue } else { network(40, 4, 0.03) }).unwrap();
+                if seed >= 4 {
+                    ends.frame = ms(random.u64(8..34));
+                }
+                worst = worst.max(ends.run(random.usize(20..120)));
             }
-            worst = worst.max(ends.run(random.usize(20..120)));
-        }
-        (format!("seed {seed}"), worst)
+            (format!("seed {seed}"), worst)
+        });
+        assert_all_within(4.0, &errors);
     });
-    assert_all_within(4.0, &errors);
 }
 
 #[test]
 fn jitter_and_loss_add_few_pings_and_do_not_move_the_clock() {
-    for (jitter, is_idle) in [0, 5, 30].into_iter().flat_map(|jitter| [(jitter, true), (jitter, false)]) {
-        let mut ends =
-            Ends::settled(&Config::default().with_nonce(1), &network(60, jitter, 0.05), is_idle, 1);
-        let before = ends.pongs;
-        let error = ends.run(150 * TWO_SECONDS);
-        let pongs = ends.pongs - before;
-        println!("{jitter} ms of jitter, idle {is_idle}: {pongs} pongs in 300 s, {error:.1} ms off");
-        assert!(pongs <= 180 && error <= 1.0 + jitter as f64 / 4.0);
-    }
+    in_both_versions(|config| {
+        for (jitter, is_idle) in [0, 5, 30].into_iter().flat_map(|jitter| [(jitter, true), (jitter, false)]) {
+            let mut ends = Ends::settled(&config, &network(60, jitter, 0.05), is_idle, 1);
+            let before = ends.pongs;
+            let error = ends.run(150 * TWO_SECONDS);
+            let pongs = ends.pongs - before;
+            println!("{jitter} ms of jitter, idle {is_idle}: {pongs} pongs in 300 s, {error:.1} ms off");
+            assert!(pongs <= 180 && error <= 1.0 + jitter as f64 / 4.0);
+        }
+    });
 }

@@ -26,13 +26,14 @@ fn narrow(traffic: &mut Traffic, link: &Conditions, rate: f32, queue_seconds: f3
 }
 
 fn random_config(rng: &mut Rng) -> Config {
-    let config = if rng.u8(..3) == 0 { Config::json() } else { Config::default() }.with_nonce(1);
+    let config =
+        [Config::json(), Config::default(), version_2()][usize::from(rng.u8(..3))].clone().with_nonce(1);
     if rng.bool() { config.with_send_rate(30.0) } else { config }
 }
 
 #[test]
 fn a_short_outage_on_a_nearly_full_link_is_recovered_from() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let link = network(25, 0, 0.0);
         let (mut traffic, need) = warmed_up(&config, 2 * bodies_for(&config), &link, 1);
         let outage = link.with_outage(traffic.now, ms(200));
@@ -58,7 +59,7 @@ fn random_loss_and_jitter_hold_nothing_back() {
 
 #[test]
 fn a_longer_route_is_not_congestion() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut traffic, _) = warmed_up(&config, bodies_for(&config), &network(20, 2, 0.0), 1);
         traffic.down.set_conditions(&network(150, 2, 0.0)).unwrap();
         assert_eq!(traffic.run(3.0).congested, 0.0);
@@ -90,14 +91,16 @@ fn a_thin_link_is_filled_and_its_queue_stays_short_however_deep_it_is() {
 
 #[test]
 fn a_route_that_lengthens_under_a_limit_is_not_taken_for_a_queue_for_good() {
-    let link = network(20, 0, 0.0);
-    let (mut traffic, need) = warmed_up(&Config::default().with_nonce(1), 240, &link, 1);
-    narrow(&mut traffic, &link, need / 2.0, 1.0);
-    traffic.run(3.0);
-    narrow(&mut traffic, &network(170, 0, 0.0), need / 2.0, 1.0);
-    traffic.run(5.0);
-    let report = traffic.run(3.0);
-    assert!(report.delivered[0] > 0.75 * need / 2.0 && report.mean_queue < 0.12, "{report:?} for {need}");
+    in_both_versions(|config| {
+        let link = network(20, 0, 0.0);
+        let (mut traffic, need) = warmed_up(&config, 240, &link, 1);
+        narrow(&mut traffic, &link, need / 2.0, 1.0);
+        traffic.run(3.0);
+        narrow(&mut traffic, &network(170, 0, 0.0), need / 2.0, 1.0);
+        traffic.run(5.0);
+        let report = traffic.run(3.0);
+        assert!(report.delivered[0] > 0.75 * need / 2.0 && report.mean_queue < 0.12, "{report:?} for {need}");
+    });
 }
 
 #[test]
@@ -117,7 +120,7 @@ fn two_streams_that_share_a_bottleneck_each_get_a_third_of_it() {
 
 #[test]
 fn a_thin_link_is_shared_by_priority_and_the_statistics_say_how_thin_it_is() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (rate, count) = (30_000, if config.profile().is_some() { 1000 } else { 32 });
         let mut pair = Pair::over(&config, &network(25, 0, 0.0), 1);
         pair.down.set_conditions(&network(25, 0, 0.0).with_rate_limit(rate, 64_000)).unwrap();
@@ -147,7 +150,7 @@ fn a_thin_link_is_shared_by_priority_and_the_statistics_say_how_thin_it_is() {
 
 #[test]
 fn a_large_join_is_done_near_the_rate_of_the_link() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         for config in [config.clone(), config.with_send_rate(10.0)] {
             let mut pair = Pair::over(&config, &network(25, 0, 0.0), 1);
             pair.down.set_conditions(&network(25, 0, 0.0).with_rate_limit(2_500_000, 64_000)).unwrap();
@@ -164,7 +167,7 @@ fn a_large_join_is_done_near_the_rate_of_the_link() {
 
 #[test]
 fn a_peer_that_stops_answering_gets_a_trickle_and_returns_at_once() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let link = network(25, 0, 0.0);
         let (mut traffic, need) = warmed_up(&config, 6 * bodies_for(&config), &link, 1);
         traffic.down.set_conditions(&network(25, 0, 1.0)).unwrap();
@@ -178,7 +181,7 @@ fn a_peer_that_stops_answering_gets_a_trickle_and_returns_at_once() {
 
 #[test]
 fn a_peer_that_never_answered_gets_a_trickle_unless_control_is_off() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let [on, off] = [true, false].map(|is_on| {
             let config = config.clone().with_congestion_control(is_on);
             let mut traffic = Traffic::single(&config, 100, &network(25, 0, 1.0), 1);

@@ -199,7 +199,7 @@ fn a_forgotten_name_can_be_used_again_at_once() {
 
 #[test]
 fn an_entity_of_a_stream_cannot_be_forgotten() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, _) = Pair::with_entity(&config, standing(1.0));
         assert!(!pair.receiver.forget(pair.receiver.find("a").unwrap().id()));
         assert_eq!(pair.x("a"), 1.0);
@@ -254,7 +254,7 @@ fn it_learns_of_each_holder_and_applies_the_input() {
 
 #[test]
 fn a_holder_leaves_the_epoch_alone_if_every_peer_acknowledges() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(1.0));
         pair.wait(3.0);
         pair.sender.set_holder(entity, Some("host")).unwrap();

@@ -12,7 +12,7 @@ fn inputs(pair: &Pair) -> Vec<Option<u64>> {
 
 #[test]
 fn brief_inputs_survive_three_lost_packets() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         for (lost, expected) in [(3, [1, 2, 3, 4]), (5, [3, 4, 5, 6])] {
             let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
             for value in 1..=lost {
@@ -28,7 +28,7 @@ fn brief_inputs_survive_three_lost_packets() {
 
 #[test]
 fn a_press_and_release_between_two_sends_is_not_missed() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config.with_send_rate(10.0), standing(0.0));
         pair.sender.set_input(entity, number(1)).unwrap();
         pair.sender.set_input(entity, None).unwrap();
@@ -39,7 +39,7 @@ fn a_press_and_release_between_two_sends_is_not_missed() {
 
 #[test]
 fn inputs_come_in_order_and_once_each_over_a_bad_network() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
         pair.set_network(&network(60, 20, 0.1).with_duplication(0.2));
         for value in 0..1000 {
@@ -54,7 +54,7 @@ fn inputs_come_in_order_and_once_each_over_a_bad_network() {
 
 #[test]
 fn input_goes_neutral_when_its_holder_goes() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         for next in [None, Some("bo")] {
             let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
             pair.sender.set_holder(entity, Some("ann")).unwrap();
@@ -70,7 +70,7 @@ fn input_goes_neutral_when_its_holder_goes() {
 
 #[test]
 fn input_is_neutral_while_its_stream_is_silent() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
         pair.sender.set_input(entity, number(1)).unwrap();
         pair.settle();
@@ -85,7 +85,7 @@ fn input_is_neutral_while_its_stream_is_silent() {
 
 #[test]
 fn a_press_right_after_a_spawn_is_not_missed() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         for lost_ticks in [0, 1, 3] {
             let mut pair = Pair::over(&config.clone().with_send_rate(20.0), &network(50, 0, 0.0), 1);
             let entity = pair.spawn("a", standing(0.0));
@@ -100,7 +100,7 @@ fn a_press_right_after_a_spawn_is_not_missed() {
 
 #[test]
 fn a_lost_press_is_repeated_at_the_next_tick() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config.with_tolerance(0.1, 0.1), standing(0.0));
         pair.set_network(&network(100, 0, 0.0));
         pair.wait(2.0);
@@ -117,7 +117,7 @@ fn a_lost_press_is_repeated_at_the_next_tick() {
 
 #[test]
 fn an_old_input_is_no_event_when_its_entity_comes_into_view_again() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
         pair.sender.set_input(entity, number(1)).unwrap();
         for is_relevant in [true, false, true] {
@@ -133,7 +133,7 @@ fn an_old_input_is_no_event_when_its_entity_comes_into_view_again() {
 
 #[test]
 fn a_peer_that_joins_or_restarts_gets_the_latest_input_alone() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut pair = Pair::new(&config);
         let entity = pair.spawn("a", standing(0.0));
         for value in 1..=3 {
@@ -156,7 +156,7 @@ fn a_peer_that_joins_or_restarts_gets_the_latest_input_alone() {
 
 #[test]
 fn a_packet_carries_the_latest_four_changes() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
         (1..=6).for_each(|value| pair.sender.set_input(entity, number(value)).unwrap());
         pair.settle();

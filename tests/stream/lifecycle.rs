@@ -1,6 +1,6 @@
 //! Entities that come, change and go.
 
-use snapwire::{Attributes, Config, NetState, SendError};
+use snapwire::{Attributes, NetState, SendError};
 
 use crate::support::*;
 
@@ -10,7 +10,7 @@ fn replaced(name: &str) -> [Seen; 2] {
 
 #[test]
 fn a_delayed_update_and_ack_of_a_reused_name_are_ignored() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, old) = Pair::with_entity(&config, moving(1.0));
         pair.sender.set_data(old, number(100)).unwrap();
         let acknowledged = pair.packet_of(old, moving(2.0));
@@ -38,7 +38,7 @@ fn a_delayed_update_and_ack_of_a_reused_name_are_ignored() {
 
 #[test]
 fn a_despawn_that_overtakes_a_full_state_is_final() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, _) = Pair::with_entity(&config, standing(1.0));
         let entity = pair.sender.spawn("brief").unwrap();
         let introduction = pair.packet_of(entity, moving(1.0));
@@ -52,7 +52,7 @@ fn a_despawn_that_overtakes_a_full_state_is_final() {
 
 #[test]
 fn a_lost_despawn_is_repaired() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(1.0));
         let replica = pair.receiver.find("a").unwrap().id();
         pair.sender.despawn(entity).unwrap();
@@ -67,7 +67,7 @@ fn a_lost_despawn_is_repaired() {
 
 #[test]
 fn a_level_that_restarts_during_an_outage_respawns_every_entity() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         // A count of removals that wraps must not make new entities look like the old ones.
         for count in [255, 256, 512] {
             let mut pair = Pair::new(&config);
@@ -86,7 +86,7 @@ fn a_level_that_restarts_during_an_outage_respawns_every_entity() {
 
 #[test]
 fn an_entity_that_leaves_and_returns_is_spawned_anew_with_all_its_attributes() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         for hears_of_it in [true, false] {
             let (mut pair, entity) = Pair::with_entity(&config, standing(1.0));
             pair.sender.set_data(entity, number(80)).unwrap();
@@ -111,7 +111,7 @@ fn an_entity_that_leaves_and_returns_is_spawned_anew_with_all_its_attributes() {
 
 #[test]
 fn teleports_whose_packets_are_lost_snap_exactly_once() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         for teleports in [1, 2] {
             let (mut pair, entity) = Pair::with_entity(&config, moving(0.0));
             assert_eq!([pair.context("a").snap, pair.context("a").snap], [true, false]);
@@ -132,7 +132,7 @@ fn teleports_whose_packets_are_lost_snap_exactly_once() {
 
 #[test]
 fn every_attribute_arrives_and_can_be_taken_back() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, NetState::Empty);
         let mut full = Attributes::new("Zoë \"the owner\"");
         (full.epoch, full.teleports) = (-1, u32::MAX);
@@ -148,7 +148,7 @@ fn every_attribute_arrives_and_can_be_taken_back() {
 
 #[test]
 fn a_change_of_attributes_at_rest_carries_the_capture_time_of_its_tick() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(1.0));
         pair.wait(1.0);
         let captured_at = pair.now;
@@ -161,23 +161,25 @@ fn a_change_of_attributes_at_rest_carries_the_capture_time_of_its_tick() {
 
 #[test]
 fn unchanged_data_is_free_in_binary() {
-    let [without, with] = [None, filler(500)].map(|data| {
-        let (mut pair, entity) = Pair::with_entity(&Config::default().with_nonce(1), moving(0.0));
-        pair.sender.set_data(entity, data.clone()).unwrap();
-        pair.wait(1.0);
-        pair.sent.clear();
-        pair.run(2.0, |pair| {
+    in_both_versions(|config| {
+        let [without, with] = [None, filler(500)].map(|data| {
+            let (mut pair, entity) = Pair::with_entity(&config, moving(0.0));
             pair.sender.set_data(entity, data.clone()).unwrap();
-            pair.set(entity, moving(pair.seconds()));
+            pair.wait(1.0);
+            pair.sent.clear();
+            pair.run(2.0, |pair| {
+                pair.sender.set_data(entity, data.clone()).unwrap();
+                pair.set(entity, moving(pair.seconds()));
+            });
+            pair.bytes_sent()
         });
-        pair.bytes_sent()
+        assert!(with.abs_diff(without) < 20, "{with} bytes against {without}");
     });
-    assert!(with.abs_diff(without) < 20, "{with} bytes against {without}");
 }
 
 #[test]
 fn a_thousand_tiny_updates_fit_the_mtu_and_are_all_served() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         for mtu in [700, 1200] {
             let mut pair = Pair::over(&config.clone().with_mtu(mtu), &network(20, 0, 0.2), 1);
             let entities = pair.spawn_many(1000);
@@ -194,7 +196,7 @@ fn a_thousand_tiny_updates_fit_the_mtu_and_are_all_served() {
 
 #[test]
 fn data_too_large_for_a_packet_is_refused_and_the_largest_that_is_accepted_arrives() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(1.0));
         let message = pair.sender.set_data(entity, filler(2568)).unwrap_err().to_string();
         assert!(message.contains(r#"entity "a""#) && message.contains("limit of 1200"), "{message}");

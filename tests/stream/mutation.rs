@@ -1,7 +1,7 @@
 //! Damaged packets, against live endpoints.
 
 use fastrand::Rng;
-use snapwire::{EntityId, Receiver};
+use snapwire::EntityId;
 
 use crate::support::*;
 
@@ -24,20 +24,6 @@ fn mutate(rng: &mut Rng, packet: &[u8]) -> Vec<u8> {
     packet
 }
 
-fn portrait(receiver: &Receiver) -> String {
-    let entities = receiver.entities().map(|entity| {
-        (
-            entity.id(),
-            entity.name(),
-            entity.state(),
-            entity.attributes(),
-            entity.captured_at(),
-            entity.sequence(),
-        )
-    });
-    format!("{:?}", (entities.collect::<Vec<_>>(), receiver.sender_name(), receiver.last_heard()))
-}
-
 fn fly(pair: &mut Pair, entities: &[EntityId], rng: &mut Rng) {
     for (kind, &entity) in (0..).zip(entities) {
         pair.set(entity, random::flight(kind, 0.5, pair.seconds()));
@@ -47,7 +33,7 @@ fn fly(pair: &mut Pair, entities: &[EntityId], rng: &mut Rng) {
 
 #[test]
 fn a_refused_packet_leaves_the_receiver_as_it_was() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut refused = 0;
         for seed in 0..amount("SNAPWIRE_MUTATION_SEEDS", 150) {
             let (rng, mut pair) = (&mut Rng::with_seed(seed), Pair::new(&config));
@@ -80,7 +66,7 @@ fn a_refused_packet_leaves_the_receiver_as_it_was() {
 
 #[test]
 fn a_stream_of_damaged_packets_both_ways_never_panics_or_stops_new_entities() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         for seed in 0..amount("SNAPWIRE_MUTATION_SEEDS", 150) / 5 {
             let (rng, mut pair) = (&mut Rng::with_seed(seed), Pair::new(&config));
             let entities = pair.spawn_many(5);

@@ -9,7 +9,7 @@ use crate::support::*;
 
 #[test]
 fn jittery_polling_at_60_hz_sends_1800_times_a_minute_at_30_hz() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         for accumulates in [false, true] {
             let mut pair = Pair::new(&config.clone().with_send_rate(30.0));
             let (entity, rng) = (pair.sender.spawn("a").unwrap(), &mut Rng::with_seed(1));
@@ -28,7 +28,7 @@ fn jittery_polling_at_60_hz_sends_1800_times_a_minute_at_30_hz() {
 
 #[test]
 fn a_second_poll_at_the_same_time_sends_what_was_set_in_between() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
         let now = pair.now;
         for x in [1.0, 2.0] {
@@ -42,7 +42,7 @@ fn a_second_poll_at_the_same_time_sends_what_was_set_in_between() {
 
 #[test]
 fn entities_at_rest_cost_no_bytes() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let [few, many] = [1, 500].map(|count| {
             let mut pair = Pair::new(&config);
             let entities = pair.spawn_many(count);
@@ -62,7 +62,7 @@ fn entities_at_rest_cost_no_bytes() {
 
 #[test]
 fn a_body_that_is_held_in_place_with_a_velocity_is_captured_anew() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, moving(1.0));
         pair.run(2.0, |pair| {
             pair.set(entity, moving(1.0));
@@ -73,7 +73,7 @@ fn a_body_that_is_held_in_place_with_a_velocity_is_captured_anew() {
 
 #[test]
 fn the_same_state_and_capture_time_set_again_send_nothing() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, moving(0.0));
         for step in 1..=12 {
             let captured_at = Timestamp::from_micros(1_000_000 + step * 16_667);

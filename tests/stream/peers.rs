@@ -48,7 +48,7 @@ impl Host {
 
 #[test]
 fn a_late_joiner_with_another_filter_needs_only_its_own_packets() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut host = Host::new(&config);
         let entities = ["a", "b", "c"].map(|name| host.sender.spawn(name).unwrap());
         let advance = |host: &mut Host, x: f32| {
@@ -70,7 +70,7 @@ fn a_late_joiner_with_another_filter_needs_only_its_own_packets() {
 
 #[test]
 fn a_hundred_peers_that_each_lose_other_packets_all_follow() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut host = Host::new(&config);
         let peers: Vec<_> = (0..100).map(|_| host.join(&config)).collect();
         let entity = host.sender.spawn("a").unwrap();
@@ -91,20 +91,22 @@ fn a_hundred_peers_that_each_lose_other_packets_all_follow() {
 
 #[test]
 fn a_removed_peer_gets_nothing_and_its_handle_is_dead() {
-    let mut sender = Sender::new("host", &Config::default()).unwrap();
-    let (old, entity) = (sender.add_peer().unwrap(), sender.spawn("a").unwrap());
-    sender.remove_peer(old).unwrap();
-    assert_eq!(sender.poll_transmit(Timestamp::ZERO), None);
-    let new = sender.add_peer().unwrap();
-    assert_eq!(sender.poll_transmit(Timestamp::ZERO).unwrap().0, new);
-    assert_eq!(sender.set_relevant(old, entity, false), Err(SendError::UnknownPeer));
-    assert_eq!(sender.receive(old, Timestamp::ZERO, &[]), Err(ReceiveError::UnknownPeer));
-    assert_eq!(sender.stats(old), None);
+    in_both_versions(|config| {
+        let mut sender = Sender::new("host", &config).unwrap();
+        let (old, entity) = (sender.add_peer().unwrap(), sender.spawn("a").unwrap());
+        sender.remove_peer(old).unwrap();
+        assert_eq!(sender.poll_transmit(Timestamp::ZERO), None);
+        let new = sender.add_peer().unwrap();
+        assert_eq!(sender.poll_transmit(Timestamp::ZERO).unwrap().0, new);
+        assert_eq!(sender.set_relevant(old, entity, false), Err(SendError::UnknownPeer));
+        assert_eq!(sender.receive(old, Timestamp::ZERO, &[]), Err(ReceiveError::UnknownPeer));
+        assert_eq!(sender.stats(old), None);
+    });
 }
 
 #[test]
 fn outboxes_on_threads_give_the_same_packets_as_polling() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut hosts = [(); 2].map(|()| Host::new(&config));
         for host in &mut hosts {
             (0..3).for_each(|_| _ = host.join(&config));
@@ -134,7 +136,7 @@ fn outboxes_on_threads_give_the_same_packets_as_polling() {
 
 #[test]
 fn both_directions_share_one_socket() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut ends = [1.0, 2.0].map(|x| {
             let mut end = Pair::new(&config.clone().with_nonce(x as u32));
             end.spawn("a", standing(x));

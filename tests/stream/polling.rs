@@ -33,7 +33,7 @@ fn run_on_deadlines(pair: &mut Pair, end: Timestamp) -> u32 {
 
 #[test]
 fn a_loop_that_sleeps_until_the_deadlines_delivers_everything_and_then_rests() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let configs = [config.clone(), config.clone().with_send_rate(10.0), config.with_budget(20_000)];
         for (seed, config) in (0..).zip(configs) {
             let mut pair = Pair::over(&config, &network(30, 10, 0.2), seed);
@@ -58,26 +58,28 @@ fn there_is_no_deadline_without_a_peer_or_a_packet() {
 
 #[test]
 fn a_poll_after_an_ack_leaves_the_other_peers_alone() {
-    let (mut pair, entity) = Pair::with_entity(&Config::default().with_budget(800), standing(0.0));
-    let other = pair.sender.add_peer().unwrap();
-    let packet = pair.packet_of(entity, standing(1.0));
-    pair.deliver(&packet);
-    pair.now = pair.now - TICK;
-    let deadline = pair.sender.poll_timeout();
-    let before = pair.sender.stats(other);
-    for _ in 0..100 {
-        pair.acknowledge();
-        pair.now += std::time::Duration::from_micros(10);
-        while let Some((to, _)) = pair.sender.poll_transmit(pair.now) {
-            assert_eq!(to, pair.peer);
+    in_both_versions(|config| {
+        let (mut pair, entity) = Pair::with_entity(&config.with_budget(800), standing(0.0));
+        let other = pair.sender.add_peer().unwrap();
+        let packet = pair.packet_of(entity, standing(1.0));
+        pair.deliver(&packet);
+        pair.now = pair.now - TICK;
+        let deadline = pair.sender.poll_timeout();
+        let before = pair.sender.stats(other);
+        for _ in 0..100 {
+            pair.acknowledge();
+            pair.now += std::time::Duration::from_micros(10);
+            while let Some((to, _)) = pair.sender.poll_transmit(pair.now) {
+                assert_eq!(to, pair.peer);
+            }
         }
-    }
-    assert!(deadline > Some(pair.now) && before == pair.sender.stats(other));
+        assert!(deadline > Some(pair.now) && before == pair.sender.stats(other));
+    });
 }
 
 #[test]
 fn data_arrives_while_both_clocks_stand_still() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let configs = [config.clone().with_send_rate(20.0), config.clone().with_budget(20_000), config];
         for (config, lost) in configs.iter().flat_map(|config| [(config, 0), (config, 2)]) {
             let (mut pair, entity) = Pair::with_entity(config, standing(0.0));
@@ -105,24 +107,26 @@ fn data_arrives_while_both_clocks_stand_still() {
 
 #[test]
 fn a_loop_that_always_spins_on_one_time_is_not_taken_for_paused() {
-    let (mut pair, entity) = Pair::with_entity(&Config::default().with_send_rate(10.0), standing(0.0));
-    for seconds in [1.0, 3.0] {
-        pair.updates.clear();
-        pair.run(seconds, |pair| {
-            pair.set(entity, standing(pair.seconds()));
-            for _ in 0..200 {
-                if let Some((_, packet)) = pair.sender.poll_transmit(pair.now) {
-                    pair.deliver(&packet);
+    in_both_versions(|config| {
+        let (mut pair, entity) = Pair::with_entity(&config.with_send_rate(10.0), standing(0.0));
+        for seconds in [1.0, 3.0] {
+            pair.updates.clear();
+            pair.run(seconds, |pair| {
+                pair.set(entity, standing(pair.seconds()));
+                for _ in 0..200 {
+                    if let Some((_, packet)) = pair.sender.poll_transmit(pair.now) {
+                        pair.deliver(&packet);
+                    }
                 }
-            }
-        });
-    }
-    assert!((29..=31).contains(&pair.updates.len()), "{}", pair.updates.len());
+            });
+        }
+        assert!((29..=31).contains(&pair.updates.len()), "{}", pair.updates.len());
+    });
 }
 
 #[test]
 fn each_peer_can_have_its_own_send_rate() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config.with_send_rate(20.0), standing(0.0));
         pair.sender.add_peer().unwrap();
         for (hertz, expected) in [(Some(5.0), 20), (Some(50.0), 200), (None, 80)] {
@@ -146,7 +150,7 @@ fn each_peer_can_have_its_own_send_rate() {
 
 #[test]
 fn the_mtu_of_a_peer_can_change_while_every_entity_fits_it() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut pair = Pair::new(&config);
         let entities = pair.spawn_many(1500);
         for (x, mtu) in [(1.0, 1162), (2.0, 1452), (3.0, 800)] {
@@ -169,9 +173,11 @@ fn the_mtu_of_a_peer_can_change_while_every_entity_fits_it() {
 
 #[test]
 fn a_last_small_move_before_a_pause_is_sent_despite_a_tolerance() {
-    let (mut pair, entity) = Pair::with_entity(&Config::default().with_tolerance(1.0, 1.0), standing(0.0));
-    pair.set(entity, standing(0.4));
-    let packet = (0..30).find_map(|_| pair.sender.poll_transmit(pair.now));
-    pair.deliver(&packet.unwrap().1);
-    assert_eq!(pair.x("a"), 0.4);
+    in_both_versions(|config| {
+        let (mut pair, entity) = Pair::with_entity(&config.with_tolerance(1.0, 1.0), standing(0.0));
+        pair.set(entity, standing(0.4));
+        let packet = (0..30).find_map(|_| pair.sender.poll_transmit(pair.now));
+        pair.deliver(&packet.unwrap().1);
+        assert_eq!(pair.x("a"), 0.4);
+    });
 }

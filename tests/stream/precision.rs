@@ -22,7 +22,8 @@ proptest! {
     fn any_state_comes_back_within_any_profile(seed: u64, start in -(1i64 << 51)..1 << 51) {
         let rng = &mut Rng::with_seed(seed);
         let profile = random::profile(rng);
-        for config in [Config::binary(profile), Config::json().with_rounding(profile), Config::json()] {
+        let in_json = [Config::json().with_rounding(profile), Config::json()];
+        for config in versions(profile).into_iter().chain(in_json) {
             let mut pair = Pair::new(&config.clone().with_nonce(1));
             pair.now = Timestamp::from_micros(start);
             let entities = pair.spawn_many(5);
@@ -44,7 +45,7 @@ proptest! {
     fn capture_times_come_back_within_an_eighth_of_a_millisecond(
         times in prop::array::uniform4(-(1i64 << 52)..=1 << 52),
     ) {
-        in_both_formats(|config| {
+        in_every_format(|config| {
             let (mut pair, entity) = Pair::with_entity(&config, standing(-1.0));
             for (x, time) in (0u8..).zip(times) {
                 pair.sender.set_state(entity, Timestamp::from_micros(time), moving(x.into())).unwrap();
@@ -68,7 +69,7 @@ fn zero_and_the_identity_are_exact_at_every_bit_width() {
         let step = 4.3 / f64::from(1 << bits);
         let velocity = VelocityPrecision::Step(step);
         let profile = Profile::new(step, step.min(0.5), velocity, velocity).unwrap();
-        for config in [Config::binary(profile), Config::json().with_rounding(profile)] {
+        for config in versions(profile).into_iter().chain([Config::json().with_rounding(profile)]) {
             for (kind, rest) in (0..).zip(rests) {
                 let (mut pair, entity) = Pair::with_entity(&config, random::flight(kind, 1.0, 0.0));
                 pair.set(entity, rest);
@@ -95,25 +96,27 @@ fn a_value_beyond_the_range_is_an_error_and_the_limit_itself_arrives() {
         (Field::LinearVelocity, |value| standing(0.0).with_velocities([0.0, value, 0.0], [0.0; 3])),
         (Field::AngularVelocity, |value| standing(0.0).with_velocities([0.0; 3], [0.0, 0.0, value])),
     ];
-    let (mut pair, entity) = Pair::with_entity(&Config::binary(profile), standing(1.0));
-    for (field, state) in states {
-        let found = refusal(pair.sender.set_state(entity, pair.now, state(1e6)));
-        let (named, Problem::OutOfRange { limit }) = found else { panic!("{found:?}") };
-        assert_eq!(named, field);
-        for sign in [1.0, -1.0, 1.0] {
-            let at_limit = state(sign * limit as f32);
-            pair.set(entity, at_limit);
-            let beyond = state(sign * (limit as f32).next_up());
-            assert_eq!(refusal(pair.sender.set_state(entity, pair.now, beyond)), found);
-            pair.settle();
-            assert_alike(&at_limit.into(), pair.receiver.find("a").unwrap().state(), Some(profile));
+    for config in versions(profile) {
+        let (mut pair, entity) = Pair::with_entity(&config, standing(1.0));
+        for (field, state) in states {
+            let found = refusal(pair.sender.set_state(entity, pair.now, state(1e6)));
+            let (named, Problem::OutOfRange { limit }) = found else { panic!("{found:?}") };
+            assert_eq!(named, field);
+            for sign in [1.0, -1.0, 1.0] {
+                let at_limit = state(sign * limit as f32);
+                pair.set(entity, at_limit);
+                let beyond = state(sign * (limit as f32).next_up());
+                assert_eq!(refusal(pair.sender.set_state(entity, pair.now, beyond)), found);
+                pair.settle();
+                assert_alike(&at_limit.into(), pair.receiver.find("a").unwrap().state(), Some(profile));
+            }
         }
     }
 }
 
 #[test]
 fn a_value_that_is_not_finite_is_named_and_the_other_entities_still_go_out() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(1.0));
         for bad in [f32::NAN, f32::INFINITY, f32::NEG_INFINITY] {
             let mover = |spoil: fn(&mut MoverNetState<D2>, f32)| {

@@ -26,7 +26,7 @@ fn look_from(pair: &mut Pair, x: f32, radius: f32) {
 
 #[test]
 fn an_entity_enters_at_the_radius_and_leaves_beyond_the_margin() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(20.0));
         look_from(&mut pair, 0.0, 10.0);
         for (x, is_seen) in [(10.5, false), (9.9, true), (10.9, true), (11.1, false), (10.5, false)] {
@@ -44,45 +44,52 @@ fn an_entity_enters_at_the_radius_and_leaves_beyond_the_margin() {
 
 #[test]
 fn interest_picks_what_a_search_of_every_entity_picks() {
-    for seed in 0..amount("SNAPWIRE_SEEDS", 8) {
-        let (rng, mut pair) =
-            (&mut Rng::with_seed(seed), Pair::over(&Config::default(), &network(20, 10, 0.2), seed));
-        let scale = [1.0, 1000.0][seed as usize % 2];
-        let point = |rng: &mut Rng| [(); 2].map(|()| rng.i32(-100..100) as f32 * scale);
-        let mut bodies: Vec<Option<(EntityId, [f32; 2])>> = vec![None; 150];
-        for _ in 0..20 {
-            let (centre, radius) = (point(rng), ([0.0, 5.0, 30.0, 60.0, 1e6][rng.usize(..5)] + 0.25) * scale);
-            for (number, body) in bodies.iter_mut().enumerate() {
-                match (*body, rng.u8(..6)) {
-                    (Some((id, _)), 0) => *body = pair.sender.despawn(id).map(|()| None).unwrap(),
-                    (_, 1..3) => {
-                        let id = body
-                            .map_or_else(|| pair.sender.spawn(&number.to_string()).unwrap(), |(id, _)| id);
-                        let position = body.insert((id, point(rng))).1;
-                        pair.set(id, RigidBodyNetState::<D2>::new(position, 0.0));
+    in_both_versions(|config| {
+        for seed in 0..amount("SNAPWIRE_SEEDS", 8) {
+            let (rng, mut pair) =
+                (&mut Rng::with_seed(seed), Pair::over(&config, &network(20, 10, 0.2), seed));
+            let scale = [1.0, 1000.0][seed as usize % 2];
+            let point = |rng: &mut Rng| [(); 2].map(|()| rng.i32(-100..100) as f32 * scale);
+            let mut bodies: Vec<Option<(EntityId, [f32; 2])>> = vec![None; 150];
+            for _ in 0..20 {
+                let (centre, radius) =
+                    (point(rng), ([0.0, 5.0, 30.0, 60.0, 1e6][rng.usize(..5)] + 0.25) * scale);
+                for (number, body) in bodies.iter_mut().enumerate() {
+                    match (*body, rng.u8(..6)) {
+                        (Some((id, _)), 0) => *body = pair.sender.despawn(id).map(|()| None).unwrap(),
+                        (_, 1..3) => {
+                            let id = body.map_or_else(
+                                || pair.sender.spawn(&number.to_string()).unwrap(),
+                                |(id, _)| id,
+                            );
+                            let position = body.insert((id, point(rng))).1;
+                            pair.set(id, RigidBodyNetState::<D2>::new(position, 0.0));
+                        }
+                        _ => {}
                     }
-                    _ => {}
                 }
+                pair.sender
+                    .set_interest(pair.peer, Some(Interest::new(centre, radius).with_margin(0.0)))
+                    .unwrap();
+                if rng.bool() {
+                    pair.step();
+                    continue;
+                }
+                pair.settle();
+                let is_near = |[x, y]: [f32; 2]| {
+                    f64::from(x - centre[0]).hypot((y - centre[1]).into()) <= radius.into()
+                };
+                let near =
+                    bodies.iter().enumerate().filter(|(_, body)| body.is_some_and(|(_, at)| is_near(at)));
+                assert_eq!(names(&pair), near.map(|(number, _)| number.to_string()).collect(), "seed {seed}");
             }
-            pair.sender
-                .set_interest(pair.peer, Some(Interest::new(centre, radius).with_margin(0.0)))
-                .unwrap();
-            if rng.bool() {
-                pair.step();
-                continue;
-            }
-            pair.settle();
-            let is_near =
-                |[x, y]: [f32; 2]| f64::from(x - centre[0]).hypot((y - centre[1]).into()) <= radius.into();
-            let near = bodies.iter().enumerate().filter(|(_, body)| body.is_some_and(|(_, at)| is_near(at)));
-            assert_eq!(names(&pair), near.map(|(number, _)| number.to_string()).collect(), "seed {seed}");
         }
-    }
+    });
 }
 
 #[test]
 fn a_rider_is_seen_with_its_carrier() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, carrier) = Pair::with_entity(&config, standing(100.0));
         let (rider, mut attributes) = (pair.spawn("rider", standing(0.0)), Attributes::new("host"));
         attributes.parent = Some("a".into());
@@ -107,7 +114,7 @@ fn a_rider_is_seen_with_its_carrier() {
 
 #[test]
 fn a_choice_overrides_visibility_and_visibility_overrides_interest() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         for is_hidden in [false, true] {
             let mut pair = Pair::new(&config.clone().with_hidden_by_default(is_hidden));
             let [near, far] = [("near", 1.0), ("far", 100.0)].map(|(name, x)| pair.spawn(name, standing(x)));
@@ -130,7 +137,7 @@ fn a_choice_overrides_visibility_and_visibility_overrides_interest() {
 
 #[test]
 fn a_change_that_is_undone_within_a_tick_is_free() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(1.0));
         pair.updates.clear();
         pair.run(1.0, |pair| {
@@ -143,7 +150,7 @@ fn a_change_that_is_undone_within_a_tick_is_free() {
 
 #[test]
 fn a_replica_tells_a_despawn_from_leaving_its_range_over_a_bad_link() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (rng, mut pair) = (&mut Rng::with_seed(1), Pair::over(&config, &network(40, 20, 0.3), 1));
         let wanderers = pair.spawn_many(20);
         let (mut shots, mut events) = (Vec::new(), Vec::new());
@@ -180,16 +187,18 @@ fn a_replica_tells_a_despawn_from_leaving_its_range_over_a_bad_link() {
 
 #[test]
 fn the_removals_of_a_restart_say_so() {
-    let (config, mut events) = (Config::default().with_nonce(1), Vec::new());
-    let (mut pair, _) = Pair::with_entity(&config, standing(1.0));
-    pair.sender.remove_peer(pair.peer).unwrap();
-    pair.peer = pair.sender.add_peer().unwrap();
-    let opening = pair.transmit().remove(0);
-    pair.receiver.receive_into(pair.now, &opening, &mut events).unwrap();
-    assert!(matches!(
-        events[..],
-        [Event::Restarted, Event::Removed { reason: RemovalReason::Restarted, .. }, Event::Spawned(_)]
-    ));
+    in_both_versions(|config| {
+        let mut events = Vec::new();
+        let (mut pair, _) = Pair::with_entity(&config, standing(1.0));
+        pair.sender.remove_peer(pair.peer).unwrap();
+        pair.peer = pair.sender.add_peer().unwrap();
+        let opening = pair.transmit().remove(0);
+        pair.receiver.receive_into(pair.now, &opening, &mut events).unwrap();
+        assert!(matches!(
+            events[..],
+            [Event::Restarted, Event::Removed { reason: RemovalReason::Restarted, .. }, Event::Spawned(_)]
+        ));
+    });
 }
 
 #[test]
@@ -213,25 +222,27 @@ fn a_bad_interest_is_refused_by_name() {
 
 #[test]
 fn only_what_needs_correcting_is_visited() {
-    let mut pair = Pair::new(&Config::default());
-    let sleepers = pair.spawn_many(50);
-    sleepers.iter().for_each(|&sleeper| pair.set(sleeper, standing(1.0).with_asleep(true)));
-    pair.spawn("mover", moving(1.0));
-    pair.settle();
-    let visit = |receiver: &mut Receiver, now| -> Vec<_> {
-        receiver
-            .tick_active(now, TICK)
-            .map(|(entity, context)| (entity.name().to_owned(), context.snap))
-            .collect()
-    };
-    let first = visit(&mut pair.receiver, pair.now);
-    assert!(first.len() == 51 && first.iter().all(|&(_, snap)| snap));
-    pair.run(2.1, |pair| _ = visit(&mut pair.receiver, pair.now));
-    assert_eq!(visit(&mut pair.receiver, pair.now), [("mover".into(), false)]);
+    in_both_versions(|config| {
+        let mut pair = Pair::new(&config);
+        let sleepers = pair.spawn_many(50);
+        sleepers.iter().for_each(|&sleeper| pair.set(sleeper, standing(1.0).with_asleep(true)));
+        pair.spawn("mover", moving(1.0));
+        pair.settle();
+        let visit = |receiver: &mut Receiver, now| -> Vec<_> {
+            receiver
+                .tick_active(now, TICK)
+                .map(|(entity, context)| (entity.name().to_owned(), context.snap))
+                .collect()
+        };
+        let first = visit(&mut pair.receiver, pair.now);
+        assert!(first.len() == 51 && first.iter().all(|&(_, snap)| snap));
+        pair.run(2.1, |pair| _ = visit(&mut pair.receiver, pair.now));
+        assert_eq!(visit(&mut pair.receiver, pair.now), [("mover".into(), false)]);
 
-    pair.set(sleepers[3], standing(2.0).with_asleep(true));
-    pair.sender.despawn(sleepers[4]).unwrap();
-    pair.settle();
-    assert!(pair.receiver.wake(pair.receiver.find("7").unwrap().id()));
-    assert_eq!(visit(&mut pair.receiver, pair.now), ["3", "7", "mover"].map(|name| (name.into(), false)));
+        pair.set(sleepers[3], standing(2.0).with_asleep(true));
+        pair.sender.despawn(sleepers[4]).unwrap();
+        pair.settle();
+        assert!(pair.receiver.wake(pair.receiver.find("7").unwrap().id()));
+        assert_eq!(visit(&mut pair.receiver, pair.now), ["3", "7", "mover"].map(|name| (name.into(), false)));
+    });
 }

@@ -29,7 +29,7 @@ fn restart_clock(pair: &mut Pair) {
 
 #[test]
 fn no_replay_from_an_earlier_stream_or_this_one_disturbs_it() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         for seed in 0..amount("SNAPWIRE_SEEDS", 12) {
             let rng = &mut Rng::with_seed(seed);
             let (mut pair, mut down, mut up) = (Pair::new(&config), Vec::new(), Vec::new());
@@ -85,7 +85,7 @@ fn no_replay_from_an_earlier_stream_or_this_one_disturbs_it() {
 
 #[test]
 fn an_old_opening_in_an_outage_does_not_take_the_stream_over() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut pair = Pair::new(&config);
         pair.spawn("ghost", standing(1.0));
         let opening = pair.transmit().remove(0);
@@ -103,7 +103,7 @@ fn an_old_opening_in_an_outage_does_not_take_the_stream_over() {
 
 #[test]
 fn a_sender_that_restarts_with_another_clock_is_followed_even_if_no_ping_gets_through() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         for (loss_back, seconds) in [(0.0, 0.7), (1.0, 3.0)] {
             let (mut pair, _) = Pair::with_entity(&config, standing(1.0));
             pair.wait(5.0);
@@ -119,7 +119,7 @@ fn a_sender_that_restarts_with_another_clock_is_followed_even_if_no_ping_gets_th
 
 #[test]
 fn a_late_packet_with_an_older_entity_of_a_reused_name_does_not_bring_it_back() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         for lateness in [0.0, 5.0] {
             let (mut pair, other) = Pair::with_entity(&config, standing(0.0));
             let older = pair.spawn("shot", moving(1.0));
@@ -143,20 +143,22 @@ fn a_late_packet_with_an_older_entity_of_a_reused_name_does_not_bring_it_back() 
 
 #[test]
 fn old_pongs_do_not_move_the_clock_when_their_ids_come_round_again() {
-    let (mut pair, mut pongs) = (Pair::new(&Config::default().with_nonce(1)), Vec::new());
-    while pair.seconds() < 600.0 {
-        pongs.iter().for_each(|pong: &Bytes| _ = pair.deliver(pong));
-        for packet in pair.transmit() {
-            if pair.deliver(&packet) == snapwire::PacketKind::Pong && pongs.len() < 5 {
-                pongs.push(packet);
+    in_both_versions(|config| {
+        let (mut pair, mut pongs) = (Pair::new(&config), Vec::new());
+        while pair.seconds() < 600.0 {
+            pongs.iter().for_each(|pong: &Bytes| _ = pair.deliver(pong));
+            for packet in pair.transmit() {
+                if pair.deliver(&packet) == snapwire::PacketKind::Pong && pongs.len() < 5 {
+                    pongs.push(packet);
+                }
             }
+            pair.now += ms(84);
+            pair.acknowledge();
+            assert!(
+                pair.receiver.to_local(Timestamp::ZERO).as_micros().abs() < 200_000,
+                "at {} s",
+                pair.seconds()
+            );
         }
-        pair.now += ms(84);
-        pair.acknowledge();
-        assert!(
-            pair.receiver.to_local(Timestamp::ZERO).as_micros().abs() < 200_000,
-            "at {} s",
-            pair.seconds()
-        );
-    }
+    });
 }

@@ -11,7 +11,7 @@ fn coasts(context: NetworkApplyContext) -> bool {
 
 #[test]
 fn an_unchanged_entity_never_looks_stalled_at_any_send_rate() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         for hertz in [60.0, 6.0, 1.0] {
             let (mut pair, entity) = Pair::with_entity(&config.clone().with_send_rate(hertz), standing(1.0));
             pair.sender.set_input(entity, number(1)).unwrap();
@@ -26,7 +26,7 @@ fn an_unchanged_entity_never_looks_stalled_at_any_send_rate() {
 
 #[test]
 fn a_skipped_entity_is_resent_before_extrapolation_runs_out() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let config = config.with_tolerance(0.05, 0.05).with_send_rate(30.0);
         let mut pair = Pair::over(&config, &network(50, 0, 0.0), 1);
         let entity = pair.spawn("a", moving(0.0));
@@ -44,7 +44,7 @@ fn a_skipped_entity_is_resent_before_extrapolation_runs_out() {
 
 #[test]
 fn an_outage_of_700_ms_coasts_and_then_ends() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, moving(0.0));
         let fly = |pair: &mut Pair| pair.set(entity, moving(pair.seconds()));
         pair.run(1.0, fly);
@@ -62,7 +62,7 @@ fn an_outage_of_700_ms_coasts_and_then_ends() {
 
 #[test]
 fn a_starved_entity_coasts_rather_than_be_pulled_back() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, _) = Pair::with_entity(&config, moving(0.0));
         // To the receiver, a moving entity that is not set is one that the budget has no room for.
         pair.wait(0.3);
@@ -75,7 +75,7 @@ fn a_starved_entity_coasts_rather_than_be_pulled_back() {
 
 #[test]
 fn an_entity_has_its_own_tuning_or_the_default() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let [default, own] = [10.0, 100.0].map(|scale| CorrectionTuning::default().scaled(scale).unwrap());
         let (mut pair, _) = Pair::with_entity(&config.with_tuning(default), standing(0.0));
         pair.spawn("b", standing(0.0));

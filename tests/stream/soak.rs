@@ -145,6 +145,11 @@ fn binary_states_stay_right_and_memory_flat() {
 }
 
 #[test]
+fn version_2_states_stay_right_and_memory_flat() {
+    soak(version_2());
+}
+
+#[test]
 fn json_states_stay_right_and_memory_flat() {
     soak(Config::json());
 }

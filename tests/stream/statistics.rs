@@ -4,7 +4,7 @@ use crate::support::*;
 
 #[test]
 fn round_trip_jitter_and_loss_match_the_network() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let mut pair = Pair::over(&config, &network(60, 20, 0.2), 1);
         let entity = pair.spawn("a", moving(0.0));
         assert_eq!(pair.receiver.stats().round_trip, None);
@@ -19,7 +19,7 @@ fn round_trip_jitter_and_loss_match_the_network() {
 
 #[test]
 fn both_ends_count_the_same_bytes_and_no_loss_on_a_clean_network() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, moving(0.0));
         pair.run(2.0, |pair| pair.set(entity, moving(pair.seconds())));
         pair.wait(0.1);
@@ -40,7 +40,7 @@ fn both_ends_count_the_same_bytes_and_no_loss_on_a_clean_network() {
 
 #[test]
 fn stale_duplicate_and_refused_packets_are_counted_apart() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, moving(0.0));
         let packets = [1.0, 2.0].map(|x| pair.packet_of(entity, moving(x)));
         for index in [1, 0, 0, 1] {

@@ -34,7 +34,7 @@ fn snaps(config: &Config, script: &str, jump: f32, lead_in: usize) -> Vec<f32> {
 
 #[test]
 fn the_replica_snaps_once_and_to_the_state_after_the_jump() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let scripts =
             ["tjsp", "jstp", "tpjsp", "stpjsp", "stjsp", "stpppjsp", "tspjsp", "sjstp", "ttjsp", "jspt"];
         for config in [config.clone(), config.clone().with_send_rate(20.0), config.with_tolerance(0.05, 0.1)]
@@ -51,14 +51,14 @@ fn the_replica_snaps_once_and_to_the_state_after_the_jump() {
 
 #[test]
 fn a_jump_that_comes_after_the_timeout_still_snaps() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         assert_eq!(snaps(&config, &format!("t{}jspsp", "p".repeat(30)), 30.0, 5), [0.0, 30.0]);
     });
 }
 
 #[test]
 fn teleports_on_every_tick_each_snap() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         for tick in ["jstp", "tjsp"] {
             assert_eq!(snaps(&config, &tick.repeat(3), 5.0, 5), [5.0, 10.0, 15.0]);
         }
@@ -67,7 +67,7 @@ fn teleports_on_every_tick_each_snap() {
 
 #[test]
 fn a_teleport_without_a_state_arrives_for_a_loop_that_sleeps() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(1.0));
         pair.context("a");
         pair.sender.teleport(entity).unwrap();
@@ -83,10 +83,12 @@ fn a_teleport_without_a_state_arrives_for_a_loop_that_sleeps() {
 
 #[test]
 fn a_teleport_does_not_pass_to_the_entity_that_takes_its_place() {
-    let (mut pair, entity) = Pair::with_entity(&Config::default(), standing(1.0));
-    pair.sender.teleport(entity).unwrap();
-    pair.sender.despawn(entity).unwrap();
-    let next = pair.spawn("b", standing(9.0));
-    pair.wait(1.0);
-    assert_eq!(pair.sender.attributes(next).unwrap().teleports, 0);
+    in_both_versions(|config| {
+        let (mut pair, entity) = Pair::with_entity(&config, standing(1.0));
+        pair.sender.teleport(entity).unwrap();
+        pair.sender.despawn(entity).unwrap();
+        let next = pair.spawn("b", standing(9.0));
+        pair.wait(1.0);
+        assert_eq!(pair.sender.attributes(next).unwrap().teleports, 0);
+    });
 }

@@ -13,7 +13,7 @@ fn circling(seconds: f32, radius: f32) -> RigidBodyNetState<D3> {
 
 #[test]
 fn extrapolation_stays_within_the_tolerance_on_far_fewer_updates() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config.with_tolerance(0.02, 0.02), circling(0.0, 4.0));
         for _ in 0..300 {
             let (now, truth) = (pair.now, circling(pair.seconds(), 4.0));
@@ -31,7 +31,7 @@ fn extrapolation_stays_within_the_tolerance_on_far_fewer_updates() {
 
 #[test]
 fn a_steady_spin_is_skipped_and_an_unforeseen_turn_is_not() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let counts = [6.0, 0.0].map(|declared| {
             let (mut pair, entity) =
                 Pair::with_entity(&config.clone().with_tolerance(0.02, 0.02), standing(0.0));
@@ -48,7 +48,7 @@ fn a_steady_spin_is_skipped_and_an_unforeseen_turn_is_not() {
 
 #[test]
 fn sleep_and_attributes_are_sent_at_once_and_a_tiny_last_move_in_the_end() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let (mut pair, entity) = Pair::with_entity(&config.with_tolerance(1.0, 1.0), standing(0.0));
         pair.set(entity, standing(0.0).with_asleep(true));
         pair.step();
@@ -66,7 +66,7 @@ fn sleep_and_attributes_are_sent_at_once_and_a_tiny_last_move_in_the_end() {
 
 #[test]
 fn under_a_budget_the_worst_errors_go_first() {
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let budget = if config.profile().is_some() { 2000 } else { 20_000 };
         let mut pair = Pair::new(&config.with_tolerance(0.05, 0.05).with_budget(budget));
         let entities = pair.spawn_many(40);
@@ -83,7 +83,7 @@ fn under_a_budget_the_worst_errors_go_first() {
 #[test]
 fn a_steady_spin_in_2d_is_skipped_where_its_angle_wraps() {
     use std::f32::consts::{PI, TAU};
-    in_both_formats(|config| {
+    in_every_format(|config| {
         let counts = [20.0, 0.0].map(|told_spin| {
             let mut pair = Pair::new(&config.clone().with_tolerance(0.01, 0.02));
             let entity = pair.sender.spawn("a").unwrap();

@@ -3,12 +3,12 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
+use snapwire::Dim;
 use snapwire::correct::{Follower, Forecast, History, Interpolation};
 use snapwire::link::Conditions;
-use snapwire::room::{Following, RoomConfig};
-use snapwire::{Config, Dim};
+use snapwire::room::Following;
 
-use crate::net::{Net, RELAY, Shape};
+use crate::net::{Net, Shape};
 
 pub const DT: f32 = 1.0 / 60.0;
 pub const PEERS: [&str; 3] = ["a", "b", "c"];
@@ -111,10 +111,9 @@ impl Setup {
         let mut net = Net::with_conditions(shape, self.conditions(), self.seed);
         net.tick = Duration::from_secs_f32(DT);
         net.hands_out_contexts = false;
-        net.adjust = Box::new(move |_| {
-            let stream = Config::default().with_send_rate(self.rate).with_nonce(self.seed as u32);
-            let config =
-                if self.is_star { RoomConfig::star(stream, RELAY) } else { RoomConfig::mesh(stream) };
+        net.adjust_stream =
+            Box::new(move |stream| stream.with_send_rate(self.rate).with_nonce(self.seed as u32));
+        net.adjust = Box::new(move |config| {
             config.with_following(self.following).with_timeout(Duration::from_secs_f32(TIMEOUT))
         });
         net

@@ -15,7 +15,7 @@ fn problem(outcome: Result<(), SendError>, field: &str) -> Problem {
 
 #[test]
 fn a_bad_value_leaves_the_one_before() {
-    in_every_format(|config| {
+    in_every_format_with_fields(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
         let before = r#"{"health":5,"fuel":1}"#;
         pair.sender.set_fields_and_data(entity, json(before).as_ref()).unwrap();
@@ -36,7 +36,7 @@ fn a_bad_value_leaves_the_one_before() {
 
 #[test]
 fn the_rest_of_an_object_with_a_bad_value_goes_out() {
-    in_every_format(|config| {
+    in_every_format_with_fields(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
         pair.sender.set_field(entity, "health", Value::Integer(5)).unwrap();
         let object =
@@ -60,7 +60,7 @@ fn a_key_of_another_schema_is_refused() {
 
 #[test]
 fn data_that_cannot_go_beside_fields_is_refused_in_either_order() {
-    in_every_format(|config| {
+    in_every_format_with_fields(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
         let sender = &mut pair.sender;
         assert_eq!(problem(sender.set_data(entity, json(r#"{"fuel":1}"#)), "fuel"), Problem::AlsoInData);
@@ -75,7 +75,7 @@ fn data_that_cannot_go_beside_fields_is_refused_in_either_order() {
 
 #[test]
 fn fields_that_are_accepted_fit_a_packet_whatever_their_numbers_become() {
-    in_every_format(|config| {
+    in_every_format_with_fields(|config| {
         let mut schema = Schema::new();
         let keys: Vec<_> = (0..40)
             .map(|index| schema.add::<f64>(&format!("f{index}"), Kind::Float { step: 0.3 }).unwrap())

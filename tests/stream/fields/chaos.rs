@@ -155,7 +155,7 @@ fn run(config: &Config, seed: u64) {
 
 #[test]
 fn each_peer_always_has_fields_that_it_was_meant_to_and_ends_with_the_last() {
-    in_every_format(|config| {
+    in_every_format_with_fields(|config| {
         // Only version 2 builds on earlier fields.
         for seed in 0..amount("SNAPWIRE_FIELD_SEEDS", if config.format() == Format::BinaryV2 { 6 } else { 2 })
         {

@@ -10,7 +10,7 @@ use crate::support::*;
 
 #[test]
 fn numbers_are_interpolated_and_the_rest_steps() {
-    in_every_format(|config| {
+    in_every_format_with_fields(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
         let start = pair.now;
         for object in [
@@ -35,7 +35,7 @@ fn numbers_are_interpolated_and_the_rest_steps() {
 
 #[test]
 fn a_steady_change_is_drawn_steadily_over_a_bad_link() {
-    in_every_format(|config| {
+    in_every_format_with_fields(|config| {
         let fuel = schema().key::<f32>("fuel").unwrap();
         let mut pair = Pair::over(&config.with_send_rate(20.0), &network(50, 10, 0.03), 1);
         let (entity, mut drawn) = (pair.spawn("a", moving(0.0)), Vec::new());
@@ -56,7 +56,7 @@ fn a_steady_change_is_drawn_steadily_over_a_bad_link() {
 
 #[test]
 fn a_change_after_a_long_rest_is_not_spread_over_the_rest() {
-    in_every_format(|config| {
+    in_every_format_with_fields(|config| {
         let fuel = schema().key::<f32>("fuel").unwrap();
         let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
         pair.sender.set_field(entity, fuel, 100.0).unwrap();

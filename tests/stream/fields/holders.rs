@@ -52,7 +52,7 @@ impl Table {
 
 #[test]
 fn they_follow_the_holder() {
-    in_every_format(|config| {
+    in_every_format_with_fields(|config| {
         let mut table = Table::new(&config);
         let entity = table.sender.spawn("a").unwrap();
         table.sender.set_fields_and_data(entity, json(r#"{"health":7,"ammo":30}"#).as_ref()).unwrap();
@@ -71,7 +71,7 @@ fn they_follow_the_holder() {
 
 #[test]
 fn the_packets_of_the_others_do_not_depend_on_the_values() {
-    in_every_format(|config| {
+    in_every_format_with_fields(|config| {
         let [first, second] = [(1, "hold"), (900, "attack at dawn")].map(|(ammo, orders)| {
             let mut table = Table::new(&config);
             let entity = table.sender.spawn("a").unwrap();

@@ -9,9 +9,9 @@ mod values;
 mod version_2;
 
 use snapwire::fields::{Fields, Schema};
-use snapwire::{Config, Payload, Profile};
+use snapwire::{Config, Payload};
 
-use crate::support::Pair;
+use crate::support::{Pair, version_2};
 
 const EVERY_KIND: &str = r#"{"alive":"bool","health":{"int":[0,100]},"score":1,"fuel":0.01,"aim":{"angle":0.001},"stick":{"vec2":0.125},"goal":{"vec3":0.01},"title":"text","key":"bytes","target":"entity","ammo":{"holder_only":{"int":[0,999]}},"orders":{"holder_only":"text"}}"#;
 
@@ -19,12 +19,8 @@ fn schema() -> Schema {
     serde_json::from_str(EVERY_KIND).unwrap()
 }
 
-fn version_2() -> Config {
-    Config::binary_v2(Profile::default()).with_nonce(1)
-}
-
 /// Runs a test in each format, with fields of every kind.
-fn in_every_format(test: impl Fn(Config)) {
+fn in_every_format_with_fields(test: impl Fn(Config)) {
     for config in [version_2(), Config::default(), Config::json()] {
         println!("in {:?}", config.format());
         test(config.with_nonce(1).with_fields(schema()));

@@ -12,7 +12,7 @@ const ALL_SET: &str = r#"{"alive":true,"health":80,"score":-123456789012345,"fue
 
 #[test]
 fn every_kind_arrives_typed() {
-    in_every_format(|config| {
+    in_every_format_with_fields(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, moving(0.0));
         macro_rules! arrives {
             ($name:literal as $type:ty, $set:expr, $read:expr) => {
@@ -42,7 +42,7 @@ fn every_kind_arrives_typed() {
 
 #[test]
 fn an_object_sets_fields_and_data_and_comes_back_the_same() {
-    in_every_format(|config| {
+    in_every_format_with_fields(|config| {
         for state in [NetState::Empty, moving(0.0).into()] {
             let (mut pair, entity) = Pair::with_entity(&config, state);
             let with_rest = ALL_SET.replace(r#""ball"}"#, r#""ball","mood":[1.50,{}]}"#);
@@ -61,7 +61,7 @@ fn an_object_sets_fields_and_data_and_comes_back_the_same() {
 
 #[test]
 fn a_replica_is_told_which_fields_changed() {
-    in_every_format(|config| {
+    in_every_format_with_fields(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
         for object in [r#"{"health":9,"fuel":1}"#, r#"{"health":9,"fuel":2}"#, r#"{"fuel":2.001,"other":1}"#]
         {
@@ -75,7 +75,7 @@ fn a_replica_is_told_which_fields_changed() {
 
 #[test]
 fn a_value_that_is_the_same_sends_nothing() {
-    in_every_format(|config| {
+    in_every_format_with_fields(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
         pair.sender.set_field(entity, "fuel", Value::Float(1.0)).unwrap();
         pair.settle();
@@ -90,7 +90,7 @@ fn a_value_that_is_the_same_sends_nothing() {
 
 #[test]
 fn a_change_is_sent_whatever_the_tolerance() {
-    in_every_format(|config| {
+    in_every_format_with_fields(|config| {
         let (mut pair, entity) = Pair::with_entity(&config.with_tolerance(1.0, 1.0), standing(0.0));
         for health in 0..5 {
             pair.sender.set_field(entity, "health", Value::Integer(health)).unwrap();
@@ -102,7 +102,7 @@ fn a_change_is_sent_whatever_the_tolerance() {
 
 #[test]
 fn an_entity_does_not_inherit_the_fields_of_the_one_before() {
-    in_every_format(|config| {
+    in_every_format_with_fields(|config| {
         let (mut pair, entity) = Pair::with_entity(&config, standing(0.0));
         pair.sender.set_fields_and_data(entity, json(ALL_SET).as_ref()).unwrap();
         pair.settle();

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use snapwire::fields::{Kind, Value};
-use snapwire::{EntityId, ReceiveError, Receiver, Sender};
+use snapwire::{EntityId, Profile, ReceiveError, Receiver, Sender};
 
 use super::*;
 use crate::support::*;

@@ -2,23 +2,41 @@
 
 mod likeness;
 mod pair;
+mod portrait;
 pub mod random;
 pub mod traffic;
 
 use std::time::Duration;
 
 use snapwire::link::Conditions;
-use snapwire::{Config, D3, Payload, RigidBodyNetState};
+use snapwire::{Config, D3, Payload, Profile, RigidBodyNetState};
 
 pub use likeness::assert_alike;
 pub use pair::{Pair, Seen, TICK};
+pub use portrait::portrait;
 
 /// Runs a test in each format.
-pub fn in_both_formats(test: impl Fn(Config)) {
-    for config in [Config::default(), Config::json()] {
+pub fn in_every_format(test: impl Fn(Config)) {
+    in_both_versions(&test);
+    println!("in Json");
+    test(Config::json().with_nonce(1));
+}
+
+/// Runs a test in each version of the binary format.
+pub fn in_both_versions(test: impl Fn(Config)) {
+    for config in versions(Profile::default()) {
         println!("in {:?}", config.format());
-        test(config.with_nonce(1));
+        test(config);
     }
+}
+
+/// The settings for versions 1 and 2.
+pub fn versions(profile: Profile) -> [Config; 2] {
+    [Config::binary(profile), Config::binary_v2(profile)].map(|config| config.with_nonce(1))
+}
+
+pub fn version_2() -> Config {
+    Config::binary_v2(Profile::default()).with_nonce(1)
 }
 
 /// A body that stands at `x`.
