@@ -57,6 +57,14 @@ impl Window {
         self.bits[(sequence % SPAN / 64) as usize] >> (sequence % 64) & 1 == 1
     }
 
+    /// A bit for each of the eight packets before this one, the newest lowest.
+    fn eight_before(&self, sequence: u64) -> u8 {
+        let (first, word) = (sequence.wrapping_sub(8), |sequence: u64| {
+            u128::from(self.bits[(sequence % SPAN / 64) as usize])
+        });
+        (((word(first) | word(first.wrapping_add(64)) << 64) >> (first % 64)) as u8).reverse_bits()
+    }
+
     /// Records a packet that is the newest or late.
     pub fn insert(&mut self, sequence: u64) {
         let (first, highest) = self.range.unwrap_or((sequence, sequence));
@@ -81,11 +89,12 @@ impl Window {
         let lowest =
             self.news.iter().flatten().fold(highest.saturating_sub(MIN_COVERED), |a, &b| a.min(b)).max(first);
         let covered = (highest - lowest).min(8 * max_bytes as u64);
-        let bit = |back: u64| u8::from(back < covered && self.has(highest - 1 - back));
         ack.highest = highest;
         ack.earlier.clear();
         ack.earlier.extend(
-            (0..covered.div_ceil(8)).map(|byte| (0..8).fold(0, |bits, at| bits | bit(byte * 8 + at) << at)),
+            (0..covered).step_by(8).map(|back| {
+                self.eight_before(highest - back) & u8::MAX >> 8u64.saturating_sub(covered - back)
+            }),
         );
         self.news.rotate_right(1);
         self.news[0] = None;

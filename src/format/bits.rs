@@ -18,6 +18,8 @@ struct Position {
 
 impl<'a> BitWriter<'a> {
     pub const MAX_BITS: u32 = 56;
+    /// The bytes that [`Self::put_run`] needs to spare, in the buffer and after the run.
+    pub const RUN_SLACK: usize = 15;
 
     pub fn new(buffer: &'a mut [u8]) -> Self {
         Self { buffer, at: Position::default() }
@@ -47,30 +49,24 @@ impl<'a> BitWriter<'a> {
         self.put(value >> 32, bits.saturating_sub(32));
     }
 
-    /// Appends the first `bits` of `bytes`, which has fifteen bytes to spare after them.
+    /// Appends the first `bits` of `bytes`.
     #[inline(always)]
-    pub fn put_run(&mut self, mut bytes: &[u8], mut bits: usize) {
-        const MOST: usize = BitWriter::MAX_BITS as usize;
-        // Two words every time are cheaper than a branch on whether one would do.
+    pub fn put_run(&mut self, mut bytes: &[u8], bits: usize) {
+        const STRIDE: usize = BitWriter::RUN_SLACK - 1;
+        let (Position { bytes: mut at, mut pending, pending_bits: shift }, end) =
+            (self.at, self.bits() + bits);
+        // Two shifted words every time are cheaper than a branch on whether one would do.
         loop {
-            let words: &[u8; 15] = bytes.first_chunk().expect("there are bytes to spare");
-            for (word, count) in
-                [(words.first_chunk(), bits), (words.last_chunk(), bits.saturating_sub(MOST))]
-            {
-                let count = count.min(MOST) as u32;
-                self.put(word.map_or(0, |&word| u64::from_le_bytes(word)) & !(u64::MAX << count), count);
+            let (from, to) = (&bytes[..STRIDE], &mut self.buffer[at..at + STRIDE + 1]);
+            let word = |bytes: Option<&[u8; 8]>| bytes.map_or(0, |&bytes| u64::from_le_bytes(bytes));
+            to[..8].copy_from_slice(&(word(from.first_chunk()) << shift | pending).to_le_bytes());
+            to[7..].copy_from_slice(&(word(from.last_chunk()) >> (8 - shift)).to_le_bytes());
+            at += STRIDE;
+            if end <= 8 * at {
+                return self.rewind(end);
             }
-            if bits <= 2 * MOST {
-                return;
-            }
-            (bytes, bits) = (&bytes[14..], bits - 2 * MOST);
+            (bytes, pending) = (&bytes[STRIDE..], to[STRIDE].into());
         }
-    }
-
-    /// Goes on to the start of the next byte, unless it is at one.
-    #[inline(always)]
-    pub fn pad(&mut self) {
-        self.at = Position { bytes: self.bits().div_ceil(8), ..Position::default() };
     }
 
     /// Gives up the whole buffer, of which the first [`Self::bits`] are written.
@@ -118,6 +114,7 @@ impl<'a> BitWriter<'a> {
     }
 
     /// Goes back to when this many bits were written.
+    #[inline(always)]
     pub fn rewind(&mut self, bits: usize) {
         let (bytes, pending_bits) = (bits / 8, bits as u32 % 8);
         self.at =
@@ -147,6 +144,12 @@ impl<'a> BitReader<'a> {
         buffer.extend_from_slice(packet);
         buffer.extend_from_slice(&[0; 8]);
         Self { padded: buffer, position: 0 }
+    }
+
+    /// A reader of the same packet, at another bit.
+    #[inline(always)]
+    pub fn at(&self, position: usize) -> Self {
+        Self { position, ..*self }
     }
 
     #[inline(always)]
@@ -276,6 +279,20 @@ mod tests {
         let mut writer = BitWriter::new(&mut buffer);
         [0, 1, 4].into_iter().for_each(|number| writer.put_number(number, 0));
         assert_eq!(writer.finish(), [0b1100_0101, 0b0]);
+    }
+
+    #[test]
+    fn a_run_of_any_length_is_copied_to_any_place() {
+        let run: [u8; 64] = std::array::from_fn(|at| (at * 89 + 201) as u8);
+        for (before, bits) in (0..16).flat_map(|before| (0..350).map(move |bits| (before, bits))) {
+            let mut buffers = [[0xff; 80]; 2];
+            let [mut whole, mut singly] = buffers.each_mut().map(|buffer| BitWriter::new(buffer));
+            whole.put((1 << before) - 1, before);
+            singly.put((1 << before) - 1, before);
+            whole.put_run(&run, bits);
+            (0..bits).for_each(|bit| singly.put_flag(run[bit / 8] >> (bit % 8) & 1 == 1));
+            assert_eq!(whole.finish(), singly.finish());
+        }
     }
 
     #[test]

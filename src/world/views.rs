@@ -175,20 +175,32 @@ impl Views {
         queue(&mut self.pending, index, &mut self.views[index]);
     }
 
-    /// Queues the entities that have changed in closed rounds, by a walk over the changes or over the views,
-    /// whichever are fewer.
-    pub fn queue_changes(&mut self, world: &World) {
-        let seen = std::mem::replace(&mut self.seen_round, world.closed_round());
-        if self.waits.len() > 0 && self.pending.is_empty() && seen > self.waited_in + WAIT_ROUNDS {
+    /// Notes that the closed rounds' changes are seen to, and returns the last round for which they already were.
+    fn catch_up(&mut self, world: &World) -> u64 {
+        if self.waits.len() > 0 && self.pending.is_empty() && self.seen_round > self.waited_in + WAIT_ROUNDS {
             self.waits = SparseMap::default();
         }
-        if seen + 1 == world.closed_round() && world.last_changed.len() <= self.views.len() {
+        std::mem::replace(&mut self.seen_round, world.closed_round())
+    }
+
+    /// Whether a walk over the last round's changes finds all that are new, and sooner than one over the views.
+    fn follows_changes(&self, world: &World) -> bool {
+        self.seen_round + 1 == world.closed_round() && world.last_changed.len() <= self.views.len()
+    }
+
+    /// Queues the entities that have changed in closed rounds.
+    pub fn queue_changes(&mut self, world: &World) {
+        if self.seen_round == world.closed_round() {
+            return;
+        }
+        let (follows_changes, seen) = (self.follows_changes(world), self.catch_up(world));
+        if follows_changes {
             for &index in &world.last_changed {
                 if let Some(view) = self.views.get_mut(index).filter(|view| view.is_wanted()) {
                     queue(&mut self.pending, index, view);
                 }
             }
-        } else if seen < world.closed_round() {
+        } else {
             for (index, view) in self.views.iter_mut() {
                 if view.is_wanted() && world.status[index as usize].changed > seen {
                     queue(&mut self.pending, index, view);
@@ -201,9 +213,25 @@ impl Views {
         !self.pending.is_empty()
     }
 
-    /// Moves the pending entities into `out`, in order. Returns whether any of them has a removal.
+    /// Moves the changed and the pending entities into `out`, in order. Returns whether any has a removal.
     pub fn take_pending(&mut self, world: &World, out: &mut Vec<u32>) -> bool {
         let mut has_removals = false;
+        out.clear();
+        if self.follows_changes(world) {
+            // The usual update is never queued, and the changes are in order already.
+            self.catch_up(world);
+            out.extend_from_slice(&world.last_changed);
+            out.retain(|&index| {
+                let Some(view) = self.views.get_mut(index).filter(|view| view.is_wanted()) else {
+                    return false;
+                };
+                view.set_pending(false);
+                has_removals |= view.removal.is_some();
+                true
+            });
+        } else {
+            self.queue_changes(world);
+        }
         self.pending.retain(|&index| {
             // The view may have gone since it was queued, and another may have been queued in its place.
             let Some(view) = self.views.get_mut(index) else { return false };
@@ -217,10 +245,9 @@ impl Views {
                 || view.refers()
                 || view.acked_round() < world.status[index as usize].changed
         });
-        out.clear();
-        std::mem::swap(&mut self.pending, out);
+        self.pending.sort_unstable();
+        merge_into(out, &mut self.pending);
         self.pending.shrink_to(4 * self.views.len() + 64);
-        out.sort_unstable();
         has_removals
     }
 
@@ -281,5 +308,21 @@ impl Views {
 fn queue(pending: &mut Vec<u32>, index: u32, view: &mut View) {
     if !view.set_pending(true) {
         pending.push(index);
+    }
+}
+
+/// Moves the numbers of one ordered list into another.
+fn merge_into(out: &mut Vec<u32>, other: &mut Vec<u32>) {
+    let mut unplaced = out.len();
+    out.extend_from_slice(other);
+    while let Some(highest) = other.pop() {
+        let lower = out[..unplaced].partition_point(|&number| number < highest);
+        out.copy_within(lower..unplaced, lower + other.len() + 1);
+        out[lower + other.len()] = highest;
+        unplaced = lower;
+        if unplaced == 0 {
+            out[..other.len()].copy_from_slice(other);
+            other.clear();
+        }
     }
 }

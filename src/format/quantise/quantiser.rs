@@ -170,9 +170,22 @@ impl Quantiser {
 
     #[inline(always)]
     pub fn restore(&self, state: &Quantised) -> NetState {
-        if state.flags.kind() != Kind::Body3 || self.has_halves() {
-            return self.restore_any(state);
+        if self.restores_quickly(state) {
+            NetState::Body3(self.restore_quickly(state))
+        } else {
+            self.restore_any(state)
         }
+    }
+
+    /// Whether it is the usual body: in 3D, and without 16-bit floats.
+    #[inline(always)]
+    pub fn restores_quickly(&self, state: &Quantised) -> bool {
+        state.flags.kind() == Kind::Body3 && !self.has_halves()
+    }
+
+    #[inline(always)]
+    pub fn restore_quickly(&self, state: &Quantised) -> RigidBodyNetState<D3> {
+        debug_assert!(self.restores_quickly(state));
         // All vectors in one loop, which takes a few vector instructions.
         let vectors = [state.position.0, state.linear.0, state.angular.0, state.rotation.0];
         let mut restored = [[0.0; 3]; 4];
@@ -184,10 +197,10 @@ impl Quantiser {
             .for_each(|(to, (&axis, step))| *to = (f64::from(axis) * step) as f32);
         let [position, linear_velocity, angular_velocity, _] = restored;
         let rotation = self.lattice.restore(state.rotation, state.flags.chart());
-        NetState::Body3(body_with_flags(
+        body_with_flags(
             state.flags,
             RigidBodyNetState::new(position, rotation).with_velocities(linear_velocity, angular_velocity),
-        ))
+        )
     }
 
     fn restore_any(&self, state: &Quantised) -> NetState {

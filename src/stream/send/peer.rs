@@ -161,7 +161,6 @@ impl Peer {
     /// Makes the packets of the pass that it has been given, if any.
     pub fn run(&mut self, shared: &Shared) {
         let Some(pass) = self.pass.take() else { return };
-        self.views.queue_changes(&shared.world);
         if let Some(budget) = &mut self.connection.budget {
             budget.refill(&shared.clock, pass.interval);
         }
@@ -179,6 +178,7 @@ impl Peer {
                 self.connection.send_fragments(shared, pass, &mut self.views, byte_limit);
             }
         }
+        self.views.queue_changes(&shared.world);
         // Keep-alives ignore the send rate, or a low one would make resting entities look stalled.
         if self.connection.next_keep_alive() <= pass.now
             && (pass.is_beat || self.connection.wants_keep_alives())
@@ -207,6 +207,7 @@ impl Peer {
         // Nothing is sorted or weighed while nothing can go. The beats still count as time waited.
         self.unserved_beats += f32::from(pass.is_beat);
         if link_allowance == 0 {
+            views.queue_changes(&shared.world);
             self.has_backlog |=
                 pass.is_beat && (views.has_pending() || connection.encoder.own_removals().are_waiting);
             if self.has_backlog {

@@ -1,5 +1,6 @@
 //! The tables that write and read the prefix codes.
 
+use std::hint::select_unpredictable as select;
 use std::sync::LazyLock;
 
 use super::symbol::SYMBOLS;
@@ -22,9 +23,12 @@ pub(crate) struct Word {
 }
 
 impl Word {
+    /// The word of a symbol, from its [entry](Book::entry). It has no branch, so that loops can be vectorised.
     #[inline(always)]
-    pub fn then(self, next: Self) -> Self {
-        Self { bits: self.bits | next.bits << self.length, length: self.length + next.length }
+    pub fn of(entry: u32, symbol: u32) -> Self {
+        let length = entry % (1 << LENGTH_BITS);
+        let escaped = select(entry >= RARE.into(), symbol << (length.wrapping_sub(MAX_BITS) % 32), 0);
+        Self { bits: ((entry >> LENGTH_BITS) % PATTERNS as u32 | escaped).into(), length }
     }
 }
 
@@ -42,7 +46,7 @@ fn length(entry: Entry) -> u16 {
 
 #[derive(Debug)]
 pub(crate) struct Book {
-    /// By symbol and code. A rare symbol's entry has only the length that it takes with the escape.
+    /// By symbol and code. A rare symbol's entry has the escape's word, and the length of both.
     words: Box<[[Entry; CODES]; PATTERNS]>,
     /// By code and the next bits.
     symbols: Box<[[Entry; PATTERNS]; CODES]>,
@@ -68,8 +72,6 @@ impl Book {
 
     /// Words count up in the order of length, and then of symbol. A length of 0 leaves a symbol to the escape.
     fn add(&mut self, code: usize, digits: &[u8]) {
-        let escaped = RARE | (u16::from(digits[ESCAPE] - b'0') + MAX_BITS as u16);
-        self.words.iter_mut().for_each(|words| words[code] = escaped);
         let mut next: u16 = 0;
         for length in 1..=MAX_BITS as u16 {
             next <<= 1;
@@ -82,16 +84,19 @@ impl Book {
             }
         }
         debug_assert_eq!(usize::from(next), PATTERNS, "a code is complete");
+        let escaped = RARE | (self.words[ESCAPE][code] + MAX_BITS as u16);
+        self.words.iter_mut().filter(|words| words[code] == 0).for_each(|words| words[code] = escaped);
+    }
+
+    #[inline(always)]
+    pub fn entry(&self, code: u8, symbol: u32) -> u32 {
+        // The table has an entry for every index of 16 bits.
+        self.words.as_flattened()[usize::from((symbol * CODES as u32 + u32::from(code)) as u16)].into()
     }
 
     #[inline(always)]
     pub fn word(&self, code: u8, symbol: u32) -> Word {
-        let entry = |symbol: usize| self.words[symbol % PATTERNS][usize::from(code) % CODES];
-        let word = |entry: Entry| Word { bits: (entry >> LENGTH_BITS).into(), length: length(entry).into() };
-        if entry(symbol as usize) & RARE != 0 {
-            return cold(word(entry(ESCAPE)).then(Word { bits: symbol.into(), length: MAX_BITS }));
-        }
-        word(entry(symbol as usize))
+        Word::of(self.entry(code, symbol), symbol)
     }
 
     /// Adds the bits that so many of a symbol take in each code.
@@ -105,7 +110,8 @@ impl Book {
     /// Reads a symbol from `window`, which holds the reader's next bits and lasts for six symbols.
     #[inline(always)]
     pub fn read(&self, code: u8, window: &mut u64, reader: &mut BitReader) -> u32 {
-        let entry = self.symbols[usize::from(code) % CODES][*window as usize % PATTERNS];
+        let pattern = *window as u16 % PATTERNS as u16;
+        let entry = self.symbols.as_flattened()[usize::from(u16::from(code) << MAX_BITS | pattern)];
         reader.skip(length(entry).into());
         if entry & RARE != 0 {
             let symbol = cold(reader.take(MAX_BITS) as u32);

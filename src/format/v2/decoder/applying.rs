@@ -8,6 +8,7 @@ use crate::format::quantise::{Flags, Quantiser};
 use crate::format::receive_error::ReceiveError;
 use crate::format::target::Target;
 use crate::format::v2::packet::Header;
+use crate::state::NetState;
 use crate::state::limits::MAX_PACKET_BYTES;
 use crate::world::{Replicas, Snapshot};
 
@@ -73,46 +74,83 @@ impl Packet<'_> {
     /// Keeps every state as a baseline, and applies those that are the newest. Returns whether any was.
     #[inline(always)]
     pub fn apply(&mut self, target: &mut Target, tracks: &mut Tracks) -> bool {
-        let (Header { sequence, time, .. }, mut has_applied) = (*self.header, false);
+        let mut has_applied = false;
         if let Some(parcel) = self.body.parcel.take() {
-            tracks.transfers.add(sequence, &parcel);
+            tracks.transfers.add(self.header.sequence, &parcel);
             has_applied = true;
         }
-        for at in 0..self.body.updates.len() {
-            let update = self.body.updates[at];
-            let (track, sample) = (
-                tracks.tracks.get_or_insert_with(update.index, Track::default),
-                self.body.sample(&update, time),
-            );
-            if let Some(sample) = sample.filter(|sample| sample.state.flags != Flags::EMPTY) {
-                tracks.record_bytes += track.keep(sequence, sample, update.motion.map(|(_, age)| age));
-            }
-            if track.latest > Some(sequence) {
-                continue;
-            }
-            track.latest = Some(sequence);
-            has_applied = true;
-            if let Some(mark) = update.mark.map(|at| &mut self.body.marks[usize::from(at)]) {
-                if let Some(reason) = mark.removal {
-                    remove_replica(target, track.entity.take(), reason);
-                    if !target.inbound.replays {
-                        tracks.removals.push(update.index, sequence, target.now);
-                    }
-                } else if let Some(change) = &mut mark.change {
-                    track.entity = apply_change(target, track.entity, change, sequence);
-                }
-            }
-            if let Some((id, sample)) = track.entity.zip(sample) {
-                let (state, captured_at) = (self.quantiser.restore(&sample.state), sample.time.timestamp());
-                target
-                    .replicas
-                    .set_state(id, Snapshot { state, captured_at, received_at: target.now, sequence });
+        let mut place = 0;
+        while place < self.body.updates.len() {
+            let applied = self.apply_usual(place, target, tracks);
+            place += applied;
+            has_applied |= applied > 0;
+            if place < self.body.updates.len() {
+                has_applied |= self.apply_any(place, target, tracks);
+                place += 1;
             }
         }
         if tracks.fields.is_some() {
             apply_fields(self.header, target, tracks);
         }
         has_applied
+    }
+
+    /// Does what [`Self::apply_any`] does, in few instructions, for as many updates from `first` on as have
+    /// nothing but the newest motion of the usual body. Returns how many those are.
+    #[inline(always)]
+    fn apply_usual(&self, first: usize, target: &mut Target, tracks: &mut Tracks) -> usize {
+        let (sequence, received_at, motions) = (self.header.sequence, target.now, self.body.motions());
+        let updates = &self.body.updates[first..];
+        for (count, update) in updates.iter().enumerate() {
+            let (None, Some((at, age)), Some(track)) =
+                (update.mark, update.motion, tracks.tracks.get_mut(update.index))
+            else {
+                return count;
+            };
+            let (state, time) = (&motions[usize::from(at)], update.settings.time);
+            let is_usual = self.quantiser.restores_quickly(state) && track.latest <= Some(sequence);
+            if !is_usual || !track.keep_quickly(sequence, state, time, age) {
+                return count;
+            }
+            track.latest = Some(sequence);
+            if let Some(id) = track.entity {
+                let state = NetState::Body3(self.quantiser.restore_quickly(state));
+                target
+                    .replicas
+                    .set_state(id, Snapshot { state, captured_at: time.timestamp(), received_at, sequence });
+            }
+        }
+        updates.len()
+    }
+
+    /// Returns whether the update was the newest of its entity.
+    #[inline(always)]
+    fn apply_any(&mut self, place: usize, target: &mut Target, tracks: &mut Tracks) -> bool {
+        let (Header { sequence, time, .. }, update) = (*self.header, self.body.updates[place]);
+        let track = tracks.tracks.get_or_insert_with(update.index, Track::default);
+        let sample = self.body.sample(&update, time);
+        if let Some(sample) = sample.filter(|sample| sample.state.flags != Flags::EMPTY) {
+            tracks.record_bytes += track.keep(sequence, sample, update.motion.map(|(_, age)| age));
+        }
+        if track.latest > Some(sequence) {
+            return false;
+        }
+        track.latest = Some(sequence);
+        if let Some(mark) = update.mark.map(|at| &mut self.body.marks[usize::from(at)]) {
+            if let Some(reason) = mark.removal {
+                remove_replica(target, track.entity.take(), reason);
+                if !target.inbound.replays {
+                    tracks.removals.push(update.index, sequence, target.now);
+                }
+            } else if let Some(change) = &mut mark.change {
+                track.entity = apply_change(target, track.entity, change, sequence);
+            }
+        }
+        if let Some((id, sample)) = track.entity.zip(sample) {
+            let (state, captured_at) = (self.quantiser.restore(&sample.state), sample.time.timestamp());
+            target.replicas.set_state(id, Snapshot { state, captured_at, received_at: target.now, sequence });
+        }
+        true
     }
 }
 

@@ -57,6 +57,12 @@ impl Body {
         Some(Sample { state, time: if state.flags == Flags::EMPTY { packet_time } else { time } })
     }
 
+    /// The states of the updates that have motion, in order.
+    #[inline(always)]
+    pub fn motions(&self) -> &[Quantised] {
+        self.motions.as_flattened()
+    }
+
     /// What the game's fields need to know of an update, unless it is a removal.
     #[inline]
     pub fn subject(&self, place: usize, horizon: Option<u64>) -> Option<Subject> {

@@ -2,6 +2,7 @@
 
 use crate::delivery::IncomingTransfers;
 use crate::format::binary::Removals;
+use crate::format::quantise::{Quantised, WireTime};
 use crate::format::v2::fields::FieldsDecoder;
 use crate::format::v2::motion::{Baseline, Sample};
 use crate::format::v2::packet::{RETENTION, TREND_STATES};
@@ -66,21 +67,47 @@ impl Track {
     }
 
     /// Keeps a state that was coded against the one at `baseline_age`. Returns how many more bytes are held.
-    #[inline(always)]
+    #[inline]
     pub fn keep(&mut self, sequence: u64, sample: Sample, baseline_age: Option<u8>) -> usize {
         let capacity = self.records.capacity();
-        if self
-            .records
-            .get(0)
-            .is_some_and(|newest| newest.last > sequence || newest.sample.time == sample.time)
-        {
-            self.keep_anywhere(sequence, &{ sample });
+        if self.is_news(sequence, sample.time) {
+            self.append(sequence, &sample.state, sample.time, baseline_age);
         } else {
-            self.usual_age = baseline_age.unwrap_or(0);
-            self.drop_beyond(baseline_age.map_or(RETENTION, |age| usize::from(age) + 1 + SPARE_STATES));
-            *self.records.push() = Record { first: sequence, sample, last: sequence };
+            self.keep_anywhere(sequence, &sample);
         }
         (self.records.capacity() - capacity) * size_of::<Record>()
+    }
+
+    /// Does what [`Self::keep`] does for the usual state, if this is one: the newest, in a ring that has space.
+    #[inline(always)]
+    pub fn keep_quickly(
+        &mut self,
+        sequence: u64,
+        state: &Quantised,
+        time: WireTime,
+        baseline_age: u8,
+    ) -> bool {
+        let has_space =
+            self.records.len().min(usize::from(baseline_age) + 1 + SPARE_STATES) < self.records.capacity();
+        let is_usual = has_space && self.is_news(sequence, time);
+        if is_usual {
+            self.append(sequence, state, time, Some(baseline_age));
+        }
+        is_usual
+    }
+
+    #[inline(always)]
+    fn is_news(&self, sequence: u64, time: WireTime) -> bool {
+        self.records.get(0).is_none_or(|newest| newest.last <= sequence && newest.sample.time != time)
+    }
+
+    #[inline(always)]
+    fn append(&mut self, sequence: u64, state: &Quantised, time: WireTime, baseline_age: Option<u8>) {
+        self.usual_age = baseline_age.unwrap_or(0);
+        self.drop_beyond(baseline_age.map_or(RETENTION, |age| usize::from(age) + 1 + SPARE_STATES));
+        let record = self.records.push();
+        record.sample.state = *state;
+        (record.first, record.last, record.sample.time) = (sequence, sequence, time);
     }
 
     /// Keeps at most `count` states, and makes space for one more.
@@ -163,7 +190,6 @@ impl Tracks {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::format::quantise::WireTime;
 
     fn at(time: i64) -> Sample {
         Sample { time: WireTime(time), ..Sample::default() }

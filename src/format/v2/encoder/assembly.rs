@@ -1,6 +1,7 @@
 //! Puts one packet together from coded pieces.
 
-use super::cache::{Cache, Piece};
+use super::cache::Cache;
+use super::piece::Piece;
 use super::source::Source;
 use crate::format::binary::ChangeRef;
 use crate::format::bits::BitWriter;
@@ -16,6 +17,7 @@ use crate::world::Views;
 /// The most that a roster takes for each entity, and that parameters, a mark and a split take besides.
 const ROSTER_BYTES: usize = 8;
 const SPARE_BYTES: usize = 256;
+const MIN_USUAL_BITS: usize = 16;
 
 /// The memory that packets are made in. It is no peer's own, so it can be generous.
 #[derive(Debug, Default)]
@@ -23,6 +25,8 @@ pub(super) struct Workspace {
     cache: Cache,
     /// One for each entity that was looked at.
     pieces: Vec<Piece>,
+    /// What an update took in the last packet, which tells how many to code for the next.
+    usual_bits: usize,
     marks: Vec<u8>,
     /// Where each mark begins, for when its entity has to be left out after all.
     mark_starts: Vec<MarkStart>,
@@ -116,12 +120,15 @@ impl Workspace {
         let mut marks = MarkWriter::new(&mut self.marks, header.time);
         let (mut load, space) = (Load::default(), limit.checked_sub(header_bits)?);
         let mut has_usual_settings = true;
-        while load.entities < entities.len() && load.motion_bits + marks.bits.bits() <= space {
+        while load.entities < entities.len() && load.motion_bits + marks.bits.bits() < space {
             let left = space - load.motion_bits - marks.bits.bits();
-            self.cache.fetch(source, plan, job.views, &entities[load.entities..], left, &mut self.pieces);
+            let fitting = (left / self.usual_bits.max(MIN_USUAL_BITS) + 1).next_multiple_of(8);
+            let wanted = load.entities..entities.len().min(load.entities + fitting);
+            self.pieces.resize(wanted.end, Piece::NONE);
+            self.cache.fetch(source, plan, job.views, &entities[wanted.clone()], &mut self.pieces[wanted]);
             let mut motion_space = space - marks.bits.bits();
             for &piece in &self.pieces[load.entities..] {
-                if !(piece.is_plain & has_usual_settings) {
+                if !(piece.is_plain() & has_usual_settings) {
                     let start = MarkStart { place: load.entities, bit: marks.bits.bits() };
                     job.mark(&mut marks, start.place, entities[start.place], piece);
                     self.mark_starts.extend((marks.bits.bits() > start.bit).then_some(start));
@@ -134,18 +141,16 @@ impl Workspace {
                     break;
                 }
             }
-            if load.entities < self.pieces.len() {
-                break;
-            }
         }
+        self.usual_bits =
+            (load.motion_bits + marks.bits.bits()).checked_div(load.entities).unwrap_or(self.usual_bits);
 
         let mut fields = fields.map(|fields| fields.begin(&mut self.fields, plan.sequence, footing.horizon));
         if let Some(fields) = &mut fields {
             job.add_fields(fields, &entities[..load.entities], &self.pieces, space);
         }
 
-        self.roster.clear();
-        entities[..load.entities].iter().for_each(|&index| Block::append(&mut self.roster, index));
+        Block::list(&mut self.roster, &entities[..load.entities]);
         let reference = footing.reference.map(|distance| Reference { distance, roster: &self.reference });
         let mut mark_bits = marks.bits.bits();
         // The roster's size is known only once its entities are, so those at the end may have to make way for it.
@@ -207,20 +212,18 @@ impl Workspace {
 fn write_motions(packet: &mut BitWriter, cache: &Cache, pieces: &mut Vec<Piece>, load: Load) {
     pieces.truncate(load.entities);
     if load.motions < load.entities {
-        pieces.retain(|piece| piece.bits > 0);
-    }
-    let runs = if load.motions >= SPLIT_MOTIONS { 2 } else { 1 };
-    if runs == 2 {
-        packet.put_number(pieces.iter().step_by(2).map(|piece| u64::from(piece.bits)).sum(), SPLIT_ORDER);
+        pieces.retain(|piece| piece.bits() > 0);
     }
     packet.aside(
         #[inline(always)]
         |packet| {
-            for run in 0..runs {
-                for &piece in pieces[run..].iter().step_by(runs) {
-                    cache.copy(piece, packet);
-                }
+            if load.motions < SPLIT_MOTIONS {
+                return cache.copy(pieces, 1, packet);
             }
+            let first_run: usize = pieces.iter().step_by(2).map(|piece| piece.bits()).sum();
+            packet.aside(|packet| packet.put_number(first_run as u64, SPLIT_ORDER));
+            cache.copy(pieces, 2, packet);
+            cache.copy(&pieces[1..], 2, packet);
         },
     );
 }
@@ -229,14 +232,14 @@ impl Load {
     #[inline(always)]
     fn add(&mut self, piece: Piece) {
         self.entities += 1;
-        self.motions += usize::from(piece.bits > 0);
-        self.motion_bits += usize::from(piece.bits);
+        self.motions += usize::from(piece.bits() > 0);
+        self.motion_bits += piece.bits();
     }
 
     fn remove(&mut self, piece: Piece) {
         self.entities -= 1;
-        self.motions -= usize::from(piece.bits > 0);
-        self.motion_bits -= usize::from(piece.bits);
+        self.motions -= usize::from(piece.bits() > 0);
+        self.motion_bits -= piece.bits();
     }
 
     /// The most that the motions take, with the length of their first run.
@@ -252,7 +255,7 @@ impl<'a> Job<'a> {
     fn add_fields(&self, section: &mut Section, entities: &[u32], pieces: &[Piece], space: usize) {
         let mut motion_bits = 0;
         for (place, (&index, piece)) in entities.iter().zip(pieces).enumerate() {
-            motion_bits += usize::from(piece.bits);
+            motion_bits += piece.bits();
             if let Some(fields) = self.plan.world.fields(index)
                 && let Some(view) = self.views.get(index).filter(|view| view.is_wanted())
             {
@@ -293,7 +296,7 @@ impl<'a> Job<'a> {
             settings,
             change,
             referred: apart.filter(|_| view.refers()),
-            full: (piece.bits == 0).then_some(&newest.state),
+            full: (piece.bits() == 0).then_some(&newest.state),
         };
         marks.write(place, &update, &self.source.quantiser, &world.name);
     }

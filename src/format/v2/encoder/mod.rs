@@ -4,6 +4,7 @@ mod acks;
 mod assembly;
 mod cache;
 mod peer;
+mod piece;
 mod source;
 mod store;
 mod tuner;

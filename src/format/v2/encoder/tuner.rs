@@ -123,7 +123,7 @@ impl Trials {
             #[inline(always)]
             || self.writer.prepare(model, LANES, &baselines, &samples),
         );
-        self.writer.sample(model, &mut self.chooser);
+        self.writer.sample(&mut self.chooser);
         self.done += LANES;
         self.waiting.clear();
     }

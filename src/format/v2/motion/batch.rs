@@ -1,5 +1,6 @@
 //! The rows that encoding and decoding work on.
 
+use super::layout::Layout;
 use super::model::Model;
 use super::rows::{Axes, LANES, Row, States};
 use crate::format::quantise::{Flags, Kind, Quantised, Triple, WireTime};
@@ -42,6 +43,7 @@ pub(super) struct Batch {
     pub count: usize,
     /// The flags of all baselines in one, to tell whether any is planar or a mover.
     pub kinds: Flags,
+    pub layout: Layout,
     pub from: States,
     pub to: States,
     pub earlier: States,
@@ -83,7 +85,7 @@ impl Batch {
             self.elapsed[lane] = seconds(baseline.latest.time, time(lane));
             kinds |= baseline.latest.state.flags.0;
         }
-        (self.count, self.kinds) = (count, Flags(kinds));
+        (self.count, self.kinds, self.layout) = (count, Flags(kinds), Layout::new(model, Flags(kinds)));
         self.from.gather(count, |lane| &baselines[lane % LANES].latest.state);
         if model.follows_trends() {
             self.earlier.gather(count, |lane| &baselines[lane % LANES].earlier.state);

@@ -10,6 +10,7 @@
 mod batch;
 mod full;
 mod head;
+mod layout;
 mod model;
 mod parts;
 mod predict;

@@ -1,11 +1,9 @@
 //! The constants that prediction derives from a profile and a stream's parameters.
 
-use super::head::Head;
-use super::head::linear_mode::STOPPED;
 use super::vector::Vector;
 use crate::format::binary::{Physics, UNITS_PER_SECOND};
 use crate::format::quantise::{Flags, Quantiser, Scale};
-use crate::format::v2::codes::{CodeMap, Context, KINDS};
+use crate::format::v2::codes::{CodeMap, KINDS};
 use crate::format::v2::parameters::Parameters;
 
 /// How a velocity is sent.
@@ -86,24 +84,6 @@ impl Model {
     #[inline(always)]
     pub(super) fn axis_order(&self) -> [usize; 3] {
         [(self.up + 1) % 3, (self.up + 2) % 3, self.up % 3]
-    }
-
-    /// Whether a state of this kind has a position and a rotation to send after its velocities.
-    #[inline(always)]
-    pub(super) fn sends_after_rates(&self, flags: Flags) -> [bool; 2] {
-        [self.linear != Rate::Omitted, (self.angular != Rate::Omitted) & !flags.is_mover()]
-    }
-
-    /// Only a receiver knows a trend that the update does not follow, so the head cannot depend on it.
-    #[inline(always)]
-    pub(super) fn head_context(&self, hint: u32) -> Context {
-        Context::head(if self.linear == Rate::Omitted { 0 } else { hint })
-    }
-
-    #[inline(always)]
-    pub(super) fn linear_context(&self, head: Head, hint: u32) -> Context {
-        let is_known = (self.linear != Rate::Omitted) | (head.linear_mode < STOPPED);
-        Context::linear(head.linear_mode, hint * u32::from(is_known))
     }
 
     #[inline(always)]

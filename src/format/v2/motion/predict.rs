@@ -347,7 +347,7 @@ impl Batch {
     fn move_rotations(&mut self, model: &Model, from: usize, to: usize) {
         if model.angular == Rate::Omitted || self.kinds.is_mover() {
             for lane in lanes(self.count) {
-                let [_, has_spin] = model.sends_after_rates(self.from.flags(lane));
+                let has_spin = self.layout.has_rotation(self.from.flags(lane));
                 let residual = self.residuals[from].get(lane).or_if(has_spin, self.residuals[to].get(lane));
                 self.residuals[to].set(lane, residual);
                 self.residuals[from].set(lane, Triple::ZERO.or_if(has_spin, self.residuals[from].get(lane)));

@@ -3,6 +3,7 @@
 use super::batch::{ANGULAR, Baseline, Batch, LINEAR, POSITION, ROTATION};
 use super::head::Head;
 use super::head::linear_mode::STOPPED;
+use super::layout::Layout;
 use super::model::{Model, Rate};
 use super::parts::Parts;
 use super::rows::{LANES, Row, lanes};
@@ -27,8 +28,8 @@ pub(crate) struct MotionReader {
     batch: Batch,
     heads: Row<u32>,
     symbols: [Row<u32>; 4],
-    /// The bits from the start of each vector's raw ones, in two halves.
-    raw: [Row<[u32; 2]>; 4],
+    /// The bits from the start of each vector's raw ones, in a row for each half.
+    raw: [[Row<u32>; 2]; 4],
     parts: Row<Parts>,
 }
 
@@ -44,31 +45,16 @@ impl MotionReader {
         out: &mut [Quantised; LANES],
         log: &mut impl SymbolLog,
     ) {
-        let (count, book) = (wanted.count, Book::get());
+        let count = wanted.count;
         self.batch.load(model, count, &wanted.baselines, |lane| wanted.times[lane]);
         self.batch.find_hints(model);
-        let Readers { first, second } = readers;
-        first.aside(
+        self.batch.layout.specialise(
             #[inline(always)]
-            |first| match second {
-                None => (0..count).for_each(
-                    #[inline(always)]
-                    |lane| self.read_lane(model, book, lane, first, log),
-                ),
-                Some(second) => second.aside(
-                    #[inline(always)]
-                    |second| {
-                        for lane in (0..count).step_by(2) {
-                            self.read_lane(model, book, lane, first, log);
-                            if lane + 1 < count {
-                                self.read_lane(model, book, lane + 1, second, log);
-                            }
-                        }
-                    },
-                ),
+            |layout| {
+                self.read_lanes(Codes { model, layout, book: Book::get() }, readers, log);
+                self.unpack(model, layout);
             },
         );
-        self.unpack(model);
         self.batch.decode(model);
         self.batch.to.scatter(count, out);
         if self.batch.kinds.is_mover() {
@@ -89,17 +75,37 @@ impl MotionReader {
     }
 
     #[inline(always)]
+    fn read_lanes(&mut self, codes: Codes, readers: &mut Readers, log: &mut impl SymbolLog) {
+        // Copies can stay in registers.
+        let (count, mut first) = (self.batch.count.min(LANES), readers.first.clone());
+        if let Some(mut second) = readers.second.as_ref().map(|second| first.at(second.position())) {
+            for pair in 0..count.div_ceil(2) {
+                self.read_lane(codes, 2 * pair, &mut first, log);
+                if 2 * pair + 1 < count {
+                    self.read_lane(codes, 2 * pair + 1, &mut second, log);
+                }
+            }
+            readers.second = Some(second);
+        } else {
+            for lane in 0..count {
+                self.read_lane(codes, lane, &mut first, log);
+            }
+        }
+        readers.first = first;
+    }
+
+    #[inline(always)]
     fn read_lane(
         &mut self,
-        model: &Model,
-        book: &Book,
+        Codes { model, layout, book }: Codes,
         lane: usize,
         reader: &mut BitReader,
         log: &mut impl SymbolLog,
     ) {
-        let lane = lane % LANES;
-        let (flags, hint, start) = (self.batch.from.flags(lane), self.batch.hints[lane], reader.position());
-        let (codes, [has_position, has_rotation]) = (model.codes(flags), model.sends_after_rates(flags));
+        let (flags, hint, start) =
+            (layout.kind(self.batch.from.flags(lane)), self.batch.hints[lane], reader.position());
+        let (codes, has_position, has_rotation) =
+            (model.codes(flags), layout.has_position(), layout.has_rotation(flags));
         let mut window = reader.peek();
         macro_rules! take {
             ($is_sent:expr, $context:expr) => {{
@@ -110,9 +116,9 @@ impl MotionReader {
                 symbol
             }};
         }
-        self.heads[lane] = take!(true, model.head_context(hint));
+        self.heads[lane] = take!(true, layout.head_context(hint));
         let head = Head::of(self.heads[lane]);
-        let linear = take!(true, model.linear_context(head, hint));
+        let linear = take!(true, layout.linear_context(head, hint));
         let angular = take!(true, Context::angular(head.is_still, linear));
         let position = take!(has_position, Context::position(linear));
         let rotation = take!(has_rotation, Context::rotation(angular));
@@ -124,7 +130,7 @@ impl MotionReader {
         {
             let (raw, width) = (reader.peek(), raw_bits[symbol as usize % raw_bits.len()]);
             self.symbols[vector][lane] = symbol;
-            self.raw[vector][lane] = [raw as u32, (raw >> 32) as u32];
+            (self.raw[vector][0][lane], self.raw[vector][1][lane]) = (raw as u32, (raw >> 32) as u32);
             reader.skip(width.into());
             bits[vector] = width.into();
         }
@@ -147,7 +153,7 @@ impl MotionReader {
     }
 
     #[inline(always)]
-    fn unpack(&mut self, model: &Model) {
+    fn unpack(&mut self, model: &Model, layout: Layout) {
         let batch = &mut self.batch;
         for lane in lanes(batch.count) {
             let Head { linear_mode, is_still, timing, surprise } = Head::of(self.heads[lane]);
@@ -156,12 +162,26 @@ impl MotionReader {
         }
         for (vector, residuals) in batch.residuals.iter_mut().enumerate() {
             let rows = residuals.0.get_disjoint_mut(model.axis_order()).expect("the axes differ");
-            join_rows(&self.symbols[vector], &self.raw[vector], &batch.from.flags, rows, batch.count);
+            join_rows(
+                &self.symbols[vector],
+                &self.raw[vector],
+                |lane| layout.kind(batch.from.flags(lane)).is_planar(),
+                rows,
+                batch.count,
+            );
         }
         if batch.kinds.is_planar() {
             batch.restore_planar_residuals(model);
         }
     }
+}
+
+/// What finds the code of each symbol.
+#[derive(Clone, Copy)]
+struct Codes<'a> {
+    model: &'a Model,
+    layout: Layout,
+    book: &'a Book,
 }
 
 /// The updates to read in one batch.
@@ -181,12 +201,12 @@ pub(crate) struct Readers<'a> {
 #[inline(always)]
 fn join_rows(
     symbols: &Row<u32>,
-    raw: &Row<[u32; 2]>,
-    flags: &Row<u32>,
+    [low, high]: &[Row<u32>; 2],
+    is_planar: impl Fn(usize) -> bool,
     [x, y, z]: [&mut Row<i32>; 3],
     count: usize,
 ) {
     for lane in lanes(count) {
-        Triple([x[lane], y[lane], z[lane]]) = join(symbols[lane], raw[lane], Flags(flags[lane]).is_planar());
+        Triple([x[lane], y[lane], z[lane]]) = join(symbols[lane], [low[lane], high[lane]], is_planar(lane));
     }
 }

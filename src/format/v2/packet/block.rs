@@ -29,6 +29,22 @@ impl Block {
         }
     }
 
+    /// Makes a roster of numbers that are in order.
+    #[inline(always)]
+    pub fn list(roster: &mut Vec<Self>, mut numbers: &[u32]) {
+        roster.clear();
+        while let Some(first) = numbers.first().map(|number| number & !31) {
+            let mut members = 0;
+            while let [number, rest @ ..] = numbers
+                && number - first < 32
+            {
+                members |= 1 << (number - first);
+                numbers = rest;
+            }
+            roster.push(Self { first, members });
+        }
+    }
+
     /// Takes out the highest number.
     pub fn remove_last(roster: &mut Vec<Self>) {
         if let Some(last) = roster.last_mut() {
