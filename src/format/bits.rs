@@ -75,15 +75,21 @@ impl<'a> BitWriter<'a> {
     }
 
     /// Appends a number below 2^63 as an exponential Golomb code of this order.
-    #[inline]
+    #[inline(always)]
     pub fn put_number(&mut self, number: u64, order: u32) {
         let biased = number + (1 << order);
-        let width = biased.ilog2();
-        if let zeros @ 0..16 = width - order
-            && width < 40
-        {
-            return self.put((biased - (1 << width)) << (zeros + 1) | 1 << zeros, zeros + 1 + width);
+        let width = (biased | 1).ilog2();
+        match width - order {
+            zeros @ 0..16 if width < 40 => {
+                self.put((biased - (1 << width)) << (zeros + 1) | 1 << zeros, zeros + 1 + width)
+            }
+            _ => self.aside(|writer| writer.put_long_number(biased, order)),
         }
+    }
+
+    #[cold]
+    fn put_long_number(&mut self, biased: u64, order: u32) {
+        let width = biased.ilog2();
         self.put_wide(1 << (width - order), width - order + 1);
         self.put_wide(biased - (1 << width), width);
     }

@@ -1,5 +1,6 @@
 //! A map from entity indices, whose memory follows its entries rather than the highest index.
 
+use std::num::NonZero;
 use std::ops::{Index, IndexMut};
 
 use rustc_hash::FxHashMap;
@@ -38,6 +39,25 @@ impl<V> SparseMap<V> {
         match self.dense.get_mut(index as usize) {
             Some(value) => value.as_mut(),
             None => self.scattered.get_mut(&index),
+        }
+    }
+
+    /// Visits the values that there are among the 32 indices from `first` on that `mask` has, with their bits in it.
+    #[inline(always)]
+    pub fn for_each_in_mask(&mut self, first: u32, mut mask: u32, mut visit: impl FnMut(u32, &mut V)) {
+        let bits = std::iter::from_fn(|| {
+            let lowest = NonZero::new(mask)?.trailing_zeros();
+            mask &= mask - 1;
+            Some(lowest)
+        });
+        if let Some(values) = self.dense.get_mut(first as usize..).and_then(<[_]>::first_chunk_mut::<32>) {
+            for bit in bits {
+                values[bit as usize].iter_mut().for_each(|value| visit(bit, value));
+            }
+        } else {
+            for bit in bits {
+                self.get_mut(first + bit).into_iter().for_each(|value| visit(bit, value));
+            }
         }
     }
 

@@ -1,4 +1,4 @@
-use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// More threads than this wait for each other.
 const MOST: usize = 32;
@@ -21,10 +21,7 @@ impl<T: Default> Workspaces<T> {
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Box<T>>> {
-        let free = self.0.iter().find_map(|workspace| match workspace.try_lock() {
-            Ok(guard) => Some(guard),
-            Err(TryLockError::Poisoned(_) | TryLockError::WouldBlock) => None,
-        });
+        let free = self.0.iter().find_map(|workspace| workspace.try_lock().ok());
         free.unwrap_or_else(|| self.0[0].lock().unwrap_or_else(PoisonError::into_inner))
     }
 }

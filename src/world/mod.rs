@@ -26,4 +26,4 @@ pub(crate) use relevance::Relevance;
 pub(crate) use replicas::{Inputs, LastTick, Replica, Replicas, Snapshot, attribute_bytes};
 pub(crate) use tombstones::Tombstones;
 pub(crate) use view::{Presence, View};
-pub(crate) use views::Views;
+pub(crate) use views::{Acked, Views};

@@ -143,12 +143,17 @@ impl View {
         !(1..=IN_FLIGHT).contains(&self.since.wrapping_sub(sequence as u32))
     }
 
-    /// `is_in_turn` unless a later packet was acknowledged first.
+    /// Keeps [`Self::earlier_acked_rounds`] up, if it is called before each [`Self::note_acked`].
     #[inline(always)]
-    pub(super) fn note_acked(&mut self, sequence: u64, round: u64, is_in_turn: bool) {
+    pub(super) fn note_gap(&mut self, round: u64, is_in_turn: bool) {
         let gap = round - self.acked_round();
         let is_next = is_in_turn & !self.is_uncertain() & (gap < 16) & (gap < round);
         self.gaps = if is_next { self.gaps << 4 | gap as u8 } else { 0 };
+    }
+
+    /// `is_in_turn` unless a later packet was acknowledged first.
+    #[inline(always)]
+    pub(super) fn note_acked(&mut self, sequence: u64, round: u64, is_in_turn: bool) {
         (self.acked_low, self.acked_high, self.since) = (round as u32, (round >> 32) as u8, sequence as u32);
         self.flags &= if is_in_turn { !UNCERTAIN } else { !0 };
     }

@@ -19,6 +19,16 @@ struct Wait {
     last: f32,
 }
 
+/// A packet that has arrived.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Acked {
+    pub sequence: u64,
+    pub round: u64,
+    pub is_in_turn: bool,
+    /// Whether the format asks for [`View::earlier_acked_rounds`].
+    pub keeps_gaps: bool,
+}
+
 /// The views of one peer, by entity index. An entity that the peer has nothing to do with has none.
 #[derive(Debug, Default)]
 pub(crate) struct Views {
@@ -99,6 +109,24 @@ impl Views {
             wait.last = std::mem::take(&mut wait.now);
         }
         view.is_wanted()
+    }
+
+    /// Does that for the entities of a mask that begins at `first`, and returns the mask of the removals.
+    #[inline(always)]
+    pub fn note_all_sent(&mut self, first: u32, mask: u32, sequence: u64) -> u32 {
+        let mut removals = 0;
+        self.views.for_each_in_mask(first, mask, |bit, view| {
+            view.note_sent(sequence);
+            if !view.is_wanted() {
+                removals |= 1 << bit;
+            }
+        });
+        if self.waits.len() > 0 {
+            self.waits.for_each_in_mask(first, mask & !removals, |_, wait| {
+                wait.last = std::mem::take(&mut wait.now)
+            });
+        }
+        removals
     }
 
     fn remove(&mut self, index: u32) {
@@ -264,6 +292,20 @@ impl Views {
     pub fn on_update_acked(&mut self, index: u32, sequence: u64, round: u64, is_in_turn: bool) -> bool {
         let view = self.views.get_mut(index).filter(|view| view.is_news(sequence));
         view.map(|view| view.note_acked(sequence, round, is_in_turn)).is_some()
+    }
+
+    /// Does that for the entities of a mask that begins at `first`.
+    #[inline(always)]
+    pub fn on_all_acked(&mut self, first: u32, mask: u32, acked: Acked) {
+        let Acked { sequence, round, is_in_turn, keeps_gaps } = acked;
+        self.views.for_each_in_mask(first, mask, |_, view| {
+            if view.is_news(sequence) {
+                if keeps_gaps {
+                    view.note_gap(round, is_in_turn);
+                }
+                view.note_acked(sequence, round, is_in_turn);
+            }
+        });
     }
 
     /// Notes that acks have passed over a packet with this entity, which may have arrived all the same.

@@ -27,9 +27,13 @@ impl<T: Copy + Default> Ring<T> {
         self.slots.len()
     }
 
-    /// The capacity after one more push.
+    /// The capacity after one more push. What moves at all soon has several states.
     pub fn next_capacity(&self) -> usize {
-        (self.len() + 1).next_power_of_two().max(self.capacity())
+        match self.len() {
+            len if len < self.capacity() => self.capacity(),
+            0 => 1,
+            len => (2 * len).max(8),
+        }
     }
 
     #[inline(always)]

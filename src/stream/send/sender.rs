@@ -164,7 +164,7 @@ impl Sender {
     ///
     /// A state at rest that is the same as before sends nothing, and an entity that is not set keeps its
     /// last state at no cost. On an error it keeps that too, and the other entities still go out.
-    #[inline]
+    #[inline(always)]
     pub fn set_state(
         &mut self,
         entity: EntityId,

@@ -3,7 +3,7 @@
 use crate::delivery::Reset;
 use crate::format::packet_log::{Logged, PacketLog};
 use crate::format::v2::packet::{Anchor, Block, Echo, members};
-use crate::world::Views;
+use crate::world::{Acked, Views};
 
 /// How far before the horizon a packet's roster may be taken from.
 const ROSTER_REACH: u64 = 16;
@@ -16,6 +16,7 @@ pub(super) struct Packet {
     pub round: u16,
     /// That of the parameters, if it carries them.
     pub revision: Option<u32>,
+    pub follows_trends: bool,
     pub is_acked: bool,
 }
 
@@ -44,10 +45,7 @@ impl Acks {
     #[inline(always)]
     pub fn on_sent(&mut self, sequence: u64, packet: Packet, roster: &[Block], views: &mut Views) {
         for &block in roster {
-            let mut removals = 0;
-            for index in members(block) {
-                removals |= u32::from(!views.note_sent(index, sequence)) << (index % 32);
-            }
+            let removals = views.note_all_sent(block.first, block.members, sequence);
             self.log.push(Entry { block, removals });
         }
         self.log.close(sequence, packet);
@@ -63,10 +61,10 @@ impl Acks {
             (first_unpassed.max(self.log.oldest())..sequence).for_each(|skipped| self.doubt(skipped, views));
             self.horizon = Some((sequence, logged.packet));
         }
+        let acked =
+            Acked { sequence, round, is_in_turn: is_in_order, keeps_gaps: logged.packet.follows_trends };
         for entry in self.log.entries_of(&logged) {
-            for index in members(Block { members: entry.block.members & !entry.removals, ..entry.block }) {
-                views.on_update_acked(index, sequence, round, is_in_order);
-            }
+            views.on_all_acked(entry.block.first, entry.block.members & !entry.removals, acked);
             for index in members(Block { members: entry.removals, ..entry.block }) {
                 views.on_removal_acked(index, sequence);
             }

@@ -221,7 +221,7 @@ fn write_motions(packet: &mut BitWriter, cache: &Cache, pieces: &mut Vec<Piece>,
                 return cache.copy(pieces, 1, packet);
             }
             let first_run: usize = pieces.iter().step_by(2).map(|piece| piece.bits()).sum();
-            packet.aside(|packet| packet.put_number(first_run as u64, SPLIT_ORDER));
+            packet.put_number(first_run as u64, SPLIT_ORDER);
             cache.copy(pieces, 2, packet);
             cache.copy(&pieces[1..], 2, packet);
         },

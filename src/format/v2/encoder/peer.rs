@@ -95,6 +95,7 @@ impl Encoder for V2Encoder {
                 echo: echo_of(bytes),
                 round: plan.world.closed_round() as u16,
                 revision: has_parameters.then_some(store.source.parameters.revision),
+                follows_trends: store.source.model.follows_trends(),
                 is_acked: false,
             };
             self.acks.on_sent(plan.sequence, packet, &workspace.roster, views);

@@ -6,6 +6,7 @@ use super::block::{Block, members};
 use super::cast::Cast;
 use super::{MAX_UPDATES, SHORT_REACH};
 use crate::format::bits::{BitReader, BitWriter};
+use crate::format::cpu::accelerated;
 use crate::format::packet_error::PacketError;
 
 /// The roster of an acknowledged packet, which is this far before the horizon.
@@ -47,7 +48,15 @@ impl RosterWriter {
             writer.put(0, u32::from(cast.len() > 0));
             writer.put_flag(is_same);
             if !is_same {
-                self.write_edits(writer, roster, reference);
+                accelerated(
+                    #[inline(always)]
+                    || {
+                        writer.aside(
+                            #[inline(always)]
+                            |writer| self.write_edits(writer, roster, reference),
+                        )
+                    },
+                );
             }
         }
         if let Some(bitmap) =
@@ -59,7 +68,7 @@ impl RosterWriter {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn write_edits(&mut self, writer: &mut BitWriter, roster: &[Block], reference: Option<Reference>) {
         let listed = self.compare(roster, reference.map_or(&[], |reference| reference.roster));
         let head = self.dropped.iter().zip(0..).take_while(|&(&place, at)| place == at).count();
@@ -100,24 +109,30 @@ impl RosterWriter {
     }
 
     /// Finds what was dropped and added, and returns how many entities the reference has.
+    #[inline(always)]
     fn compare(&mut self, roster: &[Block], reference: &[Block]) -> u32 {
         self.dropped.clear();
         self.added.clear();
         let mut listed = 0;
-        for_each_pair(roster, reference, |first, new, old| {
-            for bit in members(Block { first: 0, members: old & !new }) {
-                self.dropped.push(listed + (old & !(u32::MAX << bit)).count_ones());
-            }
-            listed += old.count_ones();
-            let added = new & !old;
-            let starts = members(Block { first, members: added & !(added << 1) });
-            for (start, last) in starts.zip(members(Block { first, members: added & !(added >> 1) })) {
-                match self.added.last_mut().filter(|run| run.end == start) {
-                    Some(run) => run.end = last + 1,
-                    None => self.added.push(start..last + 1),
+        for_each_pair(
+            roster,
+            reference,
+            #[inline(always)]
+            |first, new, old| {
+                for bit in members(Block { first: 0, members: old & !new }) {
+                    self.dropped.push(listed + (old & !(u32::MAX << bit)).count_ones());
                 }
-            }
-        });
+                listed += old.count_ones();
+                let added = new & !old;
+                let starts = members(Block { first, members: added & !(added << 1) });
+                for (start, last) in starts.zip(members(Block { first, members: added & !(added >> 1) })) {
+                    match self.added.last_mut().filter(|run| run.end == start) {
+                        Some(run) => run.end = last + 1,
+                        None => self.added.push(start..last + 1),
+                    }
+                }
+            },
+        );
         listed
     }
 }
