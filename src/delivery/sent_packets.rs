@@ -82,6 +82,10 @@ impl<R: Copy> SentPackets<R> {
         *self = Self { round_trip: std::mem::take(&mut self.round_trip), ..Self::new(self.next_sequence) };
     }
 
+    pub fn shrink_to_fit(&mut self) {
+        self.packets.shrink_to_fit();
+    }
+
     pub fn next_sequence(&self) -> u64 {
         self.next_sequence
     }
@@ -92,6 +96,9 @@ impl<R: Copy> SentPackets<R> {
 
     pub fn push(&mut self, now: Timestamp, bytes: usize, bytes_so_far: u64, record: R) {
         let (sequence, bytes, fate) = (self.next_sequence, bytes as u32, Fate::InFlight);
+        if self.packets.len() == self.packets.capacity() {
+            self.packets.reserve_exact(self.packets.len() / 4 + 8);
+        }
         self.packets.push_back(SentPacket { sequence, record, sent_at: now, bytes, bytes_so_far, fate });
         self.next_sequence += 1;
     }

@@ -93,6 +93,9 @@ pub(crate) trait Encoder: Debug {
         None
     }
 
+    /// Frees the memory that it is not using.
+    fn shrink_to_fit(&mut self) {}
+
     /// A packet from this round has arrived. The packets of one ack come in order.
     fn on_acked(&mut self, sequence: u64, round: u64, views: &mut Views);
 

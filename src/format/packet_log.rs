@@ -43,6 +43,9 @@ impl<P: Copy, E> PacketLog<P, E> {
         debug_assert!(self.packets.back().is_none_or(|last| last.sequence + 1 == sequence));
         let start = self.packets.back().map_or(self.dropped_entries, |last| last.end);
         let end = self.dropped_entries + self.entries.len() as u64;
+        if self.packets.len() == self.packets.capacity() {
+            self.packets.reserve_exact(self.packets.len() / 4 + 8);
+        }
         self.packets.push_back(Logged { sequence, packet, start, end });
     }
 
@@ -87,6 +90,11 @@ impl<P: Copy, E> PacketLog<P, E> {
 
     pub fn bytes_held(&self) -> usize {
         self.packets.len() * size_of::<Logged<P>>() + self.entries.len() * size_of::<E>()
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.packets.shrink_to_fit();
+        self.entries.shrink_to_fit();
     }
 
     pub fn drop_oldest(&mut self) {

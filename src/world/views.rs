@@ -237,6 +237,10 @@ impl Views {
         }
     }
 
+    pub fn shrink_to_fit(&mut self) {
+        self.pending.shrink_to_fit();
+    }
+
     pub fn has_pending(&self) -> bool {
         !self.pending.is_empty()
     }

@@ -404,6 +404,15 @@ impl Connection {
         }
     }
 
+    /// Frees the memory that it is not using.
+    pub fn shrink_to_fit(&mut self) {
+        self.sent.shrink_to_fit();
+        self.encoder.shrink_to_fit();
+        if self.out.is_empty() {
+            self.out = BytesMut::with_capacity(FIRST_CAPACITY);
+        }
+    }
+
     pub fn has_packets(&self) -> bool {
         !self.lengths.is_empty()
     }

@@ -18,6 +18,9 @@ const MAX_UNHEARD_REMOVALS: usize = 256;
 /// The same for any peer, beyond twice the limit on entities. It is more than an outage can leave.
 const MAX_SPARE_REMOVALS: usize = 32_768;
 
+/// By this many passes after the first ack, the packets of a join have been acknowledged and forgotten.
+const JOIN_PASSES: u8 = 32;
+
 #[derive(Debug)]
 pub(super) struct Peer {
     pub id: PeerId,
@@ -26,6 +29,8 @@ pub(super) struct Peer {
     pub views: Views,
     pub selector: Selector,
     large: LargeEntities,
+    /// Its passes since the first ack, up to [`JOIN_PASSES`].
+    joining_passes: u8,
     /// Its own send rate, if it does not follow the sender's.
     pub metronome: Option<Metronome>,
     /// The pass that it has been given and has not run yet.
@@ -51,6 +56,7 @@ impl Peer {
             views: Views::default(),
             selector: Selector::default(),
             large: LargeEntities::default(),
+            joining_passes: 0,
             metronome: None,
             pass: None,
             wake_at: Timestamp::ZERO,
@@ -112,6 +118,7 @@ impl Peer {
             self.connection.restart(now);
             self.views.restart(world, self.connection.next_sequence());
             self.large = LargeEntities::default();
+            self.joining_passes = 0;
         }
     }
 
@@ -164,6 +171,7 @@ impl Peer {
         if let Some(budget) = &mut self.connection.budget {
             budget.refill(&shared.clock, pass.interval);
         }
+        self.finish_join();
         self.connection.answer_pings(pass);
         self.limit_removals(shared);
         self.restart_if_due(&shared.world, pass.now);
@@ -187,6 +195,18 @@ impl Peer {
             self.connection.send(shared, pass, &mut self.views, Purpose::KeepAlive, &[], limit);
         }
         self.wake_at = self.next_wake(shared, pass);
+    }
+
+    /// A join sends everything in full, and again until it is acknowledged. The buffers that grew for it are
+    /// given back once, so that the steady state never has to allocate them again.
+    fn finish_join(&mut self) {
+        if self.joining_passes < JOIN_PASSES && self.connection.acked_round().is_some() {
+            self.joining_passes += 1;
+            if self.joining_passes == JOIN_PASSES {
+                self.connection.shrink_to_fit();
+                self.views.shrink_to_fit();
+            }
+        }
     }
 
     /// Removals by name pile up for a peer that does not acknowledge them. A new stream needs none.

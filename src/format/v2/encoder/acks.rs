@@ -41,6 +41,10 @@ impl Acks {
         self.log.bytes_held()
     }
 
+    pub fn shrink_to_fit(&mut self) {
+        self.log.shrink_to_fit();
+    }
+
     /// Notes that a packet carries these entities.
     #[inline(always)]
     pub fn on_sent(&mut self, sequence: u64, packet: Packet, roster: &[Block], views: &mut Views) {

@@ -158,6 +158,10 @@ impl Encoder for V2Encoder {
         self.acks.bytes_held()
     }
 
+    fn shrink_to_fit(&mut self) {
+        self.acks.shrink_to_fit();
+    }
+
     fn restart(&mut self) {
         self.acks = Acks::default();
         self.fields = None;
