@@ -9,7 +9,8 @@ pub struct Inspection {
     /// The bits spent on each of the game's fields in version 2, in the order of the schema. They are among those
     /// of the part "fields", whose rest says which updates have any.
     pub field_bits: Vec<usize>,
-    /// Each entropy-coded symbol, as the place of its digit among all those of `schema/code-lengths.txt`.
+    /// Each entropy-coded symbol, for fitting codes. In version 1 it is the place of its digit among all those of
+    /// `schema/code-lengths.txt`. In version 2 it is `(844 * kind + place) * 432 + symbol`.
     pub symbols: Vec<usize>,
 }
 

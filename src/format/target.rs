@@ -94,7 +94,8 @@ pub enum PacketKind {
     Pong,
     /// A packet that had arrived before.
     Duplicate,
-    /// A packet that was overtaken by newer ones, or belongs to a stream that is not being followed.
+    /// A packet that was overtaken by newer ones, or belongs to a stream that is not being followed. Version 2
+    /// cannot tell most damaged packets from such.
     Stale,
     /// A JSON message of another kind, which is the application's to read.
     Application,
