@@ -1,4 +1,4 @@
-//! Forged and damaged acks and pings against a live sender, in both formats.
+//! Forged and damaged acks and pings against a live sender, in every format.
 
 #![no_main]
 

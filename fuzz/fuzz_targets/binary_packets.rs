@@ -1,4 +1,4 @@
-//! Forged and damaged binary packets against a live receiver.
+//! Forged and damaged binary packets of both versions against a live receiver.
 
 #![no_main]
 

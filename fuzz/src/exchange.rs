@@ -1,20 +1,31 @@
 //! Two peers that each send and receive over one connection, driven by a script.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use arbitrary::Arbitrary;
-use snapwire::VelocityPrecision::{Half, Omitted, Step as By};
-use snapwire::{Attributes, Bytes, Config, Entity, EntityId, Interest, NetState, PeerId, Profile};
+use snapwire::{Attributes, Bytes, Config, Entity, EntityId, Format, Interest, NetState, PeerId, Profile};
 use snapwire::{Receiver, Recipient, Sender, Timestamp, Visibility};
 
+use crate::bystander::Bystander;
+use crate::fields::{self, Assignment};
+use crate::forger::Forger;
 use crate::script::{self, Damage, Fate, State, Wire, pick};
+use crate::setup::Setup;
 use crate::truth::{distance_from, is_delivery_of, is_moving};
-use crate::watch::{Allowance, MAX_ENTITIES};
+use crate::watch::Allowance;
 
 const NAMES: [&str; 8] = ["a", "ball", "ball1", "ball2", "", "zoë \"\\", "crate-17", "crate-18"];
 /// Keeps a JSON stream talking, since it opens only when it has something to say.
 const ANCHOR: &str = "anchor";
+/// The name of the peer. It is among [`NAMES`], so that a script can make it an entity's holder.
+const PEER: &str = "a";
+/// How many of an entity's fields change with each tick. More would only slow a run.
+const DRIFTING_FIELDS: usize = 15;
+/// Version 2 codes 32 entities at a time, and has a short roster for those within 64 numbers.
+static CROWD: LazyLock<Vec<String>> = LazyLock::new(|| (0..70).map(|number| format!("b{number}")).collect());
 
 /// Which packets the script may damage.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,17 +36,6 @@ pub enum Threat {
     Packets,
     /// Those for a sender.
     Acks,
-}
-
-#[derive(Arbitrary, Debug)]
-struct Setup {
-    format: u8,
-    profile: u8,
-    mtu: u8,
-    rate: u8,
-    budget: u8,
-    tolerance: u8,
-    origin: u8,
 }
 
 #[derive(Arbitrary, Debug)]
@@ -56,6 +56,12 @@ enum Step {
         pause: u8,
         losses: u16,
     },
+    /// Many ticks on a network that keeps about so many packets in flight, and loses and reorders them at random.
+    Storm {
+        ticks: u8,
+        depth: u8,
+        seed: u8,
+    },
     Network(Fate),
     Damage(u8, Damage),
     Restart(Part),
@@ -67,6 +73,23 @@ enum Step {
     /// Delivers again any packet that was ever sent to this end.
     Replay(u16),
     TickActive,
+    Field(u8, Assignment),
+    /// Gives an entity every field that fits.
+    AllFields(u8, u8),
+    /// Makes the crowd this large, less the members that these bits name.
+    Crowd {
+        size: u8,
+        gaps: u8,
+    },
+    /// Gives an entity data or a description that needs fragments.
+    Large {
+        name: u8,
+        is_data: bool,
+        value: u8,
+    },
+    Bystander {
+        is_older: bool,
+    },
 }
 
 #[derive(Arbitrary, Debug)]
@@ -74,6 +97,10 @@ enum Part {
     Sender,
     Peer,
     Receiver,
+    /// The sender, in the other version of the binary format.
+    Version,
+    /// The peer, as one that a sender of version 2 serves in version 1.
+    OlderPeer,
 }
 
 /// An entity as the script has it now.
@@ -91,9 +118,34 @@ struct Past {
     attributes: Vec<Attributes>,
 }
 
+impl Past {
+    /// In version 2, data and descriptions that come in fragments fall behind the other attributes.
+    fn has(&self, got: &Attributes, format: Format) -> bool {
+        if format != Format::BinaryV2 {
+            return self.attributes.contains(got);
+        }
+        let has_the_rest = |set: &Attributes| {
+            let mut set = set.clone();
+            (set.data, set.description) = (got.data.clone(), got.description.clone());
+            set == *got
+        };
+        self.attributes.iter().any(has_the_rest)
+            && self.attributes.iter().any(|set| set.data == got.data)
+            && self.attributes.iter().any(|set| set.description == got.description)
+    }
+}
+
+/// The fields that a peer may see of each entity.
+type FieldsByName = BTreeMap<&'static str, String>;
+
 struct End {
+    /// Those of the sender.
+    setup: Setup,
+    config: Config,
     sender: Sender,
     peer: PeerId,
+    is_peer_named: bool,
+    bystander: Option<Bystander>,
     receiver: Receiver,
     sender_mtu: usize,
     receiver_mtu: usize,
@@ -106,13 +158,18 @@ struct End {
     recent: Vec<Bytes>,
     /// Every packet that was sent to it.
     archive: Vec<Bytes>,
+    /// What the fields were when it sent each packet.
+    fields_sent: BTreeMap<Bytes, Rc<FieldsByName>>,
+    /// Follows the packets that are sent to it.
+    forger: Forger,
     allowance: Allowance,
 }
 
 struct Exchange {
     threat: Threat,
-    config: Config,
-    mtu: usize,
+    /// That of the receivers.
+    listening: Setup,
+    profile: Option<Profile>,
     nonces: u32,
     now: Timestamp,
     ends: [End; 2],
@@ -120,7 +177,7 @@ struct Exchange {
 
 pub fn run(input: &[u8], threat: Threat) {
     let Some((setup, steps)) = script::read::<Setup, (bool, Step)>(input) else { return };
-    let mut exchange = Exchange::new(&setup, threat);
+    let mut exchange = Exchange::new(setup, threat);
     for (side, step) in steps {
         exchange.step(side.into(), step);
     }
@@ -130,36 +187,13 @@ pub fn run(input: &[u8], threat: Threat) {
 }
 
 impl Exchange {
-    fn new(setup: &Setup, threat: Threat) -> Self {
-        let profiles = [
-            (0.001, 0.001, By(0.01), By(0.01)),
-            (0.002, 0.005, Half, Half),
-            (0.002, 0.004, Omitted, Omitted),
-            (1e-5, 1e-6, By(1e-4), Half),
-            (3.0, 0.5, By(1e4), By(1e-6)),
-            (1e-9, 1e-4, By(1e9), Omitted),
-        ];
-        let (position, rotation, linear, angular) = pick(&profiles, setup.profile);
-        let profile = Profile::new(position, rotation, linear, angular).unwrap();
-        let config = match setup.format % 8 {
-            6 if threat != Threat::Packets => Config::json(),
-            7 if threat != Threat::Packets => Config::json().with_rounding(profile),
-            _ => Config::binary(profile),
-        };
-        let mtu = pick(&[1200, 400, 800], setup.mtu).max(if setup.format % 8 < 6 { 0 } else { 800 });
-        let mut config = config.with_mtu(mtu).with_max_entities(MAX_ENTITIES);
-        if let Some(rate) = pick(&[None, None, Some(20.0)], setup.rate) {
-            config = config.with_send_rate(rate);
-        }
-        if let Some(budget) = pick(&[None, None, Some(2 * mtu as u32), Some(8000)], setup.budget) {
-            config = config.with_budget(budget);
-        }
-        if let Some(distance) = pick(&[None, None, Some(0.02), Some(0.0)], setup.tolerance) {
-            config = config.with_tolerance(distance, 0.05);
-        }
-        let now = Timestamp::from_millis(pick(&[0, -3000, 1_800_000_000_000, 536_000], setup.origin));
-        let ends = [1, 2].map(|nonce| End::new(&config.clone().with_nonce(nonce << 16), mtu));
-        let mut exchange = Self { threat, config, mtu, nonces: 0, now, ends };
+    fn new(setup: Setup, threat: Threat) -> Self {
+        let setup = if threat == Threat::Packets { setup.without_json() } else { setup };
+        let listening =
+            if threat == Threat::Packets && setup.adopts_schema { setup.without_fields() } else { setup };
+        let (now, ends) = (setup.origin(), [1, 2].map(|nonce| End::new(setup, listening, nonce << 16)));
+        let mut exchange =
+            Self { threat, listening, profile: ends[0].config.profile(), nonces: 0, now, ends };
         for (name, state) in NAMES.into_iter().zip(crate::states(1.0)) {
             exchange.ends[0].set(name, now, state);
         }
@@ -170,11 +204,7 @@ impl Exchange {
         let end = &mut self.ends[side];
         match step {
             Step::Set(name, state) => end.set(pick(&NAMES, name), self.now, state.build()),
-            Step::Despawn(name) => {
-                if let Some(live) = end.live.remove(pick(&NAMES, name)) {
-                    end.sender.despawn(live.id).unwrap();
-                }
-            }
+            Step::Despawn(name) => end.despawn(pick(&NAMES, name)),
             Step::Edit { name, field, value } => end.edit(pick(&NAMES, name), field, value),
             Step::Relevant(name, relevant) => {
                 if let Some(live) = end.live.get_mut(pick(&NAMES, name)) {
@@ -197,15 +227,18 @@ impl Exchange {
                     }
                 }
             }
+            Step::Storm { ticks, depth, seed } => {
+                self.storm(pick(&[8, 20, 50], ticks), pick(&[1, 3, 8, 40], depth), seed)
+            }
             Step::Network(fate) => self.network(side, fate),
             Step::Damage(which, damage) if !end.recent.is_empty() => {
-                let packet = damage.apply(&pick(&end.recent, which));
+                let packet = damage.apply(&pick(&end.recent, which), &end.forger);
                 end.take_anything(self.now, &packet, self.threat == Threat::Acks);
             }
             Step::Damage(..) => {}
             Step::Restart(part) => {
                 self.nonces += 1;
-                end.restart(part, &self.config.clone().with_nonce(self.nonces), self.mtu, self.now);
+                end.restart(part, self.listening, self.nonces, self.now);
             }
             Step::ResetRelevant(name) => {
                 if let Some(live) = end.live.get_mut(pick(&NAMES, name)) {
@@ -246,6 +279,21 @@ impl Exchange {
             }
             Step::Replay(_) => {}
             Step::TickActive => end.check_active(self.now),
+            Step::Field(name, assignment) => end.assign(pick(&NAMES, name), assignment),
+            Step::AllFields(name, value) => end.assign_all(pick(&NAMES, name), value),
+            Step::Crowd { size, gaps } => {
+                end.gather_crowd(pick(&[0, 3, 26, 35, CROWD.len()], size), gaps, self.now)
+            }
+            Step::Large { name, is_data, value } => {
+                end.edit(pick(&NAMES, name), if is_data { 5 } else { 6 }, script::FIRST_LARGE + value % 32);
+            }
+            Step::Bystander { is_older } => {
+                if let Some(earlier) = end.bystander.take() {
+                    end.sender.remove_peer(earlier.peer).unwrap();
+                }
+                let format = if is_older { Format::Binary } else { end.config.format() };
+                end.bystander = Bystander::join(&mut end.sender, &end.config, format);
+            }
         }
     }
 
@@ -258,6 +306,7 @@ impl Exchange {
             for (name, mut state) in moved.into_iter().filter(|_| is_moving) {
                 script::advance(&mut state, pause.as_secs_f32());
                 end.set(name, now, state);
+                end.drift_fields(name);
             }
             for packet in end.transmit(now) {
                 let is_for_sender = Recipient::of(&packet) == Recipient::Sender;
@@ -265,8 +314,27 @@ impl Exchange {
                     other.recent.insert(0, packet.clone());
                     other.recent.truncate(4);
                 }
+                other.forger.overhear(&packet);
                 other.archive.push(packet.clone());
                 other.incoming.flying.push(packet);
+            }
+        }
+    }
+
+    fn storm(&mut self, ticks: u8, depth: usize, seed: u8) {
+        let mut random = fastrand::Rng::with_seed(seed.into());
+        for _ in 0..ticks {
+            self.tick(Duration::from_micros(16_667), true);
+            for side in [0, 1] {
+                while self.ends[side].incoming.flying.len() > depth {
+                    let fate = match random.u8(..20) {
+                        0..3 => Fate::Lose(0),
+                        3 | 4 => Fate::Hold(0),
+                        5 => Fate::Release,
+                        _ => Fate::Deliver(random.u8(..3)),
+                    };
+                    self.network(side, fate);
+                }
             }
         }
     }
@@ -283,16 +351,18 @@ impl Exchange {
         if self.threat != Threat::None || is_for_sender {
             end.take_anything(self.now, packet, is_for_sender);
         } else if let Ok(received) = end.receiver.receive(self.now, packet) {
-            received.updated().for_each(|entity| other.check_was_sent(entity, self.config.profile()));
+            received.updated().for_each(|entity| other.check_was_sent(entity, &other.fields_sent[packet]));
         }
     }
 
     /// Once the network is sound, each peer has to end up with just what the other has.
     fn settle(&mut self) {
-        for _ in 0..600 {
+        // The least budget leaves fragments this much of each tick.
+        const BYTES_PER_TICK: usize = 20;
+        for _ in 0..600 + self.ends.iter().map(End::payload_bytes).sum::<usize>() / BYTES_PER_TICK {
             self.tick(Duration::from_millis(100), false);
             (0..2).for_each(|side| self.network(side, Fate::DeliverAll));
-            let ([first, second], profile) = (&self.ends, self.config.profile());
+            let ([first, second], profile) = (&self.ends, self.profile);
             if first.has_reached(second, profile) && second.has_reached(first, profile) {
                 return;
             }
@@ -303,45 +373,63 @@ impl Exchange {
 }
 
 impl End {
-    fn new(config: &Config, mtu: usize) -> Self {
-        let mut sender = Sender::new("host", config).unwrap();
+    fn new(setup: Setup, listening: Setup, nonce: u32) -> Self {
+        let config = setup.config(nonce);
+        let mut sender = Sender::new("host", &config).unwrap();
         let mut end = Self {
-            peer: sender.add_peer().unwrap(),
+            setup,
+            config,
+            peer: sender.add_named_peer(PEER).unwrap(),
+            is_peer_named: true,
+            bystander: None,
             sender,
-            receiver: Receiver::new(config).unwrap(),
-            sender_mtu: mtu,
-            receiver_mtu: mtu,
+            receiver: Receiver::new(&listening.config(nonce)).unwrap(),
+            sender_mtu: setup.mtu(),
+            receiver_mtu: setup.mtu(),
             interest: None,
             live: BTreeMap::new(),
             past: BTreeMap::new(),
             incoming: Wire::default(),
             recent: Vec::new(),
             archive: Vec::new(),
+            fields_sent: BTreeMap::new(),
+            forger: Forger::default(),
             allowance: Allowance::default(),
         };
         end.set(ANCHOR, Timestamp::ZERO, NetState::Empty);
         end
     }
 
-    fn restart(&mut self, part: Part, config: &Config, mtu: usize, now: Timestamp) {
+    fn restart(&mut self, part: Part, listening: Setup, nonce: u32, now: Timestamp) {
+        let mtu = self.setup.mtu();
         match part {
+            Part::Version => {
+                self.setup = self.setup.in_other_version();
+                self.restart(Part::Sender, listening, nonce, now);
+            }
             Part::Sender => {
-                Self { sender: self.sender, peer: self.peer, .. } = Self::new(config, mtu);
+                Self { config: self.config, sender: self.sender, peer: self.peer, .. } =
+                    Self::new(self.setup, listening, nonce);
                 (self.sender_mtu, self.interest) = (mtu, None);
+                (self.is_peer_named, self.bystander) = (true, None);
                 self.sender.despawn(self.sender.find(ANCHOR).unwrap()).unwrap();
                 for (name, live) in std::mem::take(&mut self.live) {
                     self.set(name, now, live.state);
                 }
             }
-            Part::Peer => {
+            Part::Peer | Part::OlderPeer => {
                 self.sender.remove_peer(self.peer).unwrap();
-                self.peer = self.sender.add_peer().unwrap();
+                // Version 1 is refused while an entity needs fragments.
+                let is_older = matches!(part, Part::OlderPeer);
+                let older = is_older.then(|| self.sender.add_peer_with_format(Format::Binary).ok()).flatten();
+                self.is_peer_named = older.is_none();
+                self.peer = older.unwrap_or_else(|| self.sender.add_named_peer(PEER).unwrap());
                 self.live.values_mut().for_each(|live| live.relevant = None);
                 (self.sender_mtu, self.interest) = (mtu, None);
             }
             Part::Receiver => {
-                (self.receiver, self.allowance) = (Receiver::new(config).unwrap(), Allowance::default());
-                self.receiver_mtu = mtu;
+                self.receiver = Receiver::new(&listening.config(nonce)).unwrap();
+                (self.receiver_mtu, self.allowance) = (mtu, Allowance::default());
             }
         }
     }
@@ -363,6 +451,67 @@ impl End {
             live.state = state;
             past.states.push((now, state));
         }
+    }
+
+    fn despawn(&mut self, name: &str) {
+        if let Some(live) = self.live.remove(name) {
+            self.sender.despawn(live.id).unwrap();
+        }
+    }
+
+    fn gather_crowd(&mut self, size: usize, gaps: u8, now: Timestamp) {
+        for (number, name) in CROWD.iter().enumerate() {
+            if number >= size || gaps >> (number % 23).min(7) & 1 == 1 {
+                self.despawn(name);
+            } else if !self.live.contains_key(&name[..]) {
+                self.set(name, now, crate::states(number as f32)[[0, 0, 1, 2, 0, 3][number % 6]]);
+            }
+        }
+    }
+
+    /// A value that is refused changes nothing.
+    fn assign(&mut self, name: &str, assignment: Assignment) {
+        let Some((live, schema)) = self.live.get(name).zip(self.config.fields()) else { return };
+        _ = assignment.apply(schema, |field, value| match value {
+            Some(value) => self.sender.set_field(live.id, field, value),
+            None => self.sender.unset_field(live.id, field),
+        });
+    }
+
+    fn assign_all(&mut self, name: &str, choice: u8) {
+        let Some((live, schema)) = self.live.get(name).zip(self.config.fields()) else { return };
+        for field in schema.fields() {
+            _ = fields::with_value(field, choice, |value| {
+                self.sender.set_field(live.id, field.name(), value)
+            });
+        }
+    }
+
+    fn drift_fields(&mut self, name: &str) {
+        // The others change only when the script says so, which lets them come back to a baseline.
+        if !name.starts_with("ball") {
+            return;
+        }
+        let id = self.live[name].id;
+        let set = self.sender.fields(id).unwrap().iter().take(DRIFTING_FIELDS);
+        let drifted: Vec<_> =
+            set.filter_map(|(field, value)| Some((field.to_owned(), fields::drifted(value)?))).collect();
+        for (field, value) in drifted {
+            _ = self.sender.set_field(id, &field[..], value);
+        }
+    }
+
+    fn payload_bytes(&self) -> usize {
+        let attributes = self.live.values().map(|live| self.sender.attributes(live.id).unwrap());
+        attributes.flat_map(|it| [&it.data, &it.description]).flatten().map(|it| it.as_bytes().len()).sum()
+    }
+
+    fn visible_fields(&self, is_named: bool) -> FieldsByName {
+        let describe = |id| {
+            let is_holder = is_named && self.sender.attributes(id).unwrap().holder.as_deref() == Some(PEER);
+            fields::describe(self.sender.fields(id).unwrap(), self.config.fields(), is_holder)
+        };
+        self.live.iter().map(|(&name, live)| (name, describe(live.id))).collect()
     }
 
     fn edit(&mut self, name: &'static str, field: u8, value: u8) {
@@ -387,7 +536,7 @@ impl End {
     /// All that both halves have to send. Neither may have anything before the time that it gave.
     fn transmit(&mut self, now: Timestamp) -> Vec<Bytes> {
         let dues = [self.sender.poll_timeout(), self.receiver.poll_timeout()];
-        let states: Vec<_> = std::iter::from_fn(|| Some(self.sender.poll_transmit(now)?.1)).collect();
+        let states = self.poll_sender(now);
         let replies: Vec<_> = std::iter::from_fn(|| self.receiver.poll_transmit(now)).collect();
         for (half, packets, due, mtu) in [
             ("sender", &states, dues[0], self.sender_mtu),
@@ -402,6 +551,27 @@ impl End {
             }
         }
         [states, replies].concat()
+    }
+
+    /// Returns the peer's packets, and gives the bystander its own.
+    fn poll_sender(&mut self, now: Timestamp) -> Vec<Bytes> {
+        let (own, others): (Vec<_>, Vec<_>) =
+            std::iter::from_fn(|| self.sender.poll_transmit(now)).partition(|(peer, _)| *peer == self.peer);
+        if let Some(mut bystander) = self.bystander.take() {
+            let fields = self.visible_fields(false);
+            for (_, packet) in others {
+                let received = bystander.receiver.receive(now, &packet).unwrap();
+                received.updated().for_each(|entity| self.check_was_sent(entity, &fields));
+            }
+            bystander.answer(&mut self.sender, now);
+            self.bystander = Some(bystander);
+        }
+        let mut fields = None;
+        for (_, packet) in &own {
+            let fields = fields.get_or_insert_with(|| Rc::new(self.visible_fields(self.is_peer_named)));
+            self.fields_sent.insert(packet.clone(), fields.clone());
+        }
+        own.into_iter().map(|(_, packet)| packet).collect()
     }
 
     fn check_active(&mut self, now: Timestamp) {
@@ -423,16 +593,21 @@ impl End {
         }
     }
 
-    fn check_was_sent(&self, entity: Entity, profile: Option<Profile>) {
-        let past = &self.past[entity.name()];
+    fn check_was_sent(&self, entity: Entity, fields: &FieldsByName) {
+        let (past, profile) = (&self.past[entity.name()], self.config.profile());
         let was_set = past.states.iter().rev().any(|(time, state)| {
             let is_then = time.as_micros().abs_diff(entity.captured_at().as_micros()) <= 125;
             (is_then || *state == NetState::Empty) && is_delivery_of(entity.state(), state, profile)
         });
         assert!(was_set, "{entity:?} has a state that was never set: {:?}", past.states);
         assert!(
-            past.attributes.contains(entity.attributes()),
+            past.has(entity.attributes(), self.config.format()),
             "{entity:?} has attributes that were never set"
+        );
+        assert_eq!(
+            fields::describe(entity.fields(), None, true),
+            fields[entity.name()],
+            "the fields of {entity:?}"
         );
     }
 
@@ -457,12 +632,14 @@ impl End {
         let is_shown =
             |name, live| self.must_show(live, profile).unwrap_or(other.receiver.find(name).is_some());
         let mut shown = self.live.iter().filter(|(name, live)| is_shown(name, live));
+        let fields = self.visible_fields(self.is_peer_named);
         self.sender.is_acknowledged(self.peer)
             && shown.clone().count() == other.receiver.entities().count()
             && shown.all(|(name, live)| {
                 other.receiver.find(name).is_some_and(|entity| {
                     is_delivery_of(entity.state(), &live.state, profile)
                         && Some(entity.attributes()) == self.sender.attributes(live.id)
+                        && fields::describe(entity.fields(), None, true) == fields[name]
                 })
             })
     }

@@ -1,15 +1,20 @@
 //! What the fuzz targets do with their input. A broken promise is a panic.
 
+mod bystander;
 pub mod exchange;
+pub mod fields;
+mod forger;
 pub mod json;
 pub mod recording;
 pub mod room;
 pub mod saved_room;
 mod script;
+mod setup;
 mod truth;
 mod watch;
 
-use snapwire::{Attributes, Bytes, Config, D2, D3, MoverNetState, NetState, Payload};
+use snapwire::fields::Value;
+use snapwire::{Attributes, Bytes, Config, D2, D3, Format, MoverNetState, NetState, Payload};
 use snapwire::{PeerId, Receiver, RigidBodyNetState, Sender, Timestamp};
 
 /// A stream in mid-flow, the same every time, and the packets that went either way.
@@ -36,6 +41,10 @@ impl Sample {
             for (id, state) in ids.into_iter().zip(states(tick as f32)) {
                 sender.set_state(id, now, state).unwrap();
             }
+            for field in config.fields().into_iter().flat_map(|schema| schema.fields()) {
+                let set = |value: Value| sender.set_field(ids[3], field.name(), value);
+                fields::with_value(field, 60 + 5 * tick as u8, set).unwrap();
+            }
             sender.set_input(ids[2], Payload::from_json(&[tick]).ok()).unwrap();
             if tick == 2 {
                 let mut attributes = Attributes::new("guest");
@@ -45,6 +54,9 @@ impl Sample {
                 attributes.description = Payload::from_bytes(&b"round"[..]).ok();
                 sender.set_attributes(ids[1], &attributes).unwrap();
                 sender.set_relevant(peer, ids[0], false).unwrap();
+                if config.format() == Format::BinaryV2 {
+                    sender.set_data(ids[4], script::payload(script::FIRST_LARGE)).unwrap();
+                }
             }
             while let Some((_, packet)) = sender.poll_transmit(now) {
                 if tick + 1 < ticks {

@@ -1,10 +1,11 @@
-//! The input is a recording. It is read as it is, and again with its checksums mended.
+//! The input is a recording. It is read as it is, and again with its checksums and its packets' checks mended.
 
 use std::collections::BTreeMap;
 
 use snapwire::recording::{Error, Header, Reader, Record, Writer};
 use snapwire::{Config, Receiver, Timestamp};
 
+use crate::forger::Forger;
 use crate::watch::{Allowance, MAX_ENTITIES};
 
 #[derive(Debug, PartialEq)]
@@ -17,13 +18,13 @@ struct Contents {
 pub fn run(input: &[u8]) {
     let mut mended = input.to_vec();
     mend_checksums(&mut mended);
-    for file in [input, &mended] {
+    for (file, is_mended) in [(input, false), (&mended, true)] {
         let whole = Allowance::default().spend(file, || read(file, usize::MAX));
         assert_eq!(whole, read(file, 1 + file.len() % 23), "the size of the pieces matters");
         let Some(header) = whole.header else { continue };
         let again = read(&write(&header, &whole.records), usize::MAX);
         assert_eq!((again.header, &again.records, again.end), (whole.header, &whole.records, Ok(())));
-        replay(header, &whole.records);
+        replay(header, &whole.records, is_mended);
     }
 }
 
@@ -51,13 +52,16 @@ pub fn write(header: &Header, records: &[(Timestamp, u16, Vec<u8>)]) -> Vec<u8> 
 }
 
 /// The recording chooses the profile and the arrival times, which a live peer cannot.
-fn replay(header: Header, records: &[(Timestamp, u16, Vec<u8>)]) {
+fn replay(header: Header, records: &[(Timestamp, u16, Vec<u8>)], mends_checks: bool) {
     let config = header.profile.map_or_else(Config::json, Config::binary);
     let config = config.with_nonce(1).with_max_entities(MAX_ENTITIES);
-    let mut streams = BTreeMap::new();
+    let (mut streams, mut forgers) = (BTreeMap::new(), BTreeMap::<u16, Forger>::new());
     for (now, stream, packet) in records {
         let (receiver, allowance) =
             streams.entry(stream).or_insert_with(|| (Receiver::new(&config).unwrap(), Allowance::default()));
+        let forger = forgers.entry(*stream).or_default();
+        let packet = if mends_checks { &forger.mended(packet) } else { packet };
+        forger.follow(packet);
         allowance.receive(receiver, *now, packet);
         while receiver.poll_transmit(*now).is_some() {}
     }

@@ -4,10 +4,13 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use arbitrary::Arbitrary;
+use snapwire::fields::Schema;
 use snapwire::json::{Item, write_state};
 use snapwire::room::{Event, Following, Room, RoomConfig, RoomError, Spawn};
-use snapwire::{Attributes, Bytes, Config, D3, EntityId, RigidBodyNetState, Timestamp};
+use snapwire::{Attributes, Bytes, Config, D3, EntityId, Profile, RigidBodyNetState, Timestamp};
 
+use crate::fields::{self, Assignment};
+use crate::forger::Forger;
 use crate::script::{self, Damage, Fate, State, Wire, pick};
 use crate::truth::is_finite;
 use crate::watch::Allowance;
@@ -38,10 +41,12 @@ const RECORDS: [&str; 8] = [
 ];
 /// The limit on entities and on removals in a hostile run. An honest one never reaches its limits.
 const TIGHT_LIMIT: usize = 4;
+const MTU: usize = 1200;
 
 #[derive(Arbitrary, Debug)]
 struct Setup {
-    is_json: bool,
+    format: u8,
+    fields: u8,
     is_star: bool,
     is_kinematic: bool,
     is_hostile: bool,
@@ -86,6 +91,7 @@ enum Action {
     Detach(State),
     Data(u8),
     Input(u8),
+    Field(Assignment),
 }
 
 /// A well-formed JSON item that says whatever it likes.
@@ -111,16 +117,37 @@ struct Member {
     last: [Bytes; 3],
 }
 
+/// What all peers have to agree on about an entity.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Likeness<'a> {
+    name: &'a str,
+    owner: Option<&'a str>,
+    epoch: i64,
+    fields: String,
+    data: Option<&'a [u8]>,
+}
+
 struct Party {
     setup: Setup,
     now: Timestamp,
     starts: u32,
+    schema: Option<Schema>,
     members: Vec<Member>,
+    /// By the peer that packets go to, and the one that they come from.
+    forgers: [[Forger; 3]; 3],
 }
 
 pub fn run(input: &[u8]) {
     let Some((setup, steps)) = script::read::<Setup, (u8, Step)>(input) else { return };
-    let mut party = Party { setup, now: Timestamp::ZERO, starts: 0, members: Vec::new() };
+    let schema = Some(fields::count(setup.fields, MTU)).filter(|&count| count > 0).map(fields::schema);
+    let mut party = Party {
+        setup,
+        now: Timestamp::ZERO,
+        starts: 0,
+        schema,
+        members: Vec::new(),
+        forgers: Default::default(),
+    };
     party.members = (0..3).map(|me| party.start(me, None)).collect();
     for (me, step) in steps {
         party.step(usize::from(me % 3), step);
@@ -136,8 +163,14 @@ pub fn run(input: &[u8]) {
 impl Party {
     fn start(&mut self, me: usize, saved: Option<&[u8]>) -> Member {
         self.starts += 1;
-        let stream =
-            if self.setup.is_json { Config::json() } else { Config::default() }.with_nonce(self.starts << 8);
+        let [older, newer] = [Config::binary, Config::binary_v2].map(|version| version(Profile::default()));
+        // With this one, each start takes the other version.
+        let mixed = if self.starts.is_multiple_of(2) { older.clone() } else { newer.clone() };
+        let mut stream =
+            pick(&[newer, mixed, older, Config::json()], self.setup.format).with_nonce(self.starts << 8);
+        if let Some(schema) = &self.schema {
+            stream = stream.with_fields(schema.clone());
+        }
         let mut config =
             if self.setup.is_star { RoomConfig::star(stream, PEERS[0]) } else { RoomConfig::mesh(stream) };
         if self.setup.is_kinematic {
@@ -171,14 +204,14 @@ impl Party {
                 let spawn = pick(&kinds[..2 + usize::from(self.setup.is_hostile)], kind);
                 member.known.extend(member.room.spawn(now, spawn(pick(&ENTITIES, name), state.build())));
             }
-            Step::Act(name, action) => drop(act(&mut member.room, now, name, action)),
+            Step::Act(name, action) => drop(act(&mut member.room, self.schema.as_ref(), now, name, action)),
             Step::Tick(pause) => self.tick(script::pause(pause)),
             Step::Play { ticks, cuts, is_cut } => {
                 (0..script::ticks(ticks)).for_each(|_| self.play(if is_cut { cuts } else { 0 }));
             }
             Step::Network(from, fate) => self.network(me, other(from), fate),
             Step::Damage(from, damage) if self.setup.is_hostile => {
-                let packet = damage.apply(&member.last[other(from)]);
+                let packet = damage.apply(&member.last[other(from)], &self.forgers[me][other(from)]);
                 Allowance::default().spend(&packet, || member.receive(other(from), now, &packet));
             }
             Step::Forge(from, forgery) if self.setup.is_hostile => {
@@ -209,9 +242,10 @@ impl Party {
             let stats = self.members[me].room.stats();
             assert!(!self.setup.is_hostile || stats.entities.max(stats.removals) <= TIGHT_LIMIT, "{stats:?}");
             while let Some((peer, packet)) = self.members[me].room.poll_transmit(self.now) {
-                assert!(packet.len() <= 1200, "a packet of {} bytes is over the MTU", packet.len());
+                assert!(packet.len() <= MTU, "a packet of {} bytes is over the MTU", packet.len());
                 let name = self.members[me].room.peer_name(peer);
                 let to = PEERS.iter().position(|&peer| Some(peer) == name).unwrap();
+                self.forgers[to][me].overhear(&packet);
                 let to = &mut self.members[to];
                 if packet.len() > 24 {
                     to.last[me] = packet.clone();
@@ -233,7 +267,7 @@ impl Party {
         member.incoming[from].suffer(fate).iter().for_each(|packet| member.receive(from, self.now, packet));
     }
 
-    /// Once the network is sound, all peers have to agree on what there is and who owns it.
+    /// Once the network is sound, all peers have to agree on what there is, who owns it, its fields and its data.
     fn settle(&mut self) {
         for me in 0..3 {
             if self.members[me].is_leaving {
@@ -242,16 +276,17 @@ impl Party {
         }
         for _ in 0..480 {
             self.play(0);
-            let pictures: Vec<_> = self.members.iter().map(Member::picture).collect();
-            let is_owned = pictures[0].iter().all(|(_, owner, _)| owner.is_some());
+            let pictures = self.pictures();
+            let is_owned = pictures[0].iter().all(|entity| entity.owner.is_some());
             if is_owned && pictures.iter().all(|picture| *picture == pictures[0]) {
                 return;
             }
         }
-        panic!(
-            "the peers still differ after a minute: {:?}",
-            self.members.iter().map(Member::picture).collect::<Vec<_>>()
-        );
+        panic!("the peers still differ after a minute: {:?}", self.pictures());
+    }
+
+    fn pictures(&self) -> Vec<BTreeSet<Likeness<'_>>> {
+        self.members.iter().map(|member| member.picture(self.schema.as_ref())).collect()
     }
 }
 
@@ -285,12 +320,25 @@ impl Member {
         }
     }
 
-    fn picture(&self) -> BTreeSet<(&str, Option<&str>, i64)> {
-        self.room.entities().map(|entity| (entity.name(), entity.owner(), entity.epoch())).collect()
+    fn picture(&self, schema: Option<&Schema>) -> BTreeSet<Likeness<'_>> {
+        let likenesses = self.room.entities().map(|entity| Likeness {
+            name: entity.name(),
+            owner: entity.owner(),
+            epoch: entity.epoch(),
+            fields: fields::describe(entity.fields(), schema, false),
+            data: entity.data().map(|data| data.as_bytes()),
+        });
+        likenesses.collect()
     }
 }
 
-fn act(room: &mut Room, now: Timestamp, name: u8, action: Action) -> Result<(), RoomError> {
+fn act(
+    room: &mut Room,
+    schema: Option<&Schema>,
+    now: Timestamp,
+    name: u8,
+    action: Action,
+) -> Result<(), RoomError> {
     let find =
         |name| room.find(pick(&ENTITIES, name)).map(|entity| entity.id()).ok_or(RoomError::UnknownEntity);
     let id = find(name)?;
@@ -306,6 +354,12 @@ fn act(room: &mut Room, now: Timestamp, name: u8, action: Action) -> Result<(), 
         Action::Detach(state) => room.detach(id, now, state.build()),
         Action::Data(data) => room.set_data(id, script::payload(data)),
         Action::Input(input) => room.set_input(id, script::payload(input)),
+        Action::Field(assignment) => schema.map_or(Ok(()), |schema| {
+            assignment.apply(schema, |field, value| match value {
+                Some(value) => room.set_field(id, field, value),
+                None => room.unset_field(id, field),
+            })
+        }),
     }
 }
 

@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use snapwire::room::{Room, RoomConfig};
-use snapwire::{Config, Timestamp};
+use snapwire::{Config, Profile, Timestamp};
 
+use crate::fields;
+use crate::script::pick;
 use crate::watch::Allowance;
 
 pub fn run(input: &[u8]) {
@@ -15,7 +17,8 @@ pub fn run(input: &[u8]) {
         let checksum = crc32fast::hash(&[&header[..16], body].concat());
         header[16..].copy_from_slice(&checksum.to_le_bytes());
     }
-    let stream = if input.len().is_multiple_of(2) { Config::default() } else { Config::json() };
+    let with_fields = Config::binary_v2(Profile::default()).with_fields(fields::schema(9));
+    let stream = pick(&[Config::default(), Config::json(), with_fields], input.len() as u8);
     let config = RoomConfig::mesh(stream.with_nonce(1)).with_max_entities(20).with_max_removals(4);
     for saved in [input, &mended] {
         let mut room = Room::new("ann", &config).unwrap();

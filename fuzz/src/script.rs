@@ -4,10 +4,15 @@ use std::fmt::Debug;
 use std::time::Duration;
 
 use arbitrary::{Arbitrary, Unstructured};
+use snapwire::limits::MAX_PAYLOAD_BYTES;
 use snapwire::{AxisLocks, Bytes, D2, D3, Dim, MoverNetState, NetState, Payload, RigidBodyNetState};
+
+use crate::forger::Forger;
 
 /// Keeps a run short, so that a timeout means that some step was slow.
 const MAX_STEPS: usize = 200;
+/// The least number that [`payload`] makes a large one of.
+pub const FIRST_LARGE: u8 = 208;
 
 /// Reads a setup, and then steps until the input ends.
 pub fn read<'a, Setup: Arbitrary<'a> + Debug, Step: Arbitrary<'a> + Debug>(
@@ -121,18 +126,43 @@ pub fn advance(state: &mut NetState, dt: f32) {
     }
 }
 
+/// From [`FIRST_LARGE`] on it needs fragments, which only version 2 has.
 pub fn payload(number: u8) -> Option<Payload> {
+    if number >= FIRST_LARGE {
+        // No two stretches are alike, so a fragment in the wrong place shows.
+        let counting = (usize::from(number)..).flat_map(|count| count.to_string().into_bytes());
+        let digits: Vec<u8> =
+            counting.take(pick(&[1300, 2500, 6000, MAX_PAYLOAD_BYTES], number / 2)).collect();
+        return match number % 2 {
+            0 => Payload::from_bytes(digits).ok(),
+            _ => Payload::from_json_text(&format!(r#"{{"map":"{}"}}"#, digits[10..].escape_ascii())).ok(),
+        };
+    }
     match number % 4 {
         0 => None,
         1 => Payload::from_json_text(&format!(r#"{{"health":{number},"tag":"é\n"}}"#)).ok(),
         2 => Payload::from_json(&[number]).ok(),
-        _ => Payload::from_bytes(vec![number; usize::from(number / 4).pow(2) / 4]).ok(),
+        _ => Payload::from_bytes(vec![number; usize::from(number / 4).pow(2) / 3]).ok(),
     }
 }
 
 /// A packet made from a real one, so that it gets past the header often enough.
 #[derive(Arbitrary, Debug)]
-pub enum Damage {
+pub struct Damage {
+    wound: Wound,
+    check: u8,
+}
+
+impl Damage {
+    /// Most packets of version 2 get the check that fits their new bytes.
+    pub fn apply(&self, packet: &[u8], forger: &Forger) -> Vec<u8> {
+        let packet = self.wound.apply(packet);
+        if self.check % 8 == 7 { packet } else { forger.mended(&packet) }
+    }
+}
+
+#[derive(Arbitrary, Debug)]
+enum Wound {
     Flip(Vec<(u16, u8)>),
     FlipOne(u16),
     /// Keeps this many bytes and adds others. Keeping none forges a whole packet.
@@ -142,8 +172,8 @@ pub enum Damage {
     Repeat(u16, u8, u8),
 }
 
-impl Damage {
-    pub fn apply(&self, packet: &[u8]) -> Vec<u8> {
+impl Wound {
+    fn apply(&self, packet: &[u8]) -> Vec<u8> {
         let mut packet = packet.to_vec();
         let length = packet.len();
         let place = |at: u16| usize::from(at) % length.max(1);

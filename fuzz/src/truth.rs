@@ -2,6 +2,7 @@
 
 use std::mem::discriminant;
 
+use snapwire::fields::Value;
 use snapwire::{AxisLocks, Dim, MoverNetState, NetState, Profile, RigidBodyNetState, VelocityPrecision};
 
 /// A state of any kind, by the precision that each number travels at.
@@ -54,6 +55,15 @@ impl Parts {
 pub fn is_finite(state: &NetState) -> bool {
     let Parts { position, rotation, linear, angular, .. } = Parts::of(state);
     [position, rotation, linear, angular].iter().flatten().all(|number| number.is_finite())
+}
+
+pub fn is_finite_value(value: Value) -> bool {
+    match value {
+        Value::Float(number) => number.is_finite(),
+        Value::Vector2(axes) => axes.into_iter().all(f64::is_finite),
+        Value::Vector3(axes) => axes.into_iter().all(f64::is_finite),
+        _ => true,
+    }
 }
 
 /// Whether it is a body that is awake and has a velocity.

@@ -3,10 +3,10 @@
 use std::sync::Once;
 use std::time::Duration;
 
-use snapwire::{Attributes, Config, Entity, EntityId, NetState, Receiver, Timestamp};
+use snapwire::{Attributes, Config, Entity, EntityId, NetState, Profile, Receiver, Timestamp};
 
 use crate::Sample;
-use crate::truth::is_finite;
+use crate::truth::{is_finite, is_finite_value};
 
 /// A receiver has a table as long as the highest entity number, so the fixed allowance depends on this.
 pub const MAX_ENTITIES: usize = 4096;
@@ -23,9 +23,12 @@ impl Allowance {
     const PER_BYTE: i64 = 1 << 10;
 
     pub fn spend<T>(&mut self, input: &[u8], read: impl FnOnce() -> T) -> T {
-        // The first binary packet builds the code tables, which the whole process shares.
+        // The first packet of each version builds the code tables, which the whole process shares.
         static TABLES: Once = Once::new();
-        TABLES.call_once(|| drop(Sample::new(&Config::default(), 2)));
+        TABLES.call_once(|| {
+            let configs = [Config::default(), Config::binary_v2(Profile::default())];
+            configs.iter().for_each(|config| drop(Sample::new(config, 4)));
+        });
         let mut outcome = None;
         let used = allocation_counter::measure(|| outcome = Some(read()));
         self.input_bytes += input.len() as i64;
@@ -49,6 +52,9 @@ impl Allowance {
         assert!(outcome.is_ok() || picture(receiver) == before, "a refused packet changed the receiver");
         for (entity, _) in receiver.tick(now, Duration::from_millis(16)) {
             assert!(is_finite(entity.state()), "{entity:?} is not finite");
+            for (name, _) in entity.fields().iter() {
+                assert!(entity.fields().drawn(name).is_none_or(is_finite_value), "{name} is not finite");
+            }
         }
         for entity in receiver.entities() {
             assert_eq!(
@@ -60,7 +66,25 @@ impl Allowance {
     }
 }
 
-fn picture(receiver: &Receiver) -> Vec<(EntityId, NetState, Attributes, Timestamp, u64)> {
-    let row = |e: Entity| (e.id(), *e.state(), e.attributes().clone(), e.captured_at(), e.sequence());
+/// All that the application can see of an entity.
+#[derive(PartialEq)]
+struct Likeness {
+    id: EntityId,
+    state: NetState,
+    attributes: Attributes,
+    fields: String,
+    captured_at: Timestamp,
+    sequence: u64,
+}
+
+fn picture(receiver: &Receiver) -> Vec<Likeness> {
+    let row = |entity: Entity| Likeness {
+        id: entity.id(),
+        state: *entity.state(),
+        attributes: entity.attributes().clone(),
+        fields: entity.fields().to_json(),
+        captured_at: entity.captured_at(),
+        sequence: entity.sequence(),
+    };
     receiver.entities().map(row).collect()
 }
