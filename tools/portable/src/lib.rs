@@ -1,5 +1,6 @@
 //! Runs fixed streams and describes every tick. `scripts/check_portable.sh` compares platforms by that.
 
+mod fields;
 mod world;
 
 use std::ffi::{CString, c_char};
@@ -9,7 +10,7 @@ use std::time::Duration;
 
 use snapwire::VelocityPrecision::{Half, Omitted, Step};
 use snapwire::link::{Conditions, Link};
-use snapwire::{Config, Profile, Receiver, Sender, Timestamp};
+use snapwire::{Config, Format, Profile, Receiver, Sender, Timestamp};
 
 use crate::world::World;
 
@@ -20,15 +21,22 @@ const TICKS: u32 = 180;
 pub fn transcript() -> String {
     let profile =
         |position, rotation, linear, angular| Profile::new(position, rotation, linear, angular).unwrap();
-    let formats = [
-        ("binary", Config::default()),
-        ("fine", Config::binary(profile(1e-5, 1e-6, Step(1e-4), Step(1e-4)))),
-        ("coarse", Config::binary(profile(0.3, 0.1, Step(0.7), Half))),
-        ("half", Config::binary(profile(0.002, 0.005, Half, Half))),
-        ("pose", Config::binary(profile(0.002, 0.004, Omitted, Omitted))),
-        ("json", Config::json()),
-        ("json-rounded", Config::json().with_rounding(profile(0.001, 0.001, Half, Step(0.01)))),
+    let profiles = [
+        ("default", Profile::default()),
+        ("fine", profile(1e-5, 1e-6, Step(1e-4), Step(1e-4))),
+        ("coarse", profile(0.3, 0.1, Step(0.7), Half)),
+        ("half", profile(0.002, 0.005, Half, Half)),
+        ("pose", profile(0.002, 0.004, Omitted, Omitted)),
+        ("spinless", profile(0.002, 0.004, Step(0.01), Omitted)),
     ];
+    let mut formats = vec![
+        ("json".to_owned(), Config::json()),
+        ("json-rounded".to_owned(), Config::json().with_rounding(profile(0.001, 0.001, Half, Step(0.01)))),
+    ];
+    for (name, profile) in profiles {
+        formats.push((format!("v1-{name}"), Config::binary(profile)));
+        formats.push((format!("v2-{name}"), Config::binary_v2(profile).with_fields(fields::schema())));
+    }
     let clean = Conditions::default().with_delay(3 * TICK);
     let lossy =
         clean.clone().with_loss(0.2).with_jitter(TICK).with_duplication(0.05).with_reordering(0.1, 4 * TICK);
@@ -57,7 +65,8 @@ pub extern "C" fn transcript_text() -> *const c_char {
 fn run(case: &str, config: &Config, conditions: &Conditions, text: &mut String) {
     let (mut sender, mut receiver) = (Sender::new("host", config).unwrap(), Receiver::new(config).unwrap());
     let [mut down, mut up] = [1, 2].map(|seed| Link::new(conditions, seed).unwrap());
-    let (peer, mut world) = (sender.add_peer().unwrap(), World::new(&mut sender));
+    let (peer, mut world) =
+        (sender.add_peer().unwrap(), World::new(&mut sender, config.format() == Format::BinaryV2));
     for tick in 0..TICKS {
         let now = Timestamp::from_millis(1_800_000_000_000) + TICK * tick;
         let (mut packets, mut decoded, mut bytes) = (DefaultHasher::new(), DefaultHasher::new(), 0);
@@ -67,7 +76,9 @@ fn run(case: &str, config: &Config, conditions: &Conditions, text: &mut String) 
         while let Some((_, packet)) = down.poll(now) {
             receiver.receive(now, &packet).unwrap();
         }
-        world.step(&mut sender, now, TICK.as_secs_f32());
+        // From half-way on, capture times stray from the fixed step, which a sender has to find out.
+        let stray = Duration::from_micros(u64::from(tick * 7919 % 15_000 * (2 * tick / TICKS)));
+        world.step(&mut sender, now - stray, TICK.as_secs_f32());
         let states = std::iter::from_fn(|| Some((true, sender.poll_transmit(now)?.1)));
         for (is_down, packet) in
             states.chain(std::iter::from_fn(|| Some((false, receiver.poll_transmit(now)?))))
@@ -80,10 +91,15 @@ fn run(case: &str, config: &Config, conditions: &Conditions, text: &mut String) 
             // No two floats have the same debug text.
             let all = (entity.name(), entity.state(), entity.attributes(), context);
             decoded.write(format!("{all:?}").as_bytes());
+            for (name, value) in entity.fields().iter() {
+                decoded.write(format!("{name}{value:?}{:?}", entity.fields().drawn(name)).as_bytes());
+            }
         }
         let (packets, decoded) = (packets.finish(), decoded.finish());
         writeln!(text, "{case} tick {tick}: {bytes} bytes, packets {packets:016x}, decoded {decoded:016x}")
             .unwrap();
     }
     assert!(receiver.entities().count() > world::COUNT / 4, "{case} delivered too little to show anything");
+    let has_fields = receiver.entities().any(|entity| entity.fields().iter().next().is_some());
+    assert_eq!(has_fields, config.fields().is_some(), "whether {case} delivered fields");
 }

@@ -6,11 +6,16 @@ use snapwire::{
     AxisLocks, D2, D3, EntityId, MoverNetState, NetState, Payload, RigidBodyNetState, Sender, Timestamp,
 };
 
-pub const COUNT: usize = 24;
+use crate::fields;
+
+/// More than version 2 codes at a time.
+pub const COUNT: usize = 44;
 
 pub struct World {
     things: Vec<Thing>,
     random: Random,
+    /// Whether things have fields, and at times data that no packet holds.
+    is_version_2: bool,
 }
 
 struct Thing {
@@ -37,10 +42,10 @@ impl Random {
 }
 
 impl World {
-    pub fn new(sender: &mut Sender) -> Self {
+    pub fn new(sender: &mut Sender, is_version_2: bool) -> Self {
         let mut random = Random(1);
         let things = (0..COUNT).map(|index| Thing::spawn(sender, index, &mut random)).collect();
-        Self { things, random }
+        Self { things, random, is_version_2 }
     }
 
     pub fn step(&mut self, sender: &mut Sender, now: Timestamp, dt: f32) {
@@ -50,7 +55,10 @@ impl World {
                 0..4 => (thing.velocity, thing.spin) = (self.random.vector(12.0), self.random.vector(20.0)),
                 4 | 5 => thing.asleep = !thing.asleep,
                 6 => sender.teleport(id).unwrap(),
-                7 => sender.set_data(id, Payload::from_json(&thing.velocity).ok()).unwrap(),
+                7 => {
+                    let data = format!(r#"{{"velocity":{:?}}}"#, thing.velocity);
+                    sender.set_data(id, Some(Payload::from_json_text(&data).unwrap())).unwrap()
+                }
                 8..12 => {
                     sender.set_input(id, Payload::from_bytes(number.to_le_bytes().to_vec()).ok()).unwrap()
                 }
@@ -59,12 +67,20 @@ impl World {
                     sender.despawn(id).unwrap();
                     *thing = Thing::spawn(sender, index, &mut self.random);
                 }
+                14 if self.is_version_2 && index % 8 == 0 => {
+                    // It takes fragments, whose pace is worked out in floats.
+                    let data = format!(r#"{{"map":"{}"}}"#, number.to_string().repeat(500));
+                    sender.set_data(id, Some(Payload::from_json_text(&data).unwrap())).unwrap()
+                }
                 _ => {}
             }
             if !thing.asleep {
                 thing.step(dt);
             }
             sender.set_state(thing.id, now, thing.state(index)).unwrap();
+            if self.is_version_2 && index % 3 == 0 {
+                fields::set(sender, thing.id, thing.velocity, thing.angle, number);
+            }
         }
     }
 }
@@ -87,6 +103,7 @@ impl Thing {
         let fall = self.velocity[1];
         self.velocity[1] = if self.position[1] < 0.0 { 0.8 * fall.abs() } else { fall - 9.81 * dt };
         self.position = from_fn(|axis| self.position[axis] + self.velocity[axis] * dt);
+        self.spin = self.spin.map(|axis| axis / (1.0 + 0.5 * dt));
         self.angle += self.spin[2] * dt;
         let ([x, y, z, w], [a, b, c]) = (self.rotation, self.spin.map(|axis| axis * dt / 2.0));
         let turned = [
