@@ -254,7 +254,8 @@ fn assert_true_to(world: &World, side: usize, replica: Entity, config: &Config) 
 
 fn run(formats: [Format; 2]) {
     let (seeds, mut updates) = (amount("SNAPWIRE_CHAOS_SEEDS", 24), 0);
-    for seed in 0..seeds {
+    let first = amount("SNAPWIRE_CHAOS_FIRST_SEED", 0);
+    for seed in first..first + seeds {
         println!("seed {seed}");
         let mut trial = Trial::new(seed, formats);
         (24..trial.names).for_each(|_| trial.change_an_entity());
