@@ -45,6 +45,8 @@ struct Trial {
     world: World,
     past: Vec<World>,
     updates: usize,
+    /// Until an end restarts, no network is a reason to refuse a packet or to start over.
+    has_restarted: bool,
 }
 
 fn conditions(rng: &mut Rng) -> Conditions {
@@ -105,6 +107,7 @@ impl Trial {
             world: World::new(),
             past: Vec::new(),
             updates: 0,
+            has_restarted: false,
         }
     }
 
@@ -116,13 +119,17 @@ impl Trial {
         let (rng, remote) = (&mut self.rng, &mut self.remotes[self.past.len() % 2]);
         let fresh = self.config.clone().with_nonce(rng.u32(..));
         match rng.u32(..300) {
-            0 => (remote.receiver, remote.known) = (Receiver::new(&fresh).unwrap(), BTreeMap::new()),
+            0 => {
+                (remote.receiver, remote.known) = (Receiver::new(&fresh).unwrap(), BTreeMap::new());
+                self.has_restarted = true;
+            }
             1 if rng.bool() => {
                 self.sender = Sender::new("host", &fresh).unwrap();
                 for (remote, format) in self.remotes.iter_mut().zip(self.formats) {
                     remote.peer = self.sender.add_peer_with_format(format).unwrap();
                 }
                 self.world.clear();
+                self.has_restarted = true;
             }
             2..8 => remote.down.set_conditions(&conditions(rng)).unwrap(),
             8..14 => remote.up.set_conditions(&conditions(rng)).unwrap(),
@@ -192,13 +199,16 @@ impl Trial {
         for (side, remote) in self.remotes.iter_mut().enumerate() {
             while let Some((_, labelled)) = remote.down.poll(now) {
                 let (label, packet) = labelled.split_first_chunk().unwrap();
-                // Packets from before a restart may be refused.
-                let Ok(received) = remote.receiver.receive(now, packet) else { continue };
+                let received = match remote.receiver.receive(now, packet) {
+                    Err(_) if self.has_restarted => continue,
+                    outcome => outcome.unwrap(),
+                };
                 assert_eq!(received.refused(), []);
                 for event in received.events() {
                     match event {
                         Event::Spawned(id) => assert_eq!(remote.known.insert(*id, 0), None),
                         Event::Removed { id, .. } => assert!(remote.known.remove(id).is_some()),
+                        Event::Restarted => assert!(self.has_restarted),
                         _ => {}
                     }
                 }
