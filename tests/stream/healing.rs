@@ -177,12 +177,11 @@ fn a_damaged_packet_after_a_silence_does_not_restart_the_stream() {
     flight.assert_unharmed();
 }
 
+/// The check has 16 bits, so this holds for all but about one in 65,536 strays.
 #[test]
 fn stray_packets_of_an_earlier_run_are_refused() {
     let mut strays = 0;
-    for (run, earlier) in
-        (0..amount("SNAPWIRE_SEEDS", 6) as u32).zip(versions(Default::default()).iter().cycle())
-    {
+    for (run, earlier) in (0..6).zip(versions(Default::default()).iter().cycle()) {
         // Both runs count their packets and their time from zero, so the strays look like the next ones.
         let mut old = Flight::new(&earlier.clone().with_nonce(100 + run), 5, 0.5);
         let packets: Vec<_> = (0..200).flat_map(|_| old.tick()).collect();

@@ -16,6 +16,8 @@ mod parts;
 mod predict;
 mod read;
 mod rotation;
+#[cfg(test)]
+mod round_trip;
 mod rows;
 mod vector;
 mod write;

@@ -90,6 +90,9 @@ impl Batch {
                 self.to.position_mut().set(lane, position);
             }
         }
+        if self.kinds.is_planar() {
+            self.flatten_planar_states();
+        }
 
         self.move_rotations(model, ANGULAR, ROTATION);
         if model.angular == Rate::Omitted {
@@ -112,6 +115,16 @@ impl Batch {
             let toggled = Flags(before.0 ^ select(surprise == TOGGLE, Flags::ASLEEP, 0));
             let chart = select(before.is_planar(), 0, self.likely_charts[lane] ^ (surprise % 4));
             self.to.flags[lane] = toggled.with_chart(chart).0;
+        }
+    }
+
+    /// No residual corrects what is predicted along z in 2D, and it would change the contexts of later updates.
+    #[inline(always)]
+    fn flatten_planar_states(&mut self) {
+        for lane in lanes(self.count) {
+            let depth = i32::from(!self.from.flags(lane).is_planar());
+            self.to.position_mut().0[2][lane] *= depth;
+            self.to.linear_mut().0[2][lane] *= depth;
         }
     }
 
