@@ -137,7 +137,11 @@ impl ClockBounds {
 
     /// Looks for two recent samples that beat all before them on one side, and moves those along if so.
     fn follow_step(&mut self, side: usize) -> bool {
-        for split in (1..self.len().saturating_sub(1)).rev() {
+        let [_, second_of_all] = self.tightest_two(side, 0..self.len());
+        let near_tightest = |sample: &Sample| sample.limits[side].saturating_sub(second_of_all) <= TOLERANCE;
+        // No two samples can beat one that is so near the tightest, so a step can only lie before it.
+        let last_split = self.samples.iter().position(near_tightest).unwrap_or(0);
+        for split in (1..self.len().saturating_sub(1).min(last_split + 1)).rev() {
             let [first, second] = self.tightest_two(side, split..self.len());
             let [before, _] = self.tightest_two(side, 0..split);
             if before - second <= TOLERANCE || before - second <= self.margin(split) {
