@@ -296,7 +296,7 @@ impl Connection {
     }
 
     /// Fragments are wasted on a peer that does not acknowledge them.
-    fn takes_fragments(&self, now: Timestamp) -> bool {
+    pub fn takes_fragments(&self, now: Timestamp) -> bool {
         !self.transfers.is_idle() && self.stream.partner.is_some() && self.stream.is_answered(now)
     }
 
@@ -314,6 +314,10 @@ impl Connection {
 
     /// Sends the fragments that are due. Each has a packet of its own, so that no state shares its fate.
     pub fn send_fragments(&mut self, shared: &Shared, pass: Pass, views: &mut Views, byte_limit: u64) {
+        // A pass for another reason must not find a better pace than the timeout went by.
+        if pass.now < self.transfers.pace.ready_at() {
+            return;
+        }
         let is_controlled = shared.config.controls_congestion;
         let conditions = Conditions {
             budget: shared.config.budget.map(f64::from),

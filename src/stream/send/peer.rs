@@ -298,6 +298,8 @@ impl Peer {
         // What is overdue is waiting for the budget.
         let later = |due: Timestamp| if due > pass.now { due } else { soon };
         let at_beat = |due: Timestamp| later(due.max(pass.next_beat));
+        // A lost fragment does not wait for a beat.
+        let repaired_at = |due| if connection.takes_fragments(pass.now) { later(due) } else { at_beat(due) };
         let has_work = self.views.has_pending()
             || connection.encoder.own_removals().are_waiting
             || !self.large.is_empty() && self.large.can_start()
@@ -307,7 +309,7 @@ impl Peer {
             Some(if connection.wants_keep_alives() { later(keep_alive) } else { at_beat(keep_alive) }),
             connection.owes_pong().then_some(soon),
             connection.stream.restart_at().map(later),
-            connection.next_loss(pass.now).map(at_beat),
+            connection.next_loss(pass.now).map(repaired_at),
             connection.next_fragment(pass.now).map(later),
             self.selector.next_repeat().map(at_beat),
             connection.congestion.ready_at(pass.now).filter(|_| self.has_backlog),
