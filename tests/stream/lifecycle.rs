@@ -195,18 +195,19 @@ fn a_thousand_tiny_updates_fit_the_mtu_and_are_all_served() {
 }
 
 #[test]
-fn data_too_large_for_a_packet_is_refused_and_the_largest_that_is_accepted_arrives() {
+fn a_payload_too_large_for_a_packet_is_refused_and_the_largest_that_is_accepted_arrives() {
     in_every_format(|config| {
+        let payload = |attributes: &Attributes| attributes.data.clone().or(attributes.input.clone());
         let (mut pair, entity) = Pair::with_entity(&config, standing(1.0));
-        let message = pair.sender.set_data(entity, filler(2568)).unwrap_err().to_string();
+        let message = pair.set_whole_payload(entity, filler(2568)).unwrap_err().to_string();
         assert!(message.contains(r#"entity "a""#) && message.contains("limit of 1200"), "{message}");
-        assert_eq!(pair.sender.attributes(entity).unwrap().data, None);
+        assert_eq!(payload(pair.sender.attributes(entity).unwrap()), None);
 
         let most =
-            (0..1200).rev().find(|&bytes| pair.sender.set_data(entity, filler(bytes)).is_ok()).unwrap();
+            (0..1200).rev().find(|&bytes| pair.set_whole_payload(entity, filler(bytes)).is_ok()).unwrap();
         pair.spawn("b", standing(2.0));
         pair.settle();
-        assert_eq!(pair.receiver.find("a").unwrap().attributes().data, filler(most));
+        assert_eq!(payload(pair.receiver.find("a").unwrap().attributes()), filler(most));
         assert!(most > 400 && pair.x("b") == 2.0 && pair.sent.iter().all(|&(_, length)| length <= 1200));
     });
 }

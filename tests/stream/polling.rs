@@ -161,10 +161,13 @@ fn the_mtu_of_a_peer_can_change_while_every_entity_fits_it() {
             assert!((mtu - 300..=mtu).contains(&pair.sent.iter().map(|&(_, length)| length).max().unwrap()));
         }
         assert!(
-            pair.sender.set_data(entities[7], filler(600)).unwrap_err().to_string().contains("limit of 800")
+            pair.set_whole_payload(entities[7], filler(600))
+                .unwrap_err()
+                .to_string()
+                .contains("limit of 800")
         );
         pair.sender.set_mtu(pair.peer, 1200).unwrap();
-        pair.sender.set_data(entities[7], filler(400)).unwrap();
+        pair.set_whole_payload(entities[7], filler(400)).unwrap();
         let refusal = pair.sender.set_mtu(pair.peer, 700).unwrap_err();
         assert!(matches!(&refusal, SendError::State(error) if error.entity == "7"), "{refusal}");
         assert!(matches!(pair.sender.set_mtu(pair.peer, 399), Err(SendError::Setting(_))));

@@ -2,8 +2,8 @@ use std::time::Duration;
 
 use snapwire::link::{Conditions, Link};
 use snapwire::{
-    Bytes, Config, D3, EntityId, Event, NetState, NetworkApplyContext, PacketKind, Payload, PeerId, Receiver,
-    Sender, Timestamp,
+    Bytes, Config, D3, EntityId, Event, Format, NetState, NetworkApplyContext, PacketKind, Payload, PeerId,
+    Receiver, SendError, Sender, Timestamp,
 };
 
 /// About 60 Hz, and a whole number of the wire's quarter milliseconds.
@@ -24,6 +24,7 @@ pub enum Seen {
 pub struct Pair {
     pub sender: Sender,
     pub peer: PeerId,
+    format: Format,
     pub receiver: Receiver,
     /// The sender's clock, and how far the receiver's is ahead of it.
     pub now: Timestamp,
@@ -47,6 +48,7 @@ impl Pair {
         Self {
             peer: sender.add_peer().unwrap(),
             sender,
+            format: config.format(),
             receiver: Receiver::new(config).unwrap(),
             now: Timestamp::ZERO,
             skew: Duration::ZERO,
@@ -85,6 +87,14 @@ impl Pair {
 
     pub fn set(&mut self, entity: EntityId, state: impl Into<NetState>) {
         self.sender.set_state(entity, self.now, state).unwrap();
+    }
+
+    /// Sets a payload that has to fit one packet: the data, or in version 2, which fragments data, the input.
+    pub fn set_whole_payload(&mut self, entity: EntityId, payload: Option<Payload>) -> Result<(), SendError> {
+        match self.format {
+            Format::BinaryV2 => self.sender.set_input(entity, payload),
+            _ => self.sender.set_data(entity, payload),
+        }
     }
 
     pub fn seconds(&self) -> f32 {
