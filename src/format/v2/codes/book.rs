@@ -28,7 +28,7 @@ impl Word {
     pub fn of(entry: u32, symbol: u32) -> Self {
         let length = entry % (1 << LENGTH_BITS);
         let escaped = select(entry >= RARE.into(), symbol << (length.wrapping_sub(MAX_BITS) % 32), 0);
-        Self { bits: ((entry >> LENGTH_BITS) % PATTERNS as u32 | escaped).into(), length }
+        Self { bits: (((entry >> LENGTH_BITS) % PATTERNS as u32) | escaped).into(), length }
     }
 }
 
