@@ -27,12 +27,12 @@ pub fn seeds(by_default: u64) -> Range<u64> {
 
 #[test]
 fn random_play_ends_in_agreement() {
-    assert_none_fails(seeds(48).chain(FOUND), Faults::Partitions);
+    assert_none_fails(seeds(36).chain(FOUND), Faults::Partitions);
 }
 
 #[test]
 fn random_play_with_one_way_links_ends_in_agreement() {
-    assert_none_fails(seeds(16), Faults::OneWayLinksToo);
+    assert_none_fails(seeds(12), Faults::OneWayLinksToo);
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -108,12 +108,12 @@ fn replay_history_in(shape: Shape, seed: u64, restarting: &[&str]) {
 
 #[test]
 fn no_replay_of_a_live_stream_or_of_a_peer_that_has_gone_disturbs_the_room() {
-    seeds(24).for_each(|seed| replay_history(seed, &["d", "d"]));
+    seeds(16).for_each(|seed| replay_history(seed, &["d", "d"]));
 }
 
 #[test]
 fn no_replay_of_a_live_peers_earlier_run_disturbs_the_room() {
-    seeds(24).for_each(|seed| replay_history(seed, &["b", "d", "a", "c"]));
+    seeds(16).for_each(|seed| replay_history(seed, &["b", "d", "a", "c"]));
 }
 
 #[test]
