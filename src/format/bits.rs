@@ -51,21 +51,28 @@ impl<'a> BitWriter<'a> {
 
     /// Appends the first `bits` of `bytes`.
     #[inline(always)]
-    pub fn put_run(&mut self, mut bytes: &[u8], bits: usize) {
+    pub fn put_run(&mut self, mut bytes: &[u8], mut bits: usize) {
         const STRIDE: usize = BitWriter::RUN_SLACK - 1;
-        let (Position { bytes: mut at, mut pending, pending_bits: shift }, end) =
-            (self.at, self.bits() + bits);
-        // Two shifted words every time are cheaper than a branch on whether one would do.
         loop {
-            let (from, to) = (&bytes[..STRIDE], &mut self.buffer[at..at + STRIDE + 1]);
+            let Position { bytes: at, pending, pending_bits: shift } = self.at;
+            let to = self.buffer[at..].first_chunk_mut::<{ STRIDE + 1 }>().expect("there are bytes to spare");
+            let from = &bytes[..STRIDE];
+            // Two shifted words every time are cheaper than a branch on whether one would do.
             let word = |bytes: Option<&[u8; 8]>| bytes.map_or(0, |&bytes| u64::from_le_bytes(bytes));
             to[..8].copy_from_slice(&(word(from.first_chunk()) << shift | pending).to_le_bytes());
             to[7..].copy_from_slice(&(word(from.last_chunk()) >> (8 - shift)).to_le_bytes());
-            at += STRIDE;
-            if end <= 8 * at {
-                return self.rewind(end);
+            if bits <= 8 * STRIDE {
+                let end = shift as usize + bits;
+                let (whole, pending_bits) = (end / 8, end as u32 % 8);
+                self.at = Position {
+                    bytes: at + whole,
+                    pending: u64::from(to[whole]) % (1 << pending_bits),
+                    pending_bits,
+                };
+                return;
             }
-            (bytes, pending) = (&bytes[STRIDE..], to[STRIDE].into());
+            (self.at.bytes, self.at.pending) = (at + STRIDE, to[STRIDE].into());
+            (bytes, bits) = (&bytes[STRIDE..], bits - 8 * STRIDE);
         }
     }
 
@@ -144,6 +151,9 @@ pub(crate) struct BitReader<'a> {
 }
 
 impl<'a> BitReader<'a> {
+    /// Far beyond any position that reading a packet can reach.
+    const BAD_SYMBOL: usize = 1 << 30;
+
     /// Copies a packet into `buffer`, whose padding lets every read be a whole word.
     pub fn new(packet: &[u8], buffer: &'a mut Vec<u8>) -> Self {
         buffer.clear();
@@ -256,9 +266,21 @@ impl<'a> BitReader<'a> {
         self.position
     }
 
+    /// Makes the next check fail, which spares a hot loop a way out of its own.
+    #[inline(always)]
+    pub fn note_bad_symbol(&mut self) {
+        if self.position <= self.len() * 8 {
+            self.position = Self::BAD_SYMBOL;
+        }
+    }
+
     #[inline]
     pub fn check(&self) -> Result<(), PacketError> {
-        if self.position > self.len() * 8 { Err(PacketError::Truncated) } else { Ok(()) }
+        match self.position {
+            position if position <= self.len() * 8 => Ok(()),
+            Self::BAD_SYMBOL.. => Err(PacketError::Malformed("it has a symbol that does not exist")),
+            _ => Err(PacketError::Truncated),
+        }
     }
 
     /// Zeros from past the end can look like any fault, so truncation is reported first.

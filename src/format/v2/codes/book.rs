@@ -115,9 +115,12 @@ impl Book {
         reader.skip(length(entry).into());
         if entry & RARE != 0 {
             let symbol = cold(reader.take(MAX_BITS) as u32);
+            let exists = symbol < SYMBOLS as u32;
+            if !exists {
+                reader.note_bad_symbol();
+            }
             *window = reader.peek();
-            // No sender writes a larger one, and any symbol gives some state.
-            return symbol.min(SYMBOLS as u32 - 1);
+            return if exists { symbol } else { 0 };
         }
         *window = window.wrapping_shr(entry.into());
         (entry >> LENGTH_BITS).into()
@@ -135,6 +138,7 @@ fn cold<T>(value: T) -> T {
 mod tests {
     use super::super::family::families;
     use super::*;
+    use crate::format::packet_error::PacketError;
 
     #[test]
     fn every_symbol_of_every_code_comes_back() {
@@ -146,6 +150,16 @@ mod tests {
             let mut reader = BitReader::new(&(bits | u64::MAX << length).to_le_bytes(), &mut padded);
             assert_eq!(book.read(code, &mut reader.peek(), &mut reader), symbol);
             assert_eq!(reader.position(), length as usize);
+        }
+    }
+
+    #[test]
+    fn an_escaped_symbol_that_does_not_exist_is_refused() {
+        let (book, mut padded) = (Book::get(), Vec::new());
+        for symbol in SYMBOLS as u32 + 1..PATTERNS as u32 {
+            let mut reader = BitReader::new(&book.word(1, symbol).bits.to_le_bytes(), &mut padded);
+            book.read(1, &mut reader.peek(), &mut reader);
+            assert_eq!(reader.check(), Err(PacketError::Malformed("it has a symbol that does not exist")));
         }
     }
 

@@ -135,9 +135,10 @@ impl Cache {
     /// Copies every `step`th piece into a packet.
     #[inline(always)]
     pub fn copy(&self, pieces: &[Piece], step: usize, writer: &mut BitWriter) {
-        let bytes = &self.bytes[..];
-        for piece in pieces.iter().step_by(step) {
+        let (bytes, mut at) = (&self.bytes[..], 0);
+        while let Some(piece) = pieces.get(at) {
             writer.put_run(&bytes[piece.start()..], piece.bits());
+            at += step;
         }
     }
 }
