@@ -23,3 +23,17 @@ pub(crate) fn accelerated<R>(work: impl FnOnce() -> R) -> R {
     }
     work()
 }
+
+/// Has a value of up to two cache lines loaded in the background. It does nothing but on x86-64.
+#[inline(always)]
+pub(crate) fn prefetch<T>(value: &T) {
+    let start = std::ptr::from_ref(value).cast::<i8>();
+    for _line in [start, start.wrapping_add(size_of::<T>() - 1)] {
+        // SAFETY: it needs only SSE, which every x86-64 has, and it neither reads nor writes.
+        #[cfg(target_arch = "x86_64")]
+        #[allow(unsafe_code)]
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_line);
+        }
+    }
+}

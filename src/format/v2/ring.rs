@@ -2,6 +2,11 @@
 
 use std::ops::{Index, IndexMut};
 
+use crate::format::cpu::prefetch;
+
+/// The rings of more entities than this do not stay in the caches from tick to tick, so prefetching pays.
+pub(super) const CACHED_RINGS: usize = 2048;
+
 /// A queue that is indexed by age: 0 is the newest. Its size is a power of two, so a look-up is one mask.
 #[derive(Debug)]
 pub(super) struct Ring<T> {
@@ -50,6 +55,13 @@ impl<T: Copy + Default> Ring<T> {
         self.newest = self.newest.wrapping_add(1);
         self.len += 1;
         &mut self[0]
+    }
+
+    /// Starts to load the element of this age. At −1 it is the one that the next push overwrites.
+    #[inline(always)]
+    pub fn prefetch(&self, age: isize) {
+        let place = (self.newest as usize).wrapping_sub(age as usize) & self.slots.len().wrapping_sub(1);
+        self.slots.get(place).into_iter().for_each(prefetch);
     }
 
     /// Keeps at most this many of the newest.

@@ -1,7 +1,7 @@
 //! Reads all that follows a packet's roster, without changing anything.
 
 use super::observer::Observer;
-use super::tracks::Tracks;
+use super::tracks::{Track, Tracks};
 use crate::delivery::{IncomingTransfers, Parcel};
 use crate::format::bits::BitReader;
 use crate::format::packet_error::PacketError;
@@ -11,6 +11,7 @@ use crate::format::v2::motion::{Baseline, LANES, Model, MotionReader, Readers, S
 use crate::format::v2::packet::{
     Block, Contents, Header, Mark, MarkReader, SPLIT_MOTIONS, SPLIT_ORDER, Settings, members, read_sections,
 };
+use crate::format::v2::ring::CACHED_RINGS;
 
 /// One entity's part of a packet.
 #[derive(Clone, Copy, Debug)]
@@ -133,8 +134,18 @@ impl Body {
         let (mut newest_baseline, with_trend, mut motions) =
             (header.horizon, model.is_some_and(Model::follows_trends), 0);
         let mut indices = roster.iter().flat_map(|&block| members(block));
+        let mut upcoming = indices.clone();
         self.updates.clear();
         loop {
+            if tracks.tracks.len() > CACHED_RINGS {
+                // One batch loads while the one before is read.
+                let count = if motions == 0 { 2 * LANES } else { LANES };
+                upcoming
+                    .by_ref()
+                    .take(count)
+                    .filter_map(|index| tracks.tracks.get(index))
+                    .for_each(Track::prefetch);
+            }
             let first = self.updates.len();
             for index in indices.by_ref() {
                 let mut update = Update { index, mark: None, motion: None, settings };

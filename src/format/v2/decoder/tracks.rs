@@ -61,6 +61,13 @@ impl Track {
         Some(Found { baseline, age: age as u8, sequence: record.last.min(sequence) })
     }
 
+    /// Starts to load the records that the next update will most likely look at and overwrite.
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        let baseline = isize::from(self.usual_age);
+        [baseline, baseline - 1, 0, -1].into_iter().for_each(|age| self.records.prefetch(age));
+    }
+
     /// The bytes that one more state may take.
     pub fn growth(&self) -> usize {
         (self.records.next_capacity().min(RETENTION) - self.records.capacity()) * size_of::<Record>()

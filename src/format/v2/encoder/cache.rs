@@ -7,6 +7,7 @@ use crate::format::bits::BitWriter;
 use crate::format::interface::PacketPlan;
 use crate::format::quantise::WireTime;
 use crate::format::v2::motion::{Baseline, LANES, MAX_UPDATE_BYTES, MotionWriter, Sample};
+use crate::format::v2::ring::CACHED_RINGS;
 use crate::world::Views;
 
 #[derive(Debug, Default)]
@@ -39,6 +40,8 @@ struct Request {
 }
 
 const NO_PLACE: u32 = u32::MAX;
+/// An entity this much later in a packet most likely needs a piece too, of the same age.
+const PREFETCH_AHEAD: usize = 16;
 
 impl Cache {
     /// Forgets what is out of date. Repeats of states from earlier rounds are not kept, but leave bytes behind.
@@ -89,6 +92,11 @@ impl Cache {
                         out[at] = known.plain_only_if(may_be_plain)
                     }
                     _ => {
+                        if all_versions.len() > CACHED_RINGS
+                            && let Some(&later) = entities.get(at + PREFETCH_AHEAD)
+                        {
+                            all_versions[later as usize].prefetch(age);
+                        }
                         places[misses.count % LANES] = at as u16;
                         misses.add(
                             versions,

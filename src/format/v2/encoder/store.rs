@@ -11,6 +11,7 @@ use crate::format::v2::fields::FieldsEncoder;
 use crate::format::v2::motion::Model;
 use crate::format::v2::packet::{RETENTION, TREND_STATES};
 use crate::format::v2::parameters::Parameters;
+use crate::format::v2::ring::CACHED_RINGS;
 use crate::state::fields::Schema;
 use crate::state::{
     D3, Field, NetState, Problem, Profile, RigidBodyNetState, Timestamp, Workspaces, grow_slowly,
@@ -83,6 +84,15 @@ impl V2Store {
         versions.write(state, time, round, if is_watched { self.depth } else { 1 });
     }
 
+    /// Games mostly set their entities in the order in which they spawned them.
+    #[inline(never)]
+    fn prefetch_after(&self, index: u32) {
+        const AHEAD: usize = 8;
+        if let Some(versions) = self.source.entities.get(index as usize + AHEAD) {
+            [0, -1].into_iter().for_each(|age| versions.ring.prefetch(age));
+        }
+    }
+
     /// Looks at a few of the grown rings, and frees the old states of entities that rest or that nobody sees.
     fn trim(&mut self, world: &World) {
         for _ in 0..self.grown.len().div_ceil(64) {
@@ -125,6 +135,9 @@ impl Store for V2Store {
     #[inline(always)]
     fn set_quickly(&mut self, capture: Capture, body: &RigidBodyNetState<D3>) -> Option<bool> {
         let (_, time) = self.last_capture.filter(|&(at, _)| at == capture.at)?;
+        if self.source.entities.len() > CACHED_RINGS {
+            self.prefetch_after(capture.index);
+        }
         let versions = &self.source.entities[capture.index as usize];
         let (state, before) =
             (self.source.quantiser.quantise_quickly(body, versions.flags.chart())?, &versions.newest().state);

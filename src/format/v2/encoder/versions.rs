@@ -79,6 +79,12 @@ impl Versions {
         }
     }
 
+    /// Starts to load the newest state, and a baseline of this age.
+    #[inline(always)]
+    pub fn prefetch(&self, age: usize) {
+        [0, age as isize].into_iter().for_each(|age| self.ring.prefetch(age));
+    }
+
     /// The states at these ages, if the newest can be coded against them.
     #[inline(always)]
     pub fn baseline(&self, age: usize, trend_age: usize) -> Option<Baseline<'_>> {

@@ -10,7 +10,7 @@ pub(crate) struct Block {
 
 /// The numbers that a mask has, in order.
 #[inline(always)]
-pub(crate) fn members(Block { first, mut members }: Block) -> impl Iterator<Item = u32> {
+pub(crate) fn members(Block { first, mut members }: Block) -> impl Iterator<Item = u32> + Clone {
     std::iter::from_fn(move || {
         let lowest = (members != 0).then(|| first + members.trailing_zeros())?;
         members &= members - 1;
