@@ -18,7 +18,9 @@ def main(picture: str) -> None:
     for name, score in codecs.items():
         point = (score["encode_ns"] + score["decode_ns"], score["bytes_per_update"])
         axes.scatter(*point, color="tab:orange" if name.startswith("binary") else "tab:blue", zorder=2)
-        axes.annotate(name, point, xytext=(6, 5), textcoords="offset points")
+        # The two versions lie close together.
+        offset, side = ((-6, 5), "right") if name == "binary-v2" else ((6, 5), "left")
+        axes.annotate(name, point, xytext=offset, textcoords="offset points", horizontalalignment=side)
     axes.set_xlabel("ns per update, encoding and decoding")
     axes.set_ylabel("bytes per update")
     axes.set_title("Lower and further left is better")
