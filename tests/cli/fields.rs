@@ -203,7 +203,10 @@ fn declared_fields_take_a_fraction_of_what_data_does() {
     let folder = Folder::with_trace(car_with((0..100).map(|tick| json!({"boost": tick, "boosting": true}))));
     folder.declare(r#"{"boost":1,"boosting":"bool"}"#);
     let report = folder.json("compare trace --profile profile");
-    assert!(bytes(&report, "binary-v2") * 2 < bytes(&report, "binary"), "{report}");
+    let motion = Folder::with_trace(car_with((0..100).map(|_| json!({})))).json("compare trace");
+    let [as_fields, as_data] =
+        ["binary-v2", "binary"].map(|codec| bytes(&report, codec) - bytes(&motion, codec));
+    assert!(as_fields * 8 < as_data, "{as_fields} and {as_data} bytes");
     assert_eq!(
         folder.json("encode trace -o recording --profile profile")["bytes"],
         bytes(&report, "binary-v2")
