@@ -4,6 +4,7 @@
 pub mod bind;
 pub mod correct;
 mod delivery;
+pub mod endpoint;
 mod format;
 pub mod link;
 #[cfg(any(feature = "rapier2d", feature = "rapier3d"))]
@@ -27,9 +28,9 @@ pub mod fields {
 pub use bytes::Bytes;
 pub use format::json;
 pub use state::{
-    Attributes, AxisLocks, CorrectionTuning, D2, D3, Dim, EntityId, Field, MoverNetState, NetState,
-    NetworkApplyContext, Payload, PayloadError, PeerId, Problem, Profile, RigidBodyNetState, SettingError,
-    StateError, Timestamp, VelocityPrecision, limits,
+    Attributes, AxisLocks, CorrectionTuning, D2, D3, Dim, EntityId, Field, Message, MessageError,
+    MoverNetState, NetState, NetworkApplyContext, Payload, PayloadError, PeerId, Problem, Profile,
+    RigidBodyNetState, SettingError, StateError, Timestamp, VelocityPrecision, limits,
 };
 pub use stream::{
     Config, Entity, Event, Format, InspectedUpdate, Inspection, Interest, Outbox, PacketError, PacketKind,

@@ -57,7 +57,7 @@ impl Budget {
 
     /// The bytes that may be sent by borrowing from the time to come, which a large entity needs.
     pub fn most(&self) -> usize {
-        if self.tokens > 0.0 { self.per_second - self.in_window } else { 0 }
+        if self.tokens > 0.0 { self.per_second.saturating_sub(self.in_window) } else { 0 }
     }
 
     pub fn spend(&mut self, bytes: usize) {

@@ -1,4 +1,4 @@
-//! Gets packets across a lossy link, whatever is in them: acks, round trips, loss, pacing and clock sync.
+//! Gets packets across a lossy link, whatever is in them: acks, round trips, loss, pacing, messages and clock sync.
 
 mod budget;
 mod challenge;
@@ -8,6 +8,7 @@ mod clock_sync;
 mod congestion;
 mod feedback;
 mod inbound;
+mod messages;
 mod metronome;
 mod outbound;
 mod round_trip;
@@ -21,6 +22,9 @@ pub(crate) use clock_sync::Pong;
 pub(crate) use congestion::{Congestion, Listener, Pace};
 pub(crate) use feedback::{Ack, Feedback, Reset, next_nonce};
 pub(crate) use inbound::{Inbound, Relation, Stream};
+pub(crate) use messages::{
+    FrameFault, IncomingMessages, MAX_RECORD_BYTES, MessageFrame, OutgoingMessages, Piece, QueueFull, Record,
+};
 pub(crate) use metronome::Metronome;
 pub(crate) use outbound::{Outbound, Verdict};
 pub(crate) use sent_packets::{LossTimeout, SentPacket, SentPackets};

@@ -129,6 +129,11 @@ impl Outbound {
         Verdict::Acknowledge(ack)
     }
 
+    /// Whether a packet was sent before this stream began.
+    pub fn predates(&self, sequence: u64) -> bool {
+        sequence < self.first_sequence
+    }
+
     /// Whether any ack has come, for this stream or an earlier one.
     pub fn was_ever_answered(&self) -> bool {
         self.heard_at.is_some()

@@ -103,6 +103,14 @@ impl<R: Copy> SentPackets<R> {
         self.next_sequence += 1;
     }
 
+    /// Counts these bytes as part of the newest packet.
+    pub fn add_to_newest(&mut self, bytes: usize, bytes_so_far: u64) {
+        if let Some(newest) = self.packets.back_mut() {
+            newest.bytes = newest.bytes.saturating_add(bytes as u32);
+            newest.bytes_so_far = bytes_so_far;
+        }
+    }
+
     /// Reports each packet that the ack is the first to cover, in order.
     pub fn acknowledge(
         &mut self,

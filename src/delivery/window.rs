@@ -43,6 +43,10 @@ impl Window {
         }
     }
 
+    pub fn highest(&self) -> Option<u64> {
+        self.range.map(|(_, highest)| highest)
+    }
+
     /// Whether a packet is known not to have arrived.
     pub fn lacks(&self, sequence: u64) -> bool {
         !matches!(self.classify(sequence), Arrival::Duplicate | Arrival::TooOld)

@@ -4,6 +4,7 @@ mod binary;
 mod binary_decoder;
 mod bits;
 mod cpu;
+pub(crate) mod datagram;
 mod dispatch;
 mod inspection;
 mod interface;

@@ -35,12 +35,12 @@ pub struct Stats {
 }
 
 impl Stats {
-    pub(super) fn count_sent(&mut self, bytes: usize) {
+    pub(crate) fn count_sent(&mut self, bytes: usize) {
         self.packets_sent += 1;
         self.bytes_sent += bytes as u64;
     }
 
-    pub(super) fn count_received(&mut self, bytes: usize) {
+    pub(crate) fn count_received(&mut self, bytes: usize) {
         self.packets_received += 1;
         self.bytes_received += bytes as u64;
     }

@@ -1,5 +1,7 @@
 //! What a game says about who sees what.
 
+use glam::Vec3;
+
 use crate::state::SettingError;
 
 /// The part of the world that a peer sees, for [`Sender::set_interest`](crate::Sender::set_interest).
@@ -39,6 +41,12 @@ impl Interest {
     /// The distance beyond which nothing is in view.
     pub(crate) fn reach(&self) -> f64 {
         f64::from(self.radius) + f64::from(self.margin)
+    }
+
+    /// Whether an entity at this position is in view, given whether it `was` so.
+    pub(super) fn covers(&self, position: [f32; 3], was: bool) -> bool {
+        let distance = Vec3::from(position).as_dvec3().distance(Vec3::from(self.centre).as_dvec3());
+        distance <= if was { self.reach() } else { self.radius.into() }
     }
 
     pub(crate) fn check(&self) -> Result<(), SettingError> {

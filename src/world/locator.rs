@@ -108,6 +108,11 @@ impl Locator {
     }
 }
 
+/// Where an entity is by its latest state, or by its topmost ancestor's.
+pub(super) fn locate(world: &World, index: u32, state_of: impl Fn(u32) -> NetState) -> Option<[f32; 3]> {
+    Some(root_of(world, index)).filter(|&root| root != NO_ROOT).and_then(|root| position(&state_of(root)))
+}
+
 fn root_of(world: &World, mut index: u32) -> u32 {
     for _ in 0..=MAX_ANCESTORS {
         let Some(name) = &world.details[index as usize].attributes.parent else { return index };

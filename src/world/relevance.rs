@@ -5,8 +5,8 @@
 
 use super::entities::World;
 use super::interest::{Interest, Visibility};
-use super::locator::Locator;
-use crate::state::SparseMap;
+use super::locator::{Locator, locate};
+use crate::state::{NetState, SparseMap};
 
 /// The application's own choices for 64 entities in a row, a bit each.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -132,6 +132,26 @@ impl Relevance {
             self.near.clone_from(found);
             self.near.shrink_to(4 * found.len() + 64);
         }
+    }
+
+    /// What [`includes`](Self::includes) will say once the open round has closed. `has` is whether the peer has it.
+    pub fn will_include(
+        &self,
+        world: &World,
+        index: u32,
+        has: bool,
+        state_of: impl Fn(u32) -> NetState,
+    ) -> bool {
+        let status = &world.status[index as usize];
+        self.choice(index).unwrap_or_else(|| match (status.visibility, self.interest) {
+            (Visibility::Everyone, _) => true,
+            (Visibility::Hidden, _) => false,
+            (Visibility::Normal, None) => !world.is_hidden_by_default,
+            (Visibility::Normal, Some(interest)) => match locate(world, index, state_of) {
+                Some(position) => interest.covers(position, has),
+                None => !status.has_parent && !world.is_hidden_by_default,
+            },
+        })
     }
 
     pub fn includes(&self, world: &World, locator: &Locator, index: u32) -> bool {

@@ -92,7 +92,9 @@ pub(crate) struct Replicas {
     /// The slots of the replicas that may need correcting.
     active: Vec<u32>,
     bytes: usize,
-    /// How many have ever been removed.
+    /// Whether a replica that is removed only loses its name, and stays until it is [released](Self::release).
+    pub keeps_removed: bool,
+    /// How many have ever been released.
     pub removals: u64,
     /// What the last packet did.
     pub events: Vec<Event>,
@@ -141,13 +143,20 @@ impl Replicas {
         if let Some(&other) = self.names.get(&name) {
             self.remove(other, RemovalReason::Despawned);
         }
+        let id = self.insert(name.clone(), incarnation);
+        self.names.insert(name, id);
+        self.events.push(Event::Spawned(id));
+        id
+    }
+
+    /// Adds a replica that cannot be found by its name.
+    pub fn insert(&mut self, name: String, incarnation: u8) -> EntityId {
         let id = EntityId::from(self.ids.insert());
         if id.index() == self.slots.len() {
             grow_slowly(&mut self.slots);
             self.slots.push(None);
         }
         self.bytes += Replica::bytes_for(&name);
-        self.names.insert(name.clone(), id);
         let details = Details {
             name,
             incarnation,
@@ -170,21 +179,32 @@ impl Replicas {
             last_tick: LastTick::default(),
             details,
         });
-        self.events.push(Event::Spawned(id));
         id
     }
 
     pub fn remove(&mut self, id: EntityId, reason: RemovalReason) {
+        let replica = self.slots.get(id.index()).and_then(Option::as_ref);
+        let is_named = |name: &&String| self.names.get(*name) == Some(&id);
+        let name = replica.map(|replica| &replica.details.name).filter(is_named);
+        if let Some((name, _)) = name.and_then(|name| self.names.remove_entry(name)) {
+            self.events.push(Event::Removed { id, name, reason });
+            if !self.keeps_removed {
+                self.release(id);
+            }
+        }
+    }
+
+    /// Frees a replica that has been removed.
+    pub fn release(&mut self, id: EntityId) {
         let slot = self.slots.get_mut(id.index());
         if let Some(replica) = slot.and_then(|slot| slot.take_if(|replica| replica.id == id)) {
-            self.names.remove(&replica.details.name);
+            debug_assert_ne!(self.names.get(&replica.details.name), Some(&id));
             self.ids.remove(id.index);
             self.bytes -= replica.bytes() + replica.details.field_bytes();
             self.removals += 1;
-            self.events.push(Event::Removed { id, name: replica.details.name, reason });
         }
         // Only a caller that ticks the active replicas empties their list.
-        if self.active.len() > 2 * self.names.len() + 64 {
+        if self.active.len() > 2 * self.ids.len() + 64 {
             self.sort_active();
             self.names.shrink_to(2 * self.names.len());
         }

@@ -2,7 +2,7 @@ use std::ops::Range;
 
 /// Some of a payload's bytes. A bit for each keeps its size the same however the payload is cut.
 #[derive(Debug)]
-pub(super) struct ByteSet {
+pub(crate) struct ByteSet {
     words: Box<[u64]>,
     length: usize,
 }

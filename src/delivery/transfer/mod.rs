@@ -7,7 +7,9 @@ mod outgoing;
 mod pace;
 mod parcel;
 
+pub(super) use byte_set::ByteSet;
 pub(crate) use incoming::IncomingTransfers;
 pub(crate) use outgoing::OutgoingTransfers;
 pub(crate) use pace::Conditions;
+pub(super) use pace::TransferPace;
 pub(crate) use parcel::{Fragment, Parcel, SlotSet};

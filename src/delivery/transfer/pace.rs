@@ -1,4 +1,4 @@
-//! How fast fragments are sent, so that they neither starve nor hold up anything else.
+//! How fast fragments or messages are sent, so that they neither starve nor hold up anything else.
 //!
 //! Rates are in bytes a second.
 
@@ -78,7 +78,7 @@ impl TransferPace {
     pub fn refill(&mut self, now: Timestamp, conditions: Conditions) {
         let Conditions { budget, link_rate, has_queue, mtu, frame, bytes_sent } = conditions;
         let seconds = now.since(std::mem::replace(&mut self.filled_at, now)).as_secs_f64();
-        let others = bytes_sent - std::mem::replace(&mut self.bytes_seen, bytes_sent);
+        let others = bytes_sent.saturating_sub(std::mem::replace(&mut self.bytes_seen, bytes_sent));
         self.other_rate = (self.other_rate * AVERAGING + others as f64) / (AVERAGING + seconds);
 
         let share = |capacity: f64| (LEAST_SHARE * capacity).max(FULL_LOAD * capacity - self.other_rate);

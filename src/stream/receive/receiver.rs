@@ -5,7 +5,7 @@ use bytes::{Bytes, BytesMut};
 use super::cadence::CadenceMeter;
 use super::context::{Moment, is_silent};
 use super::entity::Entity;
-use crate::delivery::{Ack, Inbound};
+use crate::delivery::{Ack, Feedback, Inbound};
 use crate::format::json::ItemError;
 use crate::format::{AnyDecoder, Inspection, Outcome, PacketKind, ReceiveError, Target, check_format};
 use crate::state::fields::{FieldError, Playback, Schema};
@@ -333,6 +333,40 @@ impl Receiver {
     /// How many entities have ever been removed.
     pub(crate) fn removals(&self) -> u64 {
         self.target.replicas.removals
+    }
+
+    /// Keeps each entity that is removed, although not by its name, until it is [released](Self::release).
+    pub(crate) fn keep_removed(&mut self) {
+        self.target.replicas.keeps_removed = true;
+    }
+
+    pub(crate) fn release(&mut self, id: EntityId) {
+        self.target.replicas.release(id);
+    }
+
+    /// Adds an entity without a state that is removed already, and so leaves any other of its name alone.
+    pub(crate) fn spawn_removed(&mut self, name: String) -> EntityId {
+        self.target.replicas.insert(name, 0)
+    }
+
+    /// The ack that [`poll_transmit`](Self::poll_transmit) would give, for a layer that sends it in its own way.
+    pub(crate) fn take_ack(&mut self, max_bitmap: usize) -> Option<Ack> {
+        match self.target.inbound.take_ack(max_bitmap)? {
+            Feedback::Ack(ack) => Some(ack.clone()),
+            Feedback::Reset(_) => None,
+        }
+    }
+
+    /// A time of ours, on the sender's clock.
+    pub(crate) fn to_remote(&self, local: Timestamp) -> Timestamp {
+        self.target.inbound.clock.to_remote(local)
+    }
+
+    /// How far behind the sender's clock interpolation draws with its default settings, as of the last tick.
+    pub(crate) fn playback_delay(&self) -> Option<Duration> {
+        self.cadence
+            .current()
+            .map(|cadence| Timestamp::ZERO.since(Playback::behind(Timestamp::ZERO, cadence).time))
     }
 
     /// Refuses any stream that opens under another name.

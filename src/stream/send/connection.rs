@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 
+use super::cargo::Hold;
 use super::shared::{Pass, Shared};
 use crate::delivery::{
-    Budget, Conditions, Congestion, Feedback, Listener, LossTimeout, Outbound, OutgoingTransfers, Pace,
+    Ack, Budget, Conditions, Congestion, Feedback, Listener, LossTimeout, Outbound, OutgoingTransfers, Pace,
     Parcel, Pong, SentPacket, SentPackets, SteadyClock, Verdict,
 };
 use crate::format::{AnyEncoder, Format, PacketPlan, PacketSize, Ping, ReceiveError, Request, check_format};
@@ -62,6 +63,7 @@ pub(super) struct Connection {
     pub budget: Option<Budget>,
     pub congestion: Congestion,
     pub transfers: OutgoingTransfers,
+    pub hold: Hold,
     sent: SentPackets<Record>,
     sent_at: Option<Timestamp>,
     /// The unanswered pings, with their arrivals on the caller's clock.
@@ -85,6 +87,7 @@ impl Connection {
             budget: shared.config.budget.map(Budget::new),
             congestion: Congestion::default(),
             transfers: OutgoingTransfers::default(),
+            hold: Hold::default(),
             sent: SentPackets::new(first_sequence),
             sent_at: None,
             pings: VecDeque::with_capacity(MAX_PINGS),
@@ -146,6 +149,20 @@ impl Connection {
                 }
             });
         outcome.inspect_err(|_| self.stats.refused += 1)
+    }
+
+    /// Takes an ack that has come in a datagram of a session, which leaves out whom it is from and for.
+    pub fn receive_ack(
+        &mut self,
+        clock: &SteadyClock,
+        views: &mut Views,
+        arrival: Timestamp,
+        ack: Ack,
+    ) -> Result<(), ReceiveError> {
+        if self.stream.predates(ack.highest) {
+            return Ok(());
+        }
+        self.hear(clock, views, arrival, &Feedback::Ack(Ack { stream: self.stream.nonce, ..ack }))
     }
 
     fn hear(
@@ -277,7 +294,7 @@ impl Connection {
         limit: usize,
     ) -> Option<Packed> {
         let plan = PacketPlan {
-            limit: limit.min(self.mtu),
+            limit: limit.saturating_sub(self.hold.framing).min(self.mtu),
             is_keep_alive: matches!(purpose, Purpose::KeepAlive | Purpose::Parcel(_)),
             is_out_of_range: matches!(purpose, Purpose::OutOfRange),
             parcel: if let Purpose::Parcel(parcel) = purpose { Some(parcel) } else { None },
@@ -292,7 +309,7 @@ impl Connection {
         self.sent.push(pass.now, bytes, self.congestion.on_sent(pass.now, bytes), record);
         self.sent_at = Some(pass.now);
         self.queue(bytes);
-        Some(Packed { entities: count, bytes })
+        Some(Packed { entities: count, bytes: bytes + self.hold.framing })
     }
 
     /// Fragments are wasted on a peer that does not acknowledge them.
@@ -304,12 +321,41 @@ impl Connection {
     /// asked before states are sent, which could otherwise use up every chance.
     #[inline]
     pub fn fragment_limit(&mut self, shared: &Shared, pass: Pass, views: &mut Views) -> Option<u64> {
-        if !self.takes_fragments(pass.now) {
-            return None;
-        }
+        self.takes_fragments(pass.now).then(|| self.byte_limit(shared, pass, views))
+    }
+
+    pub fn byte_limit(&mut self, shared: &Shared, pass: Pass, views: &mut Views) -> u64 {
         self.repair_losses(&shared.world, views, pass.now);
         let limit = if self.link_allowance(shared, pass) == Some(0) { 0 } else { self.budget_limit() };
-        Some(self.stats.bytes_sent.saturating_add(limit as u64))
+        self.stats.bytes_sent.saturating_add(limit as u64)
+    }
+
+    /// What is left of a [`byte_limit`](Self::byte_limit).
+    pub fn bytes_left(&self, byte_limit: u64) -> usize {
+        let left = byte_limit.saturating_sub(self.stats.bytes_sent + self.hold.reserved as u64);
+        left.try_into().unwrap_or(usize::MAX)
+    }
+
+    pub fn conditions(&self, shared: &Shared) -> Conditions {
+        let is_controlled = shared.config.controls_congestion;
+        Conditions {
+            budget: shared.config.budget.map(f64::from),
+            link_rate: self.congestion.limited_rate().filter(|_| is_controlled),
+            has_queue: is_controlled && self.congestion.suspects_queue(),
+            mtu: self.mtu,
+            frame: shared.clock.frame(),
+            bytes_sent: self.stats.bytes_sent,
+        }
+    }
+
+    /// Counts bytes that have gone with the latest packets, as if the last of those had been that much longer.
+    pub fn charge(&mut self, now: Timestamp, bytes: usize) {
+        self.hold.reserved = 0;
+        self.sent.add_to_newest(bytes, self.congestion.on_sent(now, bytes));
+        self.stats.bytes_sent += bytes as u64;
+        if let Some(budget) = &mut self.budget {
+            budget.spend(bytes);
+        }
     }
 
     /// Sends the fragments that are due. Each has a packet of its own, so that no state shares its fate.
@@ -318,21 +364,11 @@ impl Connection {
         if pass.now < self.transfers.pace.ready_at() {
             return;
         }
-        let is_controlled = shared.config.controls_congestion;
-        let conditions = Conditions {
-            budget: shared.config.budget.map(f64::from),
-            link_rate: self.congestion.limited_rate().filter(|_| is_controlled),
-            has_queue: is_controlled && self.congestion.suspects_queue(),
-            mtu: self.mtu,
-            frame: shared.clock.frame(),
-            bytes_sent: self.stats.bytes_sent,
-        };
-        self.transfers.pace.refill(pass.now, conditions);
+        self.transfers.pace.refill(pass.now, self.conditions(shared));
         while let Some(allowance) = self.transfers.pace.allowance()
             && let Some(parcel) = self.transfers.next_parcel()
         {
-            let left = byte_limit.saturating_sub(self.stats.bytes_sent);
-            let limit = left.min(allowance.min(self.mtu) as u64) as usize;
+            let limit = self.bytes_left(byte_limit).min(allowance).min(self.mtu);
             let Some(packed) = self.send_parcel(shared, pass, views, parcel, limit) else { break };
             self.transfers.pace.spend(packed.bytes);
         }
@@ -348,7 +384,10 @@ impl Connection {
         limit: usize,
     ) -> Option<Packed> {
         let sequence = self.sent.next_sequence();
-        let plan = PacketPlan { limit, ..Self::plan(&self.stream, shared, pass, sequence, self.mtu) };
+        let plan = PacketPlan {
+            limit: limit.saturating_sub(self.hold.framing),
+            ..Self::plan(&self.stream, shared, pass, sequence, self.mtu)
+        };
         let space = self.encoder.fragment_space(shared.store_for(self.format), &plan, views, &parcel)?;
         parcel.fragment.iter_mut().for_each(|fragment| fragment.bytes.truncate(space));
         let packed = self.send(shared, pass, views, Purpose::Parcel(&parcel), &[], limit)?;
@@ -380,14 +419,14 @@ impl Connection {
 
     /// The most that the budget allows now.
     pub fn budget_limit(&self) -> usize {
-        self.budget.as_ref().map_or(usize::MAX, Budget::most)
+        self.budget.as_ref().map_or(usize::MAX, |budget| budget.most().saturating_sub(self.hold.reserved))
     }
 
     pub fn answer_pings(&mut self, pass: Pass) {
         self.pings.retain(|&(_, received)| pass.caller_now.since(received) <= PING_LIFE);
         while let Some(&(ping, received)) = self.pings.front() {
             self.encoder.write_pong(ping, Pong { received, replied: pass.caller_now }, &mut self.scratch);
-            if self.scratch.len() > self.budget_limit() {
+            if self.scratch.len() + self.hold.framing > self.budget_limit() {
                 return;
             }
             self.out.extend_from_slice(&self.scratch);
@@ -402,6 +441,7 @@ impl Connection {
 
     fn queue(&mut self, length: usize) {
         self.lengths.push_back(length);
+        self.hold.reserved += self.hold.framing;
         self.stats.count_sent(length);
         if let Some(budget) = &mut self.budget {
             budget.spend(length);

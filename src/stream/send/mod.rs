@@ -1,5 +1,7 @@
 //! The owner's end of a stream.
 
+mod cargo;
+mod carrier;
 mod connection;
 mod fields;
 mod large;
@@ -13,5 +15,6 @@ mod teleports;
 mod tolerance;
 mod turns;
 
+pub(crate) use carrier::{Carrier, Sight};
 pub use outbox::Outbox;
 pub use sender::Sender;

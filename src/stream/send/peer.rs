@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::cargo::Chance;
 use super::connection::{Connection, Purpose};
 use super::large::{LargeEntities, Stream};
 use super::select::{Allowance, Selector, Sent};
@@ -172,7 +173,14 @@ impl Peer {
             budget.refill(&shared.clock, pass.interval);
         }
         self.finish_join();
-        self.connection.answer_pings(pass);
+        // In a session, a pong waits for a datagram that goes anyway. It says how long it has waited.
+        if pass.is_beat || self.connection.hold.framing == 0 {
+            self.connection.answer_pings(pass);
+        }
+        if std::mem::take(&mut self.connection.hold.is_wanted) {
+            let byte_limit = self.connection.byte_limit(shared, pass, &mut self.views);
+            self.connection.hold.chance = Some(Chance { pass, byte_limit });
+        }
         self.limit_removals(shared);
         self.restart_if_due(&shared.world, pass.now);
         // A receiver that waits for a restart cannot read the stream that it has acknowledged.

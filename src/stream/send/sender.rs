@@ -1,10 +1,11 @@
 use bytes::Bytes;
 
+use super::carrier::Carrier;
 use super::outbox::Outbox;
 use super::peer::Peer;
 use super::peers::Peers;
 use super::shared::Shared;
-use crate::delivery::{Metronome, next_nonce};
+use crate::delivery::{Ack, Metronome, next_nonce};
 use crate::format::{Format, ReceiveError};
 use crate::state::fields::{FieldError, FieldType, Fields, Lookup, Row};
 use crate::state::limits::{MAX_EPOCH, MAX_NAME_BYTES};
@@ -176,6 +177,11 @@ impl Sender {
             NetState::Body3(body) if self.shared.set_quickly(entity, captured_at, &body).is_some() => Ok(()),
             state => self.shared.set_state(entity, captured_at, &{ state }),
         }
+    }
+
+    /// An entity's name.
+    pub fn name(&self, entity: EntityId) -> Option<&str> {
+        self.shared.index(entity).ok().map(|index| &*self.shared.world.details[index as usize].name)
     }
 
     /// An entity's attributes.
@@ -366,9 +372,20 @@ impl Sender {
 
     /// Takes a packet from a peer's receiver, which arrived at `now`: an acknowledgement or a ping.
     pub fn receive(&mut self, peer: PeerId, now: Timestamp, packet: &[u8]) -> Result<(), ReceiveError> {
+        self.hear(peer, now, |shared, peer, now| {
+            peer.connection.receive(shared, &mut peer.views, now, packet)
+        })
+    }
+
+    fn hear(
+        &mut self,
+        peer: PeerId,
+        now: Timestamp,
+        read: impl FnOnce(&Shared, &mut Peer, Timestamp) -> Result<(), ReceiveError>,
+    ) -> Result<(), ReceiveError> {
         let (peer, now) = (self.peers.rouse(peer).ok_or(ReceiveError::UnknownPeer)?, now.within_wire());
         self.was_busy = true;
-        let outcome = peer.connection.receive(&self.shared, &mut peer.views, now, packet);
+        let outcome = read(&self.shared, peer, now);
         peer.settle_large_entities();
         peer.restart_if_due(&self.shared.world, self.shared.clock.convert(now));
         outcome
@@ -398,6 +415,25 @@ impl Sender {
     /// How the stream to a peer is doing.
     pub fn stats(&self, peer: PeerId) -> Option<Stats> {
         self.peers.get(peer).map(|peer| peer.connection.stats(&self.shared))
+    }
+
+    /// The stream to a peer, for a layer that sends bytes of its own with it.
+    pub(crate) fn carrier(&mut self, peer: PeerId) -> Option<Carrier<'_>> {
+        Some(Carrier { shared: &self.shared, peer: self.peers.get_mut(peer)? })
+    }
+
+    /// Has the next poll look at a peer, and find out what its [`Carrier`] has space for.
+    pub(crate) fn request_cargo_space(&mut self, peer: PeerId) {
+        if let Some(peer) = self.peers.rouse(peer) {
+            peer.connection.hold.is_wanted = true;
+        }
+    }
+
+    /// Like [`receive`](Self::receive), for an ack that has only its bitmap and its number.
+    pub(crate) fn receive_ack(&mut self, peer: PeerId, now: Timestamp, ack: Ack) -> Result<(), ReceiveError> {
+        self.hear(peer, now, |shared, peer, now| {
+            peer.connection.receive_ack(&shared.clock, &mut peer.views, now, ack)
+        })
     }
 
     /// Refuses an entity that a sender with these settings and that name could not send.

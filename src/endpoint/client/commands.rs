@@ -1,0 +1,153 @@
+//! The commands that a client knows of: its own, and those of the other players.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::lead::Lead;
+use crate::format::datagram::{CommandRow, CommandRun};
+use crate::state::Timestamp;
+use crate::state::fields::{Declaration, Schema, Stored, Values};
+
+/// So many of the newest commands are repeated even if they seem too late, as they may not be.
+const LEAST_REPEATED: u64 = 3;
+/// The most commands that are kept of one other player.
+const MAX_FORWARDED: usize = 1024;
+
+/// A command, and whether it is an earlier tick's.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Found<'a> {
+    pub values: &'a Values,
+    pub is_repeat: bool,
+}
+
+#[derive(Debug)]
+struct Issued {
+    tick: u64,
+    command: CommandRow,
+    /// When it first went.
+    sent_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct OwnCommands {
+    /// In order. Ticks that were skipped have none.
+    issued: VecDeque<Issued>,
+    /// Whether the newest can still be changed.
+    is_open: bool,
+    /// The server needs none up to this tick.
+    settled: u64,
+}
+
+impl OwnCommands {
+    /// Adds the command of a new tick, and forgets those of more than `memory` ticks ago.
+    pub fn issue(&mut self, tick: u64, command: CommandRow, memory: u64) {
+        debug_assert!(self.issued.back().is_none_or(|last| last.tick < tick));
+        while self.issued.get(1).is_some_and(|second| second.tick + memory < tick) {
+            self.issued.pop_front();
+        }
+        self.issued.push_back(Issued { tick, command, sent_at: None });
+        self.is_open = true;
+    }
+
+    /// Changes the newest command, unless it has been acted on.
+    pub fn amend(&mut self, field: &Declaration, value: Stored) {
+        if let Some(newest) = self.issued.back_mut().filter(|_| self.is_open) {
+            newest.command.values.put(field, Some(value));
+        }
+    }
+
+    pub fn close(&mut self) {
+        self.is_open = false;
+    }
+
+    pub fn settle(&mut self, tick: u64) {
+        self.settled = self.settled.max(tick);
+    }
+
+    fn up_to(&self, tick: u64) -> Option<&Issued> {
+        self.issued.get(self.issued.partition_point(|issued| issued.tick <= tick).checked_sub(1)?)
+    }
+
+    pub fn at(&self, tick: u64) -> Option<Found<'_>> {
+        self.up_to(tick).map(|issued| Found { values: &issued.command.values, is_repeat: issued.tick < tick })
+    }
+
+    pub fn sent_at(&self, tick: u64) -> Option<Timestamp> {
+        self.up_to(tick).filter(|issued| issued.tick == tick)?.sent_at
+    }
+
+    pub fn has_unsent(&self) -> bool {
+        self.issued.back().is_some_and(|newest| newest.sent_at.is_none())
+    }
+
+    /// The next commands to send, in at most so many bytes: the new ones, after those that the server may still need.
+    pub fn take_run(
+        &mut self,
+        now: Timestamp,
+        lead: &Lead,
+        schema: &Schema,
+        bytes: usize,
+    ) -> Option<CommandRun> {
+        let unsent =
+            self.issued.iter().rposition(|issued| issued.sent_at.is_some()).map_or(0, |last| last + 1);
+        let (first_new, newest) = (self.issued.get(unsent)?.tick, self.issued.back()?.tick);
+        let is_needed = |&(back, issued): &(u64, &Issued)| {
+            let is_of_use = issued.tick + LEAST_REPEATED > newest || lead.is_in_time(issued.tick, now);
+            issued.tick + back == first_new && issued.tick > self.settled && is_of_use
+        };
+        let repeated = (1..).zip(self.issued.range(..unsent).rev()).take_while(is_needed).count();
+        // Large commands crowd out the oldest repeats, but never a new command.
+        let fitting = (0..=repeated)
+            .rev()
+            .map(|repeated| (unsent - repeated, self.run_from(unsent - repeated, schema, bytes)));
+        let (start, run) = fitting
+            .into_iter()
+            .find(|(start, run)| *start == unsent || run.first_tick + run.commands.len() as u64 > newest)?;
+        self.issued.range_mut(unsent..start + run.commands.len()).for_each(|it| it.sent_at = Some(now));
+        self.close();
+        Some(run)
+    }
+
+    fn run_from(&self, start: usize, schema: &Schema, bytes: usize) -> CommandRun {
+        let first_tick = self.issued[start].tick;
+        let in_a_row =
+            self.issued.range(start..).zip(first_tick..).take_while(|(issued, tick)| issued.tick == *tick);
+        let mut run =
+            CommandRun { first_tick, commands: in_a_row.map(|(it, _)| it.command.clone()).collect() };
+        run.truncate_to(schema, bytes);
+        run
+    }
+}
+
+/// By the number of the player, and then by tick.
+#[derive(Debug, Default)]
+pub(super) struct OthersCommands(BTreeMap<u32, BTreeMap<u64, Values>>);
+
+impl OthersCommands {
+    /// Returns false, and adds nothing, if there are this many other players already.
+    pub fn add(&mut self, player: u32, run: CommandRun, max_players: usize) -> bool {
+        if self.0.len() >= max_players && !self.0.contains_key(&player) {
+            return false;
+        }
+        let known = self.0.entry(player).or_default();
+        known.extend((run.first_tick..).zip(run.commands.into_iter().map(|command| command.values)));
+        while known.len() > MAX_FORWARDED {
+            known.pop_first();
+        }
+        true
+    }
+
+    /// Forgets the commands before a tick, and the players that have no others.
+    pub fn forget_before(&mut self, tick: u64) {
+        self.0.retain(|_, known| {
+            while known.first_key_value().is_some_and(|(&first, _)| first < tick) {
+                known.pop_first();
+            }
+            !known.is_empty()
+        });
+    }
+
+    pub fn at(&self, player: u32, tick: u64) -> Option<Found<'_>> {
+        let (&known, values) = self.0.get(&player)?.range(..=tick).next_back()?;
+        Some(Found { values, is_repeat: known < tick })
+    }
+}

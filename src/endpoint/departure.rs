@@ -1,0 +1,29 @@
+use std::fmt;
+
+/// Why a session ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Departure {
+    /// The peer said goodbye, after all of its reliable messages.
+    Goodbye,
+    /// This end said goodbye.
+    Closed,
+    /// The peer was silent for the timeout.
+    TimedOut,
+    /// A new client has joined from the same address.
+    Replaced,
+    /// The two ends cannot play together, for this reason.
+    Refused(String),
+}
+
+impl fmt::Display for Departure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Goodbye => f.write_str("the peer said goodbye"),
+            Self::Closed => f.write_str("this end said goodbye"),
+            Self::TimedOut => f.write_str("the peer timed out"),
+            Self::Replaced => f.write_str("a new client has the peer's address"),
+            Self::Refused(reason) => write!(f, "refused: {}", reason.escape_debug()),
+        }
+    }
+}

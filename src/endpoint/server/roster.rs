@@ -1,0 +1,56 @@
+//! The clients that have joined, and those that are on their way out.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use super::player::Player;
+use crate::endpoint::farewell::Farewell;
+use crate::state::PeerId;
+
+#[derive(Debug)]
+pub(super) struct Roster<A> {
+    /// By the index of the peer.
+    players: Vec<Option<Box<Player<A>>>>,
+    ids: HashMap<A, PeerId>,
+    pub farewells: Vec<(A, Farewell)>,
+}
+
+impl<A: Clone + Eq + Hash> Roster<A> {
+    pub fn new() -> Self {
+        Self { players: Vec::new(), ids: HashMap::new(), farewells: Vec::new() }
+    }
+
+    pub fn insert(&mut self, player: Player<A>) {
+        let index = player.id.index();
+        self.farewells.retain(|(address, _)| *address != player.address);
+        self.ids.insert(player.address.clone(), player.id);
+        self.players.resize_with(self.players.len().max(index + 1), || None);
+        self.players[index] = Some(Box::new(player));
+    }
+
+    pub fn remove(&mut self, id: PeerId) -> Option<Box<Player<A>>> {
+        let player = self.players.get_mut(id.index())?.take_if(|player| player.id == id)?;
+        self.ids.remove(&player.address);
+        Some(player)
+    }
+
+    pub fn find(&self, address: &A) -> Option<&Player<A>> {
+        self.get(*self.ids.get(address)?)
+    }
+
+    pub fn get(&self, id: PeerId) -> Option<&Player<A>> {
+        self.players.get(id.index())?.as_deref().filter(|player| player.id == id)
+    }
+
+    pub fn get_mut(&mut self, id: PeerId) -> Option<&mut Player<A>> {
+        self.players.get_mut(id.index())?.as_deref_mut().filter(|player| player.id == id)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Player<A>> {
+        self.players.iter().flatten().map(|player| &**player)
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Player<A>> {
+        self.players.iter_mut().flatten().map(|player| &mut **player)
+    }
+}
