@@ -5,6 +5,7 @@ use std::fmt::Debug;
 use std::hash::Hash;
 use std::time::Duration;
 
+use glam::Vec3;
 use rustc_hash::FxHashMap;
 
 use super::binding::{Binding, Update};
@@ -13,6 +14,7 @@ use super::engine::BodySource;
 use super::groups::Groups;
 use super::passengers::Passengers;
 use super::view::Write;
+use crate::correct::internals::Offset;
 use crate::correct::{CorrectionOutcome, Follower, Forecast, Pose};
 use crate::state::{CorrectionTuning, Dim, EntityId, NetworkApplyContext};
 
@@ -23,7 +25,7 @@ pub struct BoundBodies<D: Dim, H> {
     /// In order, so that a run repeats exactly.
     pub(super) bindings: BTreeMap<EntityId, Binding<D, H>>,
     pub(super) ids: FxHashMap<H, EntityId>,
-    template: Follower<D>,
+    pub(super) template: Follower<D>,
     /// This tick's.
     pub(super) updates: Vec<Update<D>>,
     pub(super) unbound: Vec<(EntityId, NetworkApplyContext)>,
@@ -128,6 +130,28 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> BoundBodies<D, H> {
         id: EntityId,
     ) -> Option<Pose<D>> {
         draw::alone(&self.bindings, engine, id).map(|placed| placed.drawn.pose())
+    }
+
+    /// A body's centre of mass in its own frame.
+    pub(super) fn center_of(&self, id: EntityId) -> Vec3 {
+        self.bindings.get(&id).map_or(Vec3::ZERO, |binding| binding.center)
+    }
+
+    /// Has a body that no corrector moves drawn after this step, this far from where it is.
+    pub(super) fn draw_at(&mut self, id: EntityId, offset: Offset) {
+        if let Some(binding) = self.bindings.get_mut(&id) {
+            binding.glide = offset;
+            if let Err(place) = self.active.binary_search(&id) {
+                self.active.insert(place, id);
+            }
+        }
+    }
+
+    /// Keeps the way to a body's next pose from being drawn.
+    pub(super) fn note_jump(&mut self, id: EntityId) {
+        if let Some(binding) = self.bindings.get_mut(&id) {
+            binding.outcome = Some(CorrectionOutcome::Snap);
+        }
     }
 
     /// A rider is never left out of a tick, so only the active entities need looking at.

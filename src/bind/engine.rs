@@ -86,6 +86,10 @@ pub trait Engine: BodySource {
 
     /// Moves articulations so that their links take the poses and velocities that were just written to them.
     fn fit_links(&mut self, links: &[Self::Handle]) {}
+
+    /// Lets ray casts and the like find bodies that were put elsewhere since the last step. A replay calls it
+    /// before each of its steps.
+    fn update_queries(&mut self, moved: &[Self::Handle]) {}
 }
 
 /// A joint, as one of its two bodies sees it.

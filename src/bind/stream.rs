@@ -9,7 +9,7 @@ use super::bodies::BoundBodies;
 use super::draw::MAX_ANCESTORS;
 use super::engine::Engine;
 use super::wake;
-use crate::correct::internals::{Kinematics, Phase};
+use crate::correct::internals::{Kinematics, Offset, Phase};
 use crate::correct::{BodyKind, Follower};
 use crate::state::{Dim, EntityId, NetworkApplyContext, Payload, RigidBodyNetState, Timestamp};
 use crate::stream::{Entity, Receiver};
@@ -29,6 +29,8 @@ pub struct StreamBinding<D: Dim, H> {
     ending: BTreeMap<EntityId, Duration>,
     /// The entities that ride on others.
     riders: BTreeSet<EntityId>,
+    /// The entities whose bodies a prediction moves.
+    predicted: BTreeSet<EntityId>,
     /// How many removals of the receiver's have been looked into.
     removals: u64,
     events: Vec<StreamEvent>,
@@ -69,6 +71,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
             lives: BTreeMap::new(),
             ending: BTreeMap::new(),
             riders: BTreeSet::new(),
+            predicted: BTreeSet::new(),
             removals: 0,
             events: Vec::new(),
         }
@@ -84,8 +87,22 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
         engine: &mut E,
         now: Timestamp,
         dt: Duration,
-        mut create: impl FnMut(&mut E, Entity<'_>) -> Option<H>,
+        create: impl FnMut(&mut E, Entity<'_>) -> Option<H>,
     ) {
+        self.follow_in(receiver, engine, |engine| engine, now, dt, create);
+    }
+
+    /// The same in a `game` that has the engine.
+    pub(super) fn follow_in<G, E: Engine<Dim = D, Handle = H>>(
+        &mut self,
+        receiver: &mut Receiver,
+        game: &mut G,
+        engine_of: impl Fn(&mut G) -> &mut E,
+        now: Timestamp,
+        dt: Duration,
+        mut create: impl FnMut(&mut G, Entity<'_>) -> Option<H>,
+    ) {
+        let engine = engine_of(game);
         self.events.clear();
         self.notice_removals(receiver);
         wake::unbound::<E>(&self.bodies, receiver);
@@ -96,15 +113,17 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
         let mut visits: Vec<_> =
             receiver.tick_active(now, dt).map(|(entity, context)| (entity.id(), context)).collect();
         visits.retain(|&(id, context)| {
-            let is_bound = receiver.entity(id).is_some_and(|entity| self.bind(engine, entity, &mut create));
+            let is_bound =
+                receiver.entity(id).is_some_and(|entity| self.bind(game, &engine_of, entity, &mut create));
             self.bodies.unbound.extend((!is_bound).then_some((id, context)));
             is_bound
         });
-        let mut orphans = Vec::new();
+        let (engine, mut orphans) = (engine_of(game), Vec::new());
         for (id, context) in visits {
             let Some(entity) = receiver.entity(id) else { continue };
             self.queue_data(entity, &context);
             match self.way(receiver, entity) {
+                _ if self.predicted.contains(&id) => self.announce(engine, id, Some(Way::Follower), dt),
                 Some(way) => self.queue_update(engine, entity, context, way),
                 None => orphans.push(id),
             }
@@ -140,7 +159,49 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
         self.lives.remove(&id);
         self.ending.remove(&id);
         self.riders.remove(&id);
+        self.predicted.remove(&id);
         self.events.push(StreamEvent::Removed(id));
+    }
+
+    /// Leaves an entity's body to a prediction, and shows it. Returns the way from the body to where it is drawn.
+    pub(super) fn stop_following<E: Engine<Dim = D, Handle = H>>(
+        &mut self,
+        engine: &mut E,
+        id: EntityId,
+    ) -> Offset {
+        if self.bodies.let_go(engine, id).is_none() {
+            return Offset::default();
+        }
+        self.predicted.insert(id);
+        self.riders.remove(&id);
+        self.announce(engine, id, Some(Way::Follower), Duration::ZERO);
+        self.bodies.bindings.get(&id).map_or(Offset::default(), |binding| binding.glide)
+    }
+
+    /// Following goes on from where the body is, as after a change of owner.
+    pub(super) fn resume_following(&mut self, receiver: &mut Receiver, id: EntityId) {
+        receiver.wake(id);
+        if let Some(binding) = self.bodies.bindings.get_mut(&id).filter(|_| self.predicted.remove(&id)) {
+            let context = NetworkApplyContext::new(Duration::ZERO, self.bodies.dt);
+            let state = receiver.entity(id).and_then(Entity::body);
+            binding.last =
+                state.map(|state| Update { id, state, context, way: Way::Follower, is_stale: true });
+            binding.has_new_owner = true;
+        }
+    }
+
+    /// How far in the past the replicas that moved on the last tick are drawn; `None` for interpolation's default.
+    pub(super) fn view_delay(&self) -> Option<Duration> {
+        if self.bodies.template.interpolation().is_none() {
+            return Some(Duration::ZERO);
+        }
+        let moving = self.bodies.updates.iter().filter(|update| !Kinematics::of(&update.state).is_still());
+        let playing =
+            moving.filter_map(|update| self.bodies.bindings.get(&update.id)?.follower.interpolation());
+        let mut delays: Vec<_> =
+            playing.filter(|it| it.phase == Phase::Playing).map(|it| it.delay()).collect();
+        let middle = delays.len() / 2;
+        (!delays.is_empty()).then(|| *delays.select_nth_unstable(middle).1)
     }
 
     /// What the last [`follow`](Self::follow) did.
@@ -177,23 +238,24 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
     }
 
     /// Returns whether the entity has a body.
-    fn bind<E: Engine<Dim = D, Handle = H>>(
+    fn bind<G, E: Engine<Dim = D, Handle = H>>(
         &mut self,
-        engine: &mut E,
+        game: &mut G,
+        engine_of: &impl Fn(&mut G) -> &mut E,
         entity: Entity<'_>,
-        create: &mut impl FnMut(&mut E, Entity<'_>) -> Option<H>,
+        create: &mut impl FnMut(&mut G, Entity<'_>) -> Option<H>,
     ) -> bool {
         let id = entity.id();
         if entity.body::<D>().is_none() {
             if self.lives.contains_key(&id) {
-                self.destroy(engine, id);
+                self.destroy(engine_of(game), id);
             }
             return false;
         }
         if !self.lives.contains_key(&id) {
-            let Some(handle) = create(engine, entity) else { return false };
+            let Some(handle) = create(game, entity) else { return false };
             self.bodies.insert(id, handle);
-            let was_dynamic = engine.state(handle).is_some_and(|state| !state.kinematic);
+            let was_dynamic = engine_of(game).state(handle).is_some_and(|state| !state.kinematic);
             self.lives
                 .insert(id, Life { was_dynamic, data: entity.attributes().data.clone(), ..Life::default() });
         }

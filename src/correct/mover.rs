@@ -45,6 +45,17 @@ pub trait Mover {
     /// therefore apply to corrections too.
     fn set_external_displacement(&mut self, displacement: Vector<Self::Dim>);
 
+    /// Puts it into a state that it had at the end of a step, so that a [prediction](crate::bind::Prediction) can
+    /// go on from there. The default calls the setters.
+    fn restore(&mut self, state: &MoverNetState<Self::Dim>) {
+        self.set_position(state.position);
+        self.set_rotation(state.rotation);
+        self.set_fall_velocity(state.fall_velocity);
+        self.set_air_velocity(state.air_velocity);
+        self.set_crouching(state.crouching);
+        self.set_external_displacement(Default::default());
+    }
+
     /// Lets a mover correct its own position and velocities, for example by running its controller on from
     /// the snapshot. [`correct_mover`] calls it on every tick with a finite snapshot, and then sets only the
     /// crouch and the rotation.

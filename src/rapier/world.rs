@@ -175,6 +175,15 @@ impl Engine for PhysicsWorld {
         Some(self.multibody_joints.rigid_body_link(body).is_some_and(|link| link.id > 0))
     }
 
+    fn update_queries(&mut self, moved: &[RigidBodyHandle]) {
+        self.bodies.propagate_modified_body_positions_to_colliders(&mut self.colliders);
+        for &handle in moved.iter().filter_map(|&body| self.bodies.get(body)).flat_map(RigidBody::colliders) {
+            if let Some(collider) = self.colliders.get(handle).filter(|collider| collider.is_enabled()) {
+                self.broad_phase.set_aabb(&self.integration_parameters, handle, collider.compute_aabb());
+            }
+        }
+    }
+
     fn fit_links(&mut self, links: &[RigidBodyHandle]) {
         make_links_dynamic(self);
         let mut fitted = Vec::new();

@@ -39,6 +39,8 @@ pub struct Character {
     jump: Option<f32>,
     displacement: Vector,
     posture: Posture,
+    /// It was restored to a state that stood on something, which the next step has to find again.
+    seeks_ground: bool,
     replica: Option<Box<Replica>>,
 }
 
@@ -63,6 +65,7 @@ impl Character {
             jump: None,
             displacement: Vector::ZERO,
             posture: Posture::Standing,
+            seeks_ground: false,
             replica: None,
         }
     }
@@ -86,7 +89,7 @@ impl Character {
 
     /// Whether its last step ended on ground that is flat enough to stand on.
     pub fn is_grounded(&self) -> bool {
-        self.walker.ground.is_some()
+        self.walker.ground.is_some() || self.seeks_ground
     }
 
     /// Leaves the ground at this speed in the next step, on top of the ground's own velocity. Returns false,
@@ -115,6 +118,9 @@ impl Character {
         let (shape, dt) = (self.shape().clone(), dt.as_secs_f32());
         let motor =
             Motor::new(&self.controller, queries, &*shape, self.walker.pose.rotation, finite(gravity));
+        if dt > 0.0 && std::mem::take(&mut self.seeks_ground) {
+            self.walker.find_ground(&motor, dt);
+        }
         self.replica.take_if(|replica| !replica.is_corrected());
         if let Some(replica) = &mut self.replica {
             replica.step(&motor, &mut self.walker, input, dt);
@@ -177,6 +183,7 @@ impl Mover for Character {
         if self.walker.ground.take().is_some() {
             self.walker.air_velocity = Vector::ZERO;
         }
+        self.seeks_ground = false;
         self.replica = None;
     }
 
@@ -202,6 +209,19 @@ impl Mover for Character {
 
     fn set_external_displacement(&mut self, displacement: Array) {
         self.displacement = displacement.into();
+    }
+
+    fn restore(&mut self, state: &MoverNetState<Space>) {
+        self.walker = Walker {
+            pose: Pose::from_parts(state.position.into(), rotation_to_engine(state.rotation)),
+            fall_velocity: state.fall_velocity.into(),
+            air_velocity: state.air_velocity.into(),
+            velocity: state.velocity.unwrap_or_default().into(),
+            ground: None,
+        };
+        self.seeks_ground = self.walker.fall_velocity == Vector::ZERO;
+        self.posture = if state.crouching { Posture::Crouching } else { Posture::Standing };
+        (self.jump, self.displacement, self.replica) = (None, Vector::ZERO, None);
     }
 
     fn reconcile(

@@ -74,6 +74,17 @@ impl Walker {
         *self = Self { pose: Pose::from_parts(other.position(), self.pose.rotation), ..*other };
     }
 
+    /// Finds what it stood on after its last step, which has since moved on at the velocity that it had then.
+    pub fn find_ground(&mut self, motor: &Motor, dt: f32) {
+        let carry = self.air_velocity * dt;
+        self.ground =
+            ground::settle(motor, self.position() + carry, motor.skin * 3.0).ground.map(|mut ground| {
+                ground.pose.translation -= carry;
+                ground.point -= carry;
+                ground
+            });
+    }
+
     pub fn step(&mut self, motor: &Motor, input: &Input, dt: f32) -> PassiveMotion {
         let passive = self.yield_to_scenery(motor, dt);
         let start = self.position();

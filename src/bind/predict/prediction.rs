@@ -1,0 +1,264 @@
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+use std::hash::Hash;
+use std::time::Duration;
+
+use super::bystanders::Bystanders;
+use super::mismatch::Tolerance;
+use super::replay::{Stepper, Verdict};
+use super::settings::PredictionSettings;
+use super::simulation::Simulation;
+use super::track::{Track, kinematics};
+use crate::bind::engine::{BodySource, Engine};
+use crate::bind::follow::longest_glide;
+use crate::bind::stream::StreamBinding;
+use crate::correct::internals::{Kinematics, Offset};
+use crate::correct::{Follower, Pose, StepBlend, correct_mover};
+use crate::endpoint::Client;
+use crate::state::fields::{Fields, Values};
+use crate::state::{Dim, EntityId};
+use crate::stream::Entity;
+
+/// Does a [`Client`]'s ticks on a physics engine: the entities that the game chooses answer its commands at
+/// once, and the others follow the server with a corrector.
+///
+/// When the server's state for a tick differs from what was predicted for it, that state is restored and the
+/// ticks since are stepped again. The jump that this makes is hidden in the drawn pose. `docs/players.md` shows
+/// the loop.
+#[derive(Debug)]
+pub struct Prediction<D: Dim, H> {
+    binding: StreamBinding<D, H>,
+    settings: PredictionSettings,
+    tracks: BTreeMap<EntityId, Track<D, H>>,
+    bystanders: Bystanders<D, H>,
+    /// Where the characters that are not predicted are drawn.
+    movers: BTreeMap<EntityId, StepBlend<D>>,
+    /// The last tick that was stepped.
+    tick: u64,
+    replayed: u32,
+}
+
+impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
+    /// The bodies that are not predicted will each follow with a copy of this corrector.
+    pub fn new(follower: impl Into<Follower<D>>) -> Self {
+        Self {
+            binding: StreamBinding::new(follower),
+            settings: PredictionSettings::default(),
+            tracks: BTreeMap::new(),
+            bystanders: Bystanders::new(),
+            movers: BTreeMap::new(),
+            tick: 0,
+            replayed: 0,
+        }
+    }
+
+    /// The same with other settings.
+    #[must_use]
+    pub fn with_settings(self, settings: PredictionSettings) -> Self {
+        Self { settings, ..self }
+    }
+
+    /// Runs the client's present tick. Call it once for each [`tick`](Client::tick), after setting the command.
+    ///
+    /// It creates, corrects and destroys the replicas, replays if it has to, and has the game step.
+    pub fn step<S>(&mut self, client: &mut Client, game: &mut S)
+    where
+        S: Simulation<Engine: Engine<Dim = D, Handle = H>>,
+    {
+        let (tick, dt) = (client.tick_number(), client.config().tick_length());
+        if !client.is_connected() || std::mem::replace(&mut self.tick, tick) == tick {
+            return;
+        }
+        client.close_command();
+        self.follow(client, game, dt);
+        let oldest = client.server_tick().min(tick).saturating_sub(self.settings.max_replay.into());
+        self.note_bystanders(game.engine(), tick, oldest);
+        self.reconcile(client, game);
+        self.tracks.values_mut().for_each(|track| track.forget_before(oldest));
+        Stepper::new(client, game, &mut self.tracks).step(tick);
+        self.draw(client, game, dt);
+    }
+
+    /// Has the others follow the server, and settles which entities those are.
+    fn follow<S>(&mut self, client: &mut Client, game: &mut S, dt: Duration)
+    where
+        S: Simulation<Engine: Engine<Dim = D, Handle = H>>,
+    {
+        let is_wanted = |game: &S, client: &Client, entity: Entity| {
+            entity.attributes().parent.is_none() && game.is_predicted(entity, client.controls(entity.id()))
+        };
+        self.tracks.retain(|&id, track| {
+            let fits = |entity: &Entity| match track.handle {
+                Some(handle) => entity.body::<D>().is_some() && game.engine().state(handle).is_some(),
+                None => entity.mover::<D>().is_some(),
+            };
+            let stays = client.entity(id).filter(fits).is_some_and(|entity| is_wanted(game, client, entity));
+            if !stays {
+                self.binding.resume_following(client.receiver_mut(), id);
+            }
+            stays
+        });
+
+        let now = client.tick_time();
+        self.binding.follow_in(client.receiver_mut(), game, S::engine, now, dt, S::create);
+        client.set_view_delay(self.binding.view_delay());
+
+        let client = &*client;
+        for entity in client.receiver().active() {
+            if !self.tracks.contains_key(&entity.id()) && is_wanted(game, client, entity) {
+                self.adopt(client, game, entity);
+            }
+        }
+        for (id, context) in self.binding.unbound().filter(|(id, _)| !self.tracks.contains_key(id)) {
+            let Some((entity, state)) = client.entity(id).and_then(|it| Some((it, it.mover()?))) else {
+                continue;
+            };
+            if let Some(mover) = game.mover(entity) {
+                correct_mover(mover, &state, &context);
+                if context.snap || !self.movers.contains_key(&id) {
+                    self.movers.insert(id, StepBlend::new(Pose::new(mover.position(), mover.rotation())));
+                }
+            }
+        }
+    }
+
+    fn adopt<S>(&mut self, client: &Client, game: &mut S, entity: Entity)
+    where
+        S: Simulation<Engine: Engine<Dim = D, Handle = H>>,
+    {
+        let (id, was_drawn) = (entity.id(), self.pose(entity.id()).is_some());
+        let handle = self.binding.handle(id);
+        if handle.is_none() && (entity.mover::<D>().is_none() || game.mover(entity).is_none()) {
+            return;
+        }
+        let fields = client.receiver().schema().map_or(Values::default(), Values::new);
+        let mut track = Track::new(handle, fields, entity.attributes().teleports);
+        track.offset = self.binding.stop_following(game.engine(), id);
+        track.is_new = !was_drawn;
+        track.drawn = self.movers.remove(&id);
+        self.tracks.insert(id, track);
+    }
+
+    fn note_bystanders(&mut self, engine: &impl Engine<Dim = D, Handle = H>, tick: u64, oldest: u64) {
+        let mut bodies = Vec::new();
+        if !self.tracks.is_empty() {
+            bodies.extend(engine.awake_bodies().into_iter().flatten());
+            // A body that a corrector has just woken may not be listed as awake yet.
+            bodies.extend(self.binding.active.iter().filter_map(|&id| self.binding.handle(id)));
+            bodies.retain(|&body| self.binding.id(body).is_none_or(|id| !self.tracks.contains_key(&id)));
+        }
+        self.bystanders.record(engine, tick, oldest, bodies);
+    }
+
+    fn reconcile<S>(&mut self, client: &Client, game: &mut S)
+    where
+        S: Simulation<Engine: Engine<Dim = D, Handle = H>>,
+    {
+        let tolerance = Tolerance { profile: client.config().profile(), steps: self.settings.tolerance };
+        let mut verdict = Verdict::default();
+        for (&id, track) in &mut self.tracks {
+            client.entity(id).into_iter().for_each(|entity| verdict.judge(client, entity, track, tolerance));
+        }
+        self.replayed = 0;
+        let Some(start) = verdict.first_wrong else { return };
+        let mut stepper = Stepper::new(client, game, &mut self.tracks);
+        let before: Vec<_> = stepper.ids().into_iter().map(|id| (id, stepper.capture(id))).collect();
+        self.replayed = stepper.replay(&verdict, start, self.settings.max_replay, &self.bystanders);
+        for (id, before) in before {
+            let (after, Some(track)) = (stepper.capture(id), stepper.tracks.get_mut(&id)) else { continue };
+            let teleports = client.entity(id).map_or(track.teleports, |entity| entity.attributes().teleports);
+            let is_jump = std::mem::replace(&mut track.teleports, teleports) != teleports || track.is_new;
+            let center = self.binding.center_of(id);
+            let poses = before
+                .zip(after)
+                .filter(|_| !is_jump)
+                .map(|(from, to)| [from, to].map(|it| kinematics(&it).shifted(center)));
+            let longest = |to: &Kinematics| longest_glide(to.linear, &self.binding.tuning);
+            if !poses.is_some_and(|[from, to]| track.offset.absorb(&from, &to, longest(&to))) {
+                track.offset = Offset::default();
+                track.drawn = None;
+                self.binding.note_jump(id);
+            }
+        }
+    }
+
+    fn draw<S>(&mut self, client: &Client, game: &mut S, dt: Duration)
+    where
+        S: Simulation<Engine: Engine<Dim = D, Handle = H>>,
+    {
+        // `max` turns the NaN of zero over zero into no offset.
+        let kept = (-dt.div_duration_f32(self.settings.smoothing)).exp().max(0.0);
+        for (&id, track) in &mut self.tracks {
+            track.is_new = false;
+            track.teleports = client.entity(id).map_or(0, |entity| entity.attributes().teleports);
+            track.offset =
+                Offset { position: track.offset.position * kept, rotation: track.offset.rotation * kept };
+            if track.handle.is_some() {
+                self.binding.draw_at(id, track.offset);
+            } else if let Some(frame) = track.frame(self.tick) {
+                let pose = track.offset.applied_to(&kinematics(&frame.state)).pose();
+                track.drawn.get_or_insert(StepBlend::new(pose)).push(pose);
+            }
+        }
+        self.binding.finish_step(game.engine());
+        self.movers.retain(|&id, drawn| {
+            let mover = client.entity(id).and_then(|entity| game.mover(entity));
+            mover.map(|mover| drawn.push(Pose::new(mover.position(), mover.rotation()))).is_some()
+        });
+    }
+
+    /// The pose to draw any entity at after the last step, or `None` while it is hidden.
+    pub fn pose(&self, id: EntityId) -> Option<Pose<D>> {
+        self.pose_between(id, 1.0)
+    }
+
+    /// The pose for a frame that is drawn this [fraction](Client::tick_fraction) of a tick after the last step.
+    pub fn pose_between(&self, id: EntityId, fraction: f32) -> Option<Pose<D>> {
+        let mover = self.tracks.get(&id).and_then(|track| track.drawn.as_ref()).or(self.movers.get(&id));
+        mover.map(|drawn| drawn.at(fraction)).or_else(|| self.binding.pose_between(id, fraction))
+    }
+
+    /// Every entity that is shown, with its [`pose_between`](Self::pose_between).
+    pub fn poses(&self, fraction: f32) -> impl Iterator<Item = (EntityId, Pose<D>)> {
+        let predicted = self.tracks.iter().filter_map(|(id, track)| Some((id, track.drawn.as_ref()?)));
+        let movers = predicted.chain(&self.movers).map(move |(&id, drawn)| (id, drawn.at(fraction)));
+        self.binding.poses(fraction).chain(movers)
+    }
+
+    /// An entity's fields: as predicted for the last step if it is predicted, and else as the server last sent them.
+    pub fn fields<'a>(&'a self, client: &'a Client, id: EntityId) -> Option<Fields<'a>> {
+        match self.tracks.get(&id).zip(client.receiver().schema()) {
+            Some((track, schema)) => Some(Fields::current(schema, track.fields.row())),
+            None => client.entity(id).map(Entity::fields),
+        }
+    }
+
+    /// Whether an entity is being predicted.
+    pub fn is_predicted(&self, id: EntityId) -> bool {
+        self.tracks.contains_key(&id)
+    }
+
+    /// How many earlier ticks the last [`step`](Self::step) ran again.
+    pub fn replayed_ticks(&self) -> u32 {
+        self.replayed
+    }
+
+    /// The bodies, for their handles and their correctors.
+    pub fn binding(&self) -> &StreamBinding<D, H> {
+        &self.binding
+    }
+
+    /// The same, to give a body another corrector.
+    pub fn binding_mut(&mut self) -> &mut StreamBinding<D, H> {
+        &mut self.binding
+    }
+
+    /// Destroys every body, and forgets the client. Call it before going on with a new one.
+    pub fn clear(&mut self, engine: &mut impl Engine<Dim = D, Handle = H>) {
+        self.binding.clear(engine);
+        self.tracks.clear();
+        self.movers.clear();
+        self.bystanders = Bystanders::new();
+        self.tick = 0;
+    }
+}
