@@ -3,7 +3,7 @@
 //! [`StreamBinding`] and [`RoomBinding`] keep a corrector for each replica. They correct and draw jointed and
 //! attached bodies as groups, hide changes of owner and parent, and leave sleepers alone. An engine implements
 //! [`Engine`], as Rapier's `PhysicsWorld` does. [`Prediction`] does the same for a
-//! [`Client`](crate::endpoint::Client), and runs the player's own entities ahead of the server.
+//! [`Client`](crate::endpoint::Client), and runs the player's own entities ahead of the server's [`Host`].
 
 mod binding;
 mod bodies;
@@ -30,6 +30,6 @@ mod wake;
 
 pub use bodies::BoundBodies;
 pub use engine::{BodySource, Engine, Joint, capture};
-pub use predict::{Prediction, PredictionSettings, Simulation, Tick};
+pub use predict::{Host, Prediction, PredictionSettings, Simulation, Tick};
 pub use room::RoomBinding;
 pub use stream::{StreamBinding, StreamEvent};

@@ -190,7 +190,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
         }
     }
 
-    /// How far in the past the replicas that moved on the last tick are drawn; `None` for interpolation's default.
+    /// How far in the past the moving replicas will be drawn when the next tick begins; `None` if none tells.
     pub(super) fn view_delay(&self) -> Option<Duration> {
         if self.bodies.template.interpolation().is_none() {
             return Some(Duration::ZERO);
@@ -201,7 +201,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
         let mut delays: Vec<_> =
             playing.filter(|it| it.phase == Phase::Playing).map(|it| it.delay()).collect();
         let middle = delays.len() / 2;
-        (!delays.is_empty()).then(|| *delays.select_nth_unstable(middle).1)
+        (!delays.is_empty()).then(|| *delays.select_nth_unstable(middle).1 + self.bodies.dt)
     }
 
     /// What the last [`follow`](Self::follow) did.

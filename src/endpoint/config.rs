@@ -123,6 +123,10 @@ impl EndpointConfig {
         Duration::from_secs_f32(interval).max(self.tick_length())
     }
 
+    pub(crate) fn schema(&self) -> Option<&Schema> {
+        self.stream.fields()
+    }
+
     pub(crate) fn profile(&self) -> Profile {
         self.stream.profile.unwrap_or_default()
     }

@@ -115,9 +115,6 @@ pub enum Problem {
     /// The schema has no such field.
     #[error("is not declared")]
     Undeclared,
-    /// A prediction was to set the field of an entity that it does not predict.
-    #[error("cannot be set, as the entity is not predicted")]
-    NotPredicted,
     /// The entity's data has a key with the name of one of the game's fields.
     #[error("is declared, so it cannot be a key of the entity's data")]
     AlsoInData,

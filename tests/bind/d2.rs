@@ -1,11 +1,15 @@
 //! What sets `rapier2d` apart. In both dimensions y is up.
 
+#[path = "game.rs"]
+mod game;
 #[path = "joints.rs"]
 mod joints;
 #[path = "lifecycle.rs"]
 mod lifecycle;
 #[path = "multibodies.rs"]
 mod multibodies;
+#[path = "prediction.rs"]
+mod prediction;
 #[path = "ragdoll.rs"]
 mod ragdoll;
 #[path = "riders.rs"]
@@ -14,6 +18,8 @@ mod riders;
 mod rig;
 #[path = "scenery.rs"]
 mod scenery;
+#[path = "shots.rs"]
+mod shots;
 #[path = "sleep.rs"]
 mod sleep;
 #[path = "timeline.rs"]
@@ -21,6 +27,7 @@ mod timeline;
 
 use engine::prelude::*;
 use rapier2d as engine;
+use snapwire::rapier::d2::Character;
 
 type Space = snapwire::D2;
 

@@ -1,10 +1,13 @@
 //! An engine without Rapier, in which all bodies form one island: they sleep and wake together.
 
-use snapwire::bind::{BodySource, Engine, StreamBinding, capture};
+use snapwire::bind::{BodySource, Engine, Prediction, Simulation, StreamBinding, Tick, capture};
 use snapwire::correct::{Body, BodyKind, Follower, Forecast, History, Interpolation};
-use snapwire::{D2, EntityId, RigidBodyNetState};
+use snapwire::endpoint::{EndpointConfig, Server};
+use snapwire::fields::{Key, Kind, Schema};
+use snapwire::{D2, Entity, EntityId, RigidBodyNetState};
 
 use crate::network::{DT, Network, TICK, config, delayed};
+use crate::table::{Table, stream};
 
 type State = RigidBodyNetState<D2>;
 
@@ -195,4 +198,62 @@ fn a_moving_body_of_this_peer_keeps_its_island_awake() {
         game.run(240);
         assert!(game.island.bodies.len() == 3 && game.island.naps == 0, "corrector {number}");
     }
+}
+
+/// A paddle, which goes at the speed that its command asks for.
+struct Pong {
+    island: Island,
+    speed: Key<f32>,
+}
+
+impl Simulation for Pong {
+    type Engine = Island;
+
+    fn engine(&mut self) -> &mut Island {
+        &mut self.island
+    }
+
+    fn create(&mut self, _: Entity) -> Option<usize> {
+        self.island.bodies.push(State::default());
+        Some(self.island.bodies.len() - 1)
+    }
+
+    fn step(&mut self, tick: &mut Tick<D2, usize>) {
+        for id in tick.simulated() {
+            let speed = tick.command_for(id).and_then(|command| command.get(self.speed));
+            self.island.bodies[tick.handle(id).unwrap()].linear_velocity = [speed.unwrap_or(0.0), 0.0];
+        }
+        self.island.step();
+    }
+}
+
+#[test]
+fn prediction_needs_only_the_required_methods_of_an_engine() {
+    let mut commands = Schema::new();
+    let speed = commands.add("speed", Kind::Float { step: 0.1 }).unwrap();
+    let mut table = Table::new(&EndpointConfig::new(stream()).with_commands(commands), &delayed(50), 1, 1);
+    let entities = ["paddle", "ball"].map(|name| table.server.spawn(name).unwrap());
+    table.server.set_controller(entities[0], table.seats[0].peer).unwrap();
+    let mut owned = [State::default(), State::default().with_velocities([0.0, 2.0], 0.0)];
+    let (mut pong, mut prediction) =
+        (Pong { island: Island::default(), speed }, Prediction::new(Follower::blend()));
+    let mut replayed = 0;
+    for frame in 0..240 {
+        let serve = |server: &mut Server<usize>| {
+            // The paddle meets a wall that the client knows nothing of.
+            let asked = server.command_for(entities[0]).and_then(|command| command.get(speed));
+            owned[0].linear_velocity = [asked.filter(|_| owned[0].position[0] < 1.0).unwrap_or(0.0), 0.0];
+            owned.iter_mut().for_each(advance);
+            (0..2).for_each(|body| server.set_state(entities[body], owned[body]).unwrap());
+        };
+        table.frame(serve, |_, client| {
+            client.set_command(speed, if (60..150).contains(&frame) { 1.0 } else { 0.0 }).unwrap();
+            prediction.step(client, &mut pong);
+            replayed += prediction.replayed_ticks();
+        });
+    }
+    let drawn =
+        |name| prediction.pose(table.seats[0].client.receiver().find(name).unwrap().id()).unwrap().position;
+    assert!(replayed > 10 && (drawn("paddle")[0] - owned[0].position[0]).abs() < 0.005);
+    assert!((drawn("ball")[1] - owned[1].position[1]).abs() < 0.06);
 }

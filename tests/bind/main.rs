@@ -1,4 +1,4 @@
-//! `StreamBinding`, behind a real sender, link and receiver. `d2` and `d3` run the same tests on each Rapier.
+//! `StreamBinding` and `Prediction`, over real links. `d2` and `d3` run the same tests on each Rapier.
 #![cfg(all(feature = "rapier2d", feature = "rapier3d"))]
 #![allow(clippy::duplicate_mod)]
 
@@ -6,3 +6,4 @@ mod d2;
 mod d3;
 mod islands;
 mod network;
+mod table;

@@ -110,10 +110,8 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
             }
         }
         for (id, context) in self.binding.unbound().filter(|(id, _)| !self.tracks.contains_key(id)) {
-            let Some((entity, state)) = client.entity(id).and_then(|it| Some((it, it.mover()?))) else {
-                continue;
-            };
-            if let Some(mover) = game.mover(entity) {
+            let Some(state) = client.entity(id).and_then(Entity::mover) else { continue };
+            if let Some(mover) = game.mover(id) {
                 correct_mover(mover, &state, &context);
                 if context.snap || !self.movers.contains_key(&id) {
                     self.movers.insert(id, StepBlend::new(Pose::new(mover.position(), mover.rotation())));
@@ -128,7 +126,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
     {
         let (id, was_drawn) = (entity.id(), self.pose(entity.id()).is_some());
         let handle = self.binding.handle(id);
-        if handle.is_none() && (entity.mover::<D>().is_none() || game.mover(entity).is_none()) {
+        if handle.is_none() && (entity.mover::<D>().is_none() || game.mover(id).is_none()) {
             return;
         }
         let fields = client.receiver().schema().map_or(Values::default(), Values::new);
@@ -202,7 +200,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
         }
         self.binding.finish_step(game.engine());
         self.movers.retain(|&id, drawn| {
-            let mover = client.entity(id).and_then(|entity| game.mover(entity));
+            let mover = client.entity(id).and_then(|_| game.mover(id));
             mover.map(|mover| drawn.push(Pose::new(mover.position(), mover.rotation()))).is_some()
         });
     }
@@ -227,8 +225,8 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
 
     /// An entity's fields: as predicted for the last step if it is predicted, and else as the server last sent them.
     pub fn fields<'a>(&'a self, client: &'a Client, id: EntityId) -> Option<Fields<'a>> {
-        match self.tracks.get(&id).zip(client.receiver().schema()) {
-            Some((track, schema)) => Some(Fields::current(schema, track.fields.row())),
+        match self.tracks.get(&id) {
+            Some(track) => Some(track.fields(client)),
             None => client.entity(id).map(Entity::fields),
         }
     }

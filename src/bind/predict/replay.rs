@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::bystanders::{Bystanders, put_body};
 use super::mismatch::{Tolerance, fields_agree};
-use super::simulation::{DimOf, HandleOf, Simulation, Tick};
+use super::simulation::{DimOf, HandleOf, Simulation};
+use super::tick::{End, Tick};
 use super::track::{Comparison, Frame, Track};
 use crate::bind::engine::{BodySource, Engine};
 use crate::correct::capture_mover;
@@ -93,7 +94,7 @@ impl<'a, S: Simulation> Stepper<'a, S> {
     pub fn capture(&mut self, id: EntityId) -> Option<NetState> {
         match self.tracks.get(&id)?.handle {
             Some(handle) => self.game.engine().state(handle).map(NetState::from),
-            None => Some(capture_mover(self.game.mover(self.client.entity(id)?)?).into()),
+            None => Some(capture_mover(self.game.mover(id)?).into()),
         }
     }
 
@@ -102,7 +103,8 @@ impl<'a, S: Simulation> Stepper<'a, S> {
     }
 
     pub fn step(&mut self, tick: u64) {
-        self.game.step(&mut Tick { client: self.client, tracks: self.tracks, number: tick });
+        let end = End::Client { client: self.client, tracks: self.tracks };
+        self.game.step(&mut Tick { end, number: tick, length: self.client.config().tick_length() });
         for id in self.ids() {
             if let Some((state, track)) = self.capture(id).zip(self.tracks.get_mut(&id)) {
                 track.record(Frame { tick, state, fields: track.fields.clone() });
@@ -150,7 +152,7 @@ impl<'a, S: Simulation> Stepper<'a, S> {
     }
 
     fn restore(&mut self, id: EntityId, frame: Frame) {
-        let (Some(track), Some(entity)) = (self.tracks.get_mut(&id), self.client.entity(id)) else { return };
+        let Some(track) = self.tracks.get_mut(&id) else { return };
         match (track.handle, frame.state.body(), frame.state.mover()) {
             (Some(handle), Some(state), _) => {
                 let engine = self.game.engine();
@@ -164,9 +166,7 @@ impl<'a, S: Simulation> Stepper<'a, S> {
                 });
                 engine.edit(handle, |body| put_body(body, &state));
             }
-            (None, _, Some(state)) => {
-                self.game.mover(entity).into_iter().for_each(|mover| mover.restore(&state))
-            }
+            (None, _, Some(state)) => self.game.mover(id).into_iter().for_each(|mover| mover.restore(&state)),
             _ => {}
         }
         track.fields.clone_from(&frame.fields);

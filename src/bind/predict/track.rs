@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use crate::correct::StepBlend;
 use crate::correct::internals::{Kinematics, Offset};
-use crate::state::fields::{FieldSet, Row, Schema, Values};
+use crate::endpoint::Client;
+use crate::state::fields::{FieldSet, Fields, Row, Schema, Values};
 use crate::state::{Dim, NetState};
 
 /// An entity at the end of a tick.
@@ -58,6 +59,13 @@ impl<D: Dim, H> Track<D, H> {
             offset: Offset::default(),
             drawn: None,
         }
+    }
+
+    pub fn fields<'a>(&'a self, client: &'a Client) -> Fields<'a> {
+        client
+            .receiver()
+            .schema()
+            .map_or(Fields::default(), |schema| Fields::current(schema, self.fields.row()))
     }
 
     pub fn frame(&self, tick: u64) -> Option<&Frame> {

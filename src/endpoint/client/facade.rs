@@ -103,7 +103,9 @@ impl Client {
         let is_due = play.lead.advance(self.now);
         if is_due {
             play.own.close();
-            let delay = self.view_delay.or(self.receiver.playback_delay()).unwrap_or_default();
+            // What is on the screen is where the last tick's playback went.
+            let played = self.receiver.playback_delay().map(|delay| delay + self.config.tick_length());
+            let delay = self.view_delay.or(played).unwrap_or_default();
             let view = self.receiver.to_remote(play.lead.time) - delay;
             // The step takes replicas one tick on, and a message is due on the tick that is nearest to its time.
             self.playback = Some(view + self.config.tick_length().mul_f32(1.5));
@@ -197,7 +199,7 @@ impl Client {
         self.play().is_some_and(|play| holder == Some(&play.holder))
     }
 
-    /// Says how far behind the server's clock the game draws the others, which times
+    /// Says how far behind the server's clock the others are drawn as a tick begins, which times
     /// [messages](Message::at_playback) and [shots](crate::endpoint::Server::view_time).
     ///
     /// The default, `None`, is where [interpolation](crate::correct::Interpolation) draws. The other correctors

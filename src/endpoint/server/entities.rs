@@ -31,6 +31,14 @@ impl<A: Clone + Eq + Hash> Server<A> {
         Ok(id)
     }
 
+    /// Adds an entity that a client [controls](Self::set_controller).
+    pub fn spawn_for(&mut self, peer: PeerId, name: &str) -> Result<EntityId, SendError> {
+        let entity = self.spawn(name)?;
+        self.set_controller(entity, Some(peer))
+            .map(|()| entity)
+            .or_else(|error| self.despawn(entity).and(Err(error)))
+    }
+
     /// Removes an entity, here and on every client.
     pub fn despawn(&mut self, entity: EntityId) -> Result<(), SendError> {
         self.set_controller(entity, None)?;

@@ -231,6 +231,10 @@ impl<A: Clone + Eq + Hash> Server<A> {
         Some(player)
     }
 
+    pub(crate) fn config(&self) -> &EndpointConfig {
+        &self.config
+    }
+
     pub(super) fn tracked(&self, entity: EntityId) -> Option<&Tracked> {
         self.entities.get(entity.index())?.as_ref().filter(|tracked| tracked.id == entity)
     }

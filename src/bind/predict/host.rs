@@ -1,0 +1,70 @@
+use std::collections::BTreeMap;
+use std::hash::Hash;
+
+use super::simulation::{HandleOf, Simulation};
+use super::tick::{End, Tick};
+use crate::bind::engine::{Engine, capture};
+use crate::correct::capture_mover;
+use crate::endpoint::Server;
+use crate::state::{EntityId, NetState};
+use crate::stream::SendError;
+
+/// Does a [`Server`]'s ticks on a physics engine, by the same [rules](Simulation::step) that its clients predict with.
+#[derive(Debug)]
+pub struct Host<H> {
+    /// A character has no body.
+    bodies: BTreeMap<EntityId, Option<H>>,
+}
+
+impl<H> Default for Host<H> {
+    fn default() -> Self {
+        Self { bodies: BTreeMap::new() }
+    }
+}
+
+impl<H: Copy> Host<H> {
+    /// A host without entities.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sends a body's state as an entity's from now on. The body is destroyed once the entity is despawned.
+    pub fn add_body(&mut self, entity: EntityId, body: H) {
+        self.bodies.insert(entity, Some(body));
+    }
+
+    /// Sends the state of the game's [character](Simulation::mover) for an entity from now on.
+    pub fn add_mover(&mut self, entity: EntityId) {
+        self.bodies.insert(entity, None);
+    }
+
+    /// The body of an entity.
+    pub fn handle(&self, entity: EntityId) -> Option<H> {
+        *self.bodies.get(&entity)?
+    }
+
+    /// Runs the server's present tick: has the game step, and sets every state. Call it once for each
+    /// [`tick`](Server::tick).
+    ///
+    /// An entity whose state is refused keeps its last one. The error names the first, and the others go out.
+    pub fn step<A, S>(&mut self, server: &mut Server<A>, game: &mut S) -> Result<(), SendError>
+    where
+        A: Clone + Eq + Hash,
+        S: Simulation<Engine: Engine<Handle = H>>,
+    {
+        let despawned = self.bodies.extract_if(.., |&entity, _| server.sender().name(entity).is_none());
+        despawned.filter_map(|(_, body)| body).for_each(|body| game.engine().remove(body));
+        let (number, length) = (server.tick_number(), server.config().tick_length());
+        game.step(&mut Tick { end: End::Server { server, bodies: &self.bodies }, number, length });
+        let set =
+            |(&entity, &body)| state_of(game, entity, body).map_or(Ok(()), |it| server.set_state(entity, it));
+        self.bodies.iter().map(set).fold(Ok(()), Result::and)
+    }
+}
+
+fn state_of<S: Simulation>(game: &mut S, entity: EntityId, body: Option<HandleOf<S>>) -> Option<NetState> {
+    match body {
+        Some(body) => capture(game.engine(), body).map(NetState::from),
+        None => Some(capture_mover(game.mover(entity)?).into()),
+    }
+}

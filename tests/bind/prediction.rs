@@ -1,0 +1,286 @@
+//! A player's own entities answer at once, and end up where the server has them.
+
+use std::time::Duration;
+
+use snapwire::bind::{Prediction, PredictionSettings};
+use snapwire::correct::{Follower, History, Interpolation, Mover};
+use snapwire::endpoint::ClientEvent;
+use snapwire::link::Conditions;
+
+use super::engine::prelude::*;
+use super::game::{Game, Input, KEYS, WALKING_SPEED};
+use super::vector;
+use crate::network::DT;
+
+fn link(millis: u64, loss: f32) -> Conditions {
+    let jitter = Duration::from_millis(millis.min(10));
+    Conditions::default().with_delay(Duration::from_millis(millis)).with_jitter(jitter).with_loss(loss)
+}
+
+fn worst(errors: &[f32]) -> f32 {
+    errors.iter().copied().fold(0.0, f32::max)
+}
+
+fn mean(errors: &[f32]) -> f32 {
+    errors.iter().sum::<f32>() / errors.len() as f32
+}
+
+fn longest_step(path: &[Vector]) -> f32 {
+    path.windows(2).map(|pair| pair[0].distance(pair[1])).fold(0.0, f32::max)
+}
+
+/// Changes a player's mind a few times a second, on its way to the far side of the step or of the ramp.
+fn wander(game: &mut Game, frame: usize, random: &mut fastrand::Rng) {
+    let player = &mut game.players[0];
+    let x = player.drawn.values().last().map_or(0.0, |poses| poses["hero"].x);
+    let goal = if (frame / 240).is_multiple_of(2) { 10.0 } else { 0.0 };
+    player.input.jump = random.u8(..60) == 0;
+    if random.u8(..10) == 0 {
+        player.input.walk = (goal - x).signum() * (1.5 * random.f32() - 0.25).clamp(0.0, 1.0);
+    }
+}
+
+#[test]
+fn a_character_answers_on_the_tick_of_its_command() {
+    let mut game = Game::new(&link(100, 0.0), 1, 1);
+    game.spawn("hero", vector(-5.0, 1.0), Some(0));
+    game.settle();
+    game.run(1);
+    game.players[0].input.walk = -1.0;
+    game.run(30);
+    let path = game.players[0].path("hero");
+    assert!((path[0].x - path[1].x - WALKING_SPEED * DT).abs() < 1e-3, "{path:?}");
+    assert!(worst(&game.errors(0, "hero")) < 0.005);
+    assert_eq!(game.players[0].share_replayed(), 0.0);
+}
+
+#[test]
+fn a_character_that_is_alone_seldom_replays() {
+    for (seed, (millis, loss)) in (1..).zip([(0, 0.0), (60, 0.05), (60, 0.05), (100, 0.05), (200, 0.1)]) {
+        let (mut game, mut random) =
+            (Game::new(&link(millis, loss), 1, seed), fastrand::Rng::with_seed(seed));
+        // It begins between two steps of the profile, so the client never has its exact position.
+        game.spawn("hero", vector(5.000_47, 1.5), Some(0));
+        game.settle();
+        for frame in 0..1200 {
+            wander(&mut game, frame, &mut random);
+            game.run(1);
+        }
+        let (share, error) = (game.players[0].share_replayed(), mean(&game.errors(0, "hero")));
+        println!("{millis} ms, {loss} lost: replays on {share} of ticks, and is {error} m off");
+        assert!(share < 0.05 && error < 0.005, "seed {seed}: {share} replayed, {error} m off");
+        assert!(game.players[0].path("hero").iter().any(|at| at.x > 6.0), "it never reached the ramp");
+    }
+}
+
+#[test]
+fn a_shove_is_replayed_and_its_jump_is_hidden() {
+    let mut game = Game::new(&link(80, 0.0), 1, 2);
+    let puck = game.spawn("puck", vector(-50.0, 0.3), Some(0));
+    game.settle();
+    game.level.body(puck).set_linvel(vector(-3.0, 0.0), true);
+    game.run(60);
+    let (player, errors) = (&game.players[0], game.errors(0, "puck"));
+    let replays: Vec<_> = player.replays.iter().filter(|&&ticks| ticks > 0).collect();
+    assert!((1..=3).contains(&replays.len()) && (10..=20).contains(replays[0]), "{replays:?}");
+    let jump = worst(&errors);
+    assert!(jump > 0.5 && longest_step(&player.path("puck")) < jump / 2.0, "{:?}", player.path("puck"));
+    assert!(errors[errors.len() - 1] < 0.005, "{errors:?}");
+}
+
+#[test]
+fn a_replay_is_no_longer_than_its_limit() {
+    let mut game = Game::new(&link(200, 0.0), 1, 3);
+    let settings = PredictionSettings::default().with_max_replay(5);
+    game.players[0].prediction = Prediction::new(Follower::blend()).with_settings(settings);
+    game.spawn("hero", vector(-50.0, 1.0), Some(0));
+    game.settle();
+    game.level.is_stunned = true;
+    game.players[0].input.walk = -1.0;
+    game.run(60);
+    game.level.is_stunned = false;
+    game.run(60);
+    game.players[0].input.walk = 0.0;
+    game.run(180);
+    assert_eq!(game.players[0].replays.iter().max(), Some(&5));
+    assert!(game.errors(0, "hero").last().unwrap() < &0.005);
+}
+
+#[test]
+fn fields_are_predicted_and_restored() {
+    let mut game = Game::new(&link(80, 0.05), 1, 4);
+    let puck = game.spawn("puck", vector(-100.0, 0.3), Some(0));
+    game.settle();
+    let fuel = |game: &Game| {
+        let client = &game.table.seats[0].client;
+        let id = client.receiver().find("puck").unwrap().id();
+        game.players[0].prediction.fields(client, id).unwrap().get(KEYS.fuel).unwrap()
+    };
+    game.players[0].input.walk = 0.5;
+    game.run(4);
+    assert!(fuel(&game) < 99.9 && game.table.server.field(puck, KEYS.fuel) == Some(100.0));
+
+    // A field that only the server sets is no reason to replay.
+    game.players[0].replays.clear();
+    for score in 0..40 {
+        game.frame_with(|server| server.set_field(puck, KEYS.score, score).unwrap());
+    }
+    assert!(game.players[0].share_replayed() < 0.1, "{:?}", game.players[0].replays);
+
+    // The tank runs dry sooner than predicted, and so the thrust ends.
+    game.table.server.set_field(puck, KEYS.fuel, 0.5).unwrap();
+    game.run(60);
+    assert_eq!(fuel(&game), 0.0);
+    assert!(game.errors(0, "puck").last().unwrap() < &0.01);
+}
+
+#[test]
+fn a_character_that_the_server_holds_still_is_brought_back() {
+    let mut game = Game::new(&link(50, 0.05), 1, 5);
+    game.spawn("hero", vector(-50.0, 1.0), Some(0));
+    game.settle();
+    game.level.is_stunned = true;
+    game.players[0].input.walk = -1.0;
+    game.run(180);
+    // It is only ever as far out as the commands that the server has yet to turn down take it.
+    let errors = game.errors(0, "hero");
+    assert!(worst(&errors[100..]) < WALKING_SPEED * 0.35, "{errors:?}");
+    game.players[0].input.walk = 0.0;
+    game.run(90);
+    assert!(game.errors(0, "hero").last().unwrap() < &0.005);
+}
+
+#[test]
+fn replays_do_not_move_the_bodies_that_are_not_predicted() {
+    for follower in [History::new(vector(0.0, -9.81).into()).into(), Interpolation::new().into()] {
+        let follower: Follower<_> = follower;
+        let paths = [false, true].map(|is_stunned| {
+            let mut game = Game::following(follower.clone(), &link(60, 0.0), 1, 6);
+            game.spawn("hero", vector(-50.0, 1.0), Some(0));
+            let target = game.spawn("target", vector(0.0, 10.0), None);
+            game.level.body(target).set_linvel(vector(3.0, 0.0), true);
+            game.settle();
+            let debris = RigidBodyBuilder::dynamic().translation(vector(50.0, 100.0));
+            let debris = game.players[0].level.world.insert(debris, ColliderBuilder::ball(0.1)).0;
+            game.level.is_stunned = is_stunned;
+            game.players[0].input.walk = -1.0;
+            game.run(120);
+            assert_eq!(game.players[0].share_replayed() > 0.2, is_stunned);
+            (game.players[0].path("target"), game.players[0].level.world.bodies[debris].translation())
+        });
+        let [(calm, calm_debris), (replayed, replayed_debris)] = paths;
+        assert!(calm.iter().zip(&replayed).all(|(calm, replayed)| calm.distance(*replayed) < 0.005));
+        assert!(calm_debris.distance(replayed_debris) < 1e-3 && calm_debris.y < 90.0);
+    }
+}
+
+#[test]
+fn a_character_rides_a_predicted_lift_through_replays() {
+    let mut game = Game::new(&link(80, 0.05), 1, 7);
+    game.players[0].level.also_predicted.push("lift");
+    let (lift, puck) =
+        (game.spawn("lift", vector(-20.0, 3.0), None), game.spawn("puck", vector(-100.0, 0.3), Some(0)));
+    game.run(2);
+    let above = game.level.body(lift).translation() + vector(0.0, 1.1);
+    game.spawn("hero", above, Some(0));
+    game.settle();
+    for frame in 0..300 {
+        // The puck's mismatches have the rider restored and replayed too.
+        game.level.body(puck).set_linvel(vector(if frame / 20 % 2 == 0 { 1.0 } else { -1.0 }, 0.0), true);
+        game.run(1);
+    }
+    assert!(game.players[0].replays.iter().filter(|&&ticks| ticks > 0).count() > 10);
+    assert!(game.players[0].path("hero").iter().all(|at| at.y > 2.5));
+    assert!(worst(&game.errors(0, "hero")) < 0.01, "{:?}", game.errors(0, "hero"));
+}
+
+#[test]
+fn a_predicted_crate_is_pushed_at_once() {
+    let mut game = Game::new(&link(100, 0.05), 1, 8);
+    game.players[0].level.also_predicted.push("crate");
+    game.spawn("puck", vector(-50.0, 0.3), Some(0));
+    game.spawn("crate", vector(-52.0, 0.3), None);
+    game.settle();
+    game.run(120);
+    game.players[0].input.walk = -0.5;
+    game.run(90);
+    assert!(game.players[0].path("crate").last().unwrap().x < -54.0);
+    assert!(worst(&game.errors(0, "crate")) < 0.03, "{:?}", game.errors(0, "crate"));
+}
+
+#[test]
+fn a_teleport_is_not_drawn_on_its_way() {
+    let mut game = Game::new(&link(60, 0.0), 1, 9);
+    let (hero, puck) =
+        (game.spawn("hero", vector(-50.0, 1.0), Some(0)), game.spawn("puck", vector(-60.0, 0.3), Some(0)));
+    game.settle();
+    let above = game.level.heroes[&hero].pose().translation + vector(1.0, 0.0);
+    game.level.heroes.get_mut(&hero).unwrap().set_position(above.into());
+    game.level.body(puck).set_translation(vector(-59.0, 0.3), true);
+    [hero, puck].into_iter().for_each(|id| game.table.server.teleport(id).unwrap());
+    game.run(40);
+    for name in ["hero", "puck"] {
+        assert!(longest_step(&game.players[0].path(name)) > 0.99, "{name}");
+    }
+}
+
+#[test]
+fn control_passes_from_one_player_to_another() {
+    for follower in [History::new(vector(0.0, -9.81).into()).into(), Interpolation::new().into()] {
+        let mut game = Game::following(follower, &link(60, 0.05), 2, 10);
+        let puck = game.spawn("puck", vector(-50.0, 0.3), Some(0));
+        game.settle();
+        game.players[0].input.walk = -0.5;
+        game.run(30);
+        game.table.server.set_controller(puck, game.table.seats[1].peer).unwrap();
+        game.run(60);
+        for seat in 0..2 {
+            let id = game.table.seats[seat].client.receiver().find("puck").unwrap().id();
+            assert_eq!(game.players[seat].prediction.is_predicted(id), seat == 1);
+            assert!(
+                longest_step(&game.players[seat].path("puck")) < 0.7,
+                "{:?}",
+                game.players[seat].path("puck")
+            );
+        }
+        assert!(game.errors(1, "puck").last().unwrap() < &0.01);
+
+        game.despawn(puck);
+        game.run(60);
+        for player in &game.players {
+            assert!(player.level.world.bodies.is_empty() && player.prediction.poses(1.0).count() == 0);
+            assert!(player.events.iter().any(|(_, event)| matches!(event, ClientEvent::Removed { .. })));
+        }
+    }
+}
+
+#[test]
+fn forwarded_commands_predict_another_player() {
+    let (mut game, mut random) = (Game::new(&link(40, 0.05), 2, 11), fastrand::Rng::with_seed(11));
+    game.players[0].level.also_predicted.push("hero");
+    game.spawn("hero", vector(-100.0, 1.0), Some(1));
+    game.settle();
+    for frame in 0..300 {
+        game.players[1].input =
+            Input { walk: if frame / 100 == 1 { -1.0 } else { 1.0 }, jump: frame > 280 && random.bool() };
+        game.run(1);
+    }
+    // Between its changes of mind, a player is where it will be.
+    let errors = game.errors(0, "hero");
+    assert!(worst(&errors[50..95]) < 0.01 && worst(&errors[150..195]) < 0.01, "{errors:?}");
+}
+
+#[test]
+fn a_character_that_is_not_predicted_follows() {
+    let mut game = Game::new(&link(60, 0.05), 2, 12);
+    game.spawn("hero", vector(-50.0, 1.0), Some(1));
+    game.settle();
+    game.players[1].input.walk = -1.0;
+    game.run(60);
+    game.players[1].input.walk = 0.0;
+    game.run(120);
+    let path = game.players[0].path("hero");
+    assert!(longest_step(&path) < 0.4 && path[0].distance(path[path.len() - 1]) > 4.5, "{path:?}");
+    assert!(game.errors(0, "hero").last().unwrap() < &0.03);
+    assert_eq!(game.players[0].share_replayed(), 0.0);
+}
