@@ -88,3 +88,43 @@ fn the_quic_client_refuses_a_certificate_for_another_name() {
     assert!(!output.status.success() && output.stdout.is_empty());
     assert!(complaint.contains("certificate not valid for name"), "{complaint}");
 }
+
+#[test]
+fn a_player_is_predicted_on_a_server_over_udp() {
+    let mut server = KillOnDrop(example("yard").stdout(Stdio::piped()).spawn().unwrap());
+    let mut invitation = String::new();
+    BufReader::new(server.0.stdout.take().unwrap()).read_line(&mut invitation).unwrap();
+    let address = invitation.split_whitespace().last().unwrap();
+    let seen = succeed(example("yard").args([address, "good \"morning\""]).output().unwrap());
+
+    assert_eq!(seen.matches(r#"chat: "good \"morning\"""#).count(), 1, "{seen}");
+    let (drawn, confirmed) = (positions(&seen, "hero1"), positions(&seen, "the server"));
+    let leads: Vec<f32> =
+        drawn.iter().zip(&confirmed).map(|(drawn, confirmed)| drawn[0] - confirmed[0]).collect();
+    assert!(leads.iter().any(|&lead| lead > 0.1), "it was never ahead of the server:\n{seen}");
+    assert!(leads.last().unwrap().abs() < 0.01 && drawn.last().unwrap()[0] > 4.0, "{seen}");
+    let health: Vec<u8> =
+        seen.lines().filter_map(|line| line.strip_prefix("its health is ")?.parse().ok()).collect();
+    assert!(health[0] == 100 && (50..90).contains(health.last().unwrap()), "{health:?}");
+    assert!(positions(&seen, "crate0").last().unwrap()[0] > 7.0, "{seen}");
+
+    // The first player's goodbye has removed its hero.
+    let seen = succeed(example("yard").arg(address).output().unwrap());
+    assert!(seen.contains("hero2") && !seen.contains("hero1"), "{seen}");
+}
+
+/// It counts all of `net.rs`, and each line elsewhere that touches the socket or the protocol, but no imports.
+#[test]
+fn the_yard_needs_at_most_sixty_lines_of_networking() {
+    let code = |text: &'static str| {
+        text.lines()
+            .map(str::trim)
+            .filter(|line| !(line.is_empty() || line.starts_with("//") || line.starts_with("use ")))
+    };
+    let others = [include_str!("../examples/yard/main.rs"), include_str!("../examples/yard/game.rs")];
+    let touches = |line: &&str| ["socket.", "Socket", "PROTOCOL"].iter().any(|word| line.contains(word));
+    let lines = code(include_str!("../examples/yard/net.rs"))
+        .chain(others.into_iter().flat_map(code).filter(touches));
+    let count = lines.count();
+    assert!(count <= 60, "{count} lines");
+}

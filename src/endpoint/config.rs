@@ -18,12 +18,10 @@ const MAX_REPEAT: Duration = Duration::from_millis(600);
 /// ```
 /// use snapwire::endpoint::EndpointConfig;
 /// use snapwire::fields::{Key, Kind, Schema};
-/// use snapwire::{Config, Profile};
 ///
 /// let mut commands = Schema::new();
 /// let jump: Key<bool> = commands.add("jump", Kind::Bool)?;
-/// let stream = Config::binary_v2(Profile::default()).with_send_rate(30.0);
-/// let config = EndpointConfig::new(stream).with_commands(commands);
+/// let config = EndpointConfig::default().with_send_rate(30.0).with_commands(commands);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -62,6 +60,18 @@ impl EndpointConfig {
             timeout: Duration::from_secs(5),
             max_rewind: Duration::from_millis(500),
         }
+    }
+
+    /// See [`Config::with_send_rate`]. By default states go on every tick.
+    #[must_use]
+    pub fn with_send_rate(self, hertz: f32) -> Self {
+        Self { stream: self.stream.with_send_rate(hertz), ..self }
+    }
+
+    /// See [`Config::with_fields`].
+    #[must_use]
+    pub fn with_fields(self, fields: Schema) -> Self {
+        Self { stream: self.stream.with_fields(fields), ..self }
     }
 
     /// How many ticks the game runs in a second, from 1 to 240. The default is 60.
