@@ -38,6 +38,10 @@ pub use stream::{
 };
 
 #[cfg(all(doctest, feature = "rapier3d"))]
+#[doc = include_str!("../docs/players.md")]
+struct Players;
+
+#[cfg(all(doctest, feature = "rapier3d"))]
 #[doc = include_str!("../docs/game-loop.md")]
 struct GameLoop;
 

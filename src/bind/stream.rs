@@ -190,18 +190,12 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
         }
     }
 
-    /// How far in the past the moving replicas will be drawn when the next tick begins; `None` if none tells.
-    pub(super) fn view_delay(&self) -> Option<Duration> {
-        if self.bodies.template.interpolation().is_none() {
-            return Some(Duration::ZERO);
-        }
+    /// How far behind the interpolated replicas that move were played on the last tick.
+    pub(super) fn playback_delays(&self) -> impl Iterator<Item = Duration> {
         let moving = self.bodies.updates.iter().filter(|update| !Kinematics::of(&update.state).is_still());
         let playing =
             moving.filter_map(|update| self.bodies.bindings.get(&update.id)?.follower.interpolation());
-        let mut delays: Vec<_> =
-            playing.filter(|it| it.phase == Phase::Playing).map(|it| it.delay()).collect();
-        let middle = delays.len() / 2;
-        (!delays.is_empty()).then(|| *delays.select_nth_unstable(middle).1 + self.bodies.dt)
+        playing.filter(|playback| playback.phase == Phase::Playing).map(|playback| playback.delay())
     }
 
     /// What the last [`follow`](Self::follow) did.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use snapwire::bind::{Host, Prediction, Simulation, Tick};
-use snapwire::correct::{Follower, History, Mover};
+use snapwire::correct::{Follower, History, Interpolation, Mover};
 use snapwire::endpoint::{Client, ClientEvent, Command, EndpointConfig, Server};
 use snapwire::fields::{Key, Kind, Schema};
 use snapwire::link::Conditions;
@@ -39,6 +39,10 @@ pub static KEYS: LazyLock<Keys> = LazyLock::new(|| {
             .with_forwarded_commands(true),
     }
 });
+
+pub fn followers() -> [Follower<Space>; 2] {
+    [Interpolation::new().into(), History::new(vector(0.0, -9.81).into()).into()]
+}
 
 pub const WALKING_SPEED: f32 = 5.0;
 

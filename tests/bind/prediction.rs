@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use snapwire::Timestamp;
 use snapwire::bind::{Prediction, PredictionSettings};
-use snapwire::correct::{Follower, History, Interpolation, Mover};
+use snapwire::correct::{Follower, Mover};
 use snapwire::endpoint::ClientEvent;
 use snapwire::link::Conditions;
 
 use super::engine::prelude::*;
-use super::game::{Game, Input, KEYS, WALKING_SPEED};
+use super::game::{Game, Input, KEYS, WALKING_SPEED, followers};
 use super::vector;
 use crate::network::DT;
 
@@ -152,8 +153,7 @@ fn a_character_that_the_server_holds_still_is_brought_back() {
 
 #[test]
 fn replays_do_not_move_the_bodies_that_are_not_predicted() {
-    for follower in [History::new(vector(0.0, -9.81).into()).into(), Interpolation::new().into()] {
-        let follower: Follower<_> = follower;
+    for follower in followers() {
         let paths = [false, true].map(|is_stunned| {
             let mut game = Game::following(follower.clone(), &link(60, 0.0), 1, 6);
             game.spawn("hero", vector(-50.0, 1.0), Some(0));
@@ -226,7 +226,7 @@ fn a_teleport_is_not_drawn_on_its_way() {
 
 #[test]
 fn control_passes_from_one_player_to_another() {
-    for follower in [History::new(vector(0.0, -9.81).into()).into(), Interpolation::new().into()] {
+    for follower in followers() {
         let mut game = Game::following(follower, &link(60, 0.05), 2, 10);
         let puck = game.spawn("puck", vector(-50.0, 0.3), Some(0));
         game.settle();
@@ -272,15 +272,130 @@ fn forwarded_commands_predict_another_player() {
 
 #[test]
 fn a_character_that_is_not_predicted_follows() {
-    let mut game = Game::new(&link(60, 0.05), 2, 12);
-    game.spawn("hero", vector(-50.0, 1.0), Some(1));
+    for follower in followers() {
+        let mut game = Game::following(follower, &link(60, 0.05), 2, 12);
+        let hero = game.spawn("hero", vector(-50.0, 1.0), Some(1));
+        game.settle();
+        game.players[1].input.walk = -1.0;
+        game.run(60);
+        // The player that loses it goes on drawing it from where it was.
+        game.table.server.set_controller(hero, None).unwrap();
+        game.run(120);
+        for seat in 0..2 {
+            let path = game.players[seat].path("hero");
+            assert!(
+                longest_step(&path) < 0.4 && path[0].distance(path[path.len() - 1]) > 3.5,
+                "{seat}: {path:?}"
+            );
+            assert!(game.errors(seat, "hero").last().unwrap() < &0.03);
+        }
+        assert_eq!(game.players[0].share_replayed(), 0.0);
+    }
+}
+
+#[test]
+fn what_has_a_parent_is_drawn_with_it() {
+    let mut game = Game::new(&link(60, 0.0), 1, 13);
+    let (puck, hat) =
+        (game.spawn("puck", vector(-50.0, 0.3), Some(0)), game.spawn("target", vector(-50.0, 2.0), None));
+    let hero = game.spawn("hero", vector(-30.0, 1.0), None);
+    game.table.server.set_parent(hat, Some(puck)).unwrap();
+    game.table.server.set_parent(hero, Some(puck)).unwrap();
     game.settle();
-    game.players[1].input.walk = -1.0;
+    for name in ["target", "hero"] {
+        game.run(1);
+        let (drawn, truth) = (game.players[0].path(name)[0], game.truth.values().last().unwrap()[name]);
+        assert!(drawn.distance(truth) < 0.03, "{name} is at {truth}, and is drawn at {drawn}");
+    }
+    game.players[0].input.walk = -0.5;
+    for _ in 0..60 {
+        let (velocity, place) = (game.level.body(puck).linvel(), game.level.body(puck).translation());
+        game.level.body(hat).set_translation(place + vector(0.0, 1.7), true);
+        game.level.body(hat).set_linvel(velocity, true);
+        game.run(1);
+    }
+    let drawn = game.players[0].drawn.values().last().unwrap();
+    assert!(
+        drawn["puck"].x < -53.0 && (drawn["puck"] + vector(0.0, 1.7)).distance(drawn["target"]) < 0.03,
+        "{drawn:?}"
+    );
+}
+
+#[test]
+fn a_client_that_stalls_catches_up() {
+    let mut game = Game::new(&link(60, 0.05), 1, 14);
+    game.spawn("hero", vector(-50.0, 1.0), Some(0));
+    game.settle();
+    game.players[0].input.walk = -1.0;
+    game.run(30);
+    game.table.seats[0].is_frozen = true;
     game.run(60);
-    game.players[1].input.walk = 0.0;
+    game.table.seats[0].is_frozen = false;
     game.run(120);
-    let path = game.players[0].path("hero");
-    assert!(longest_step(&path) < 0.4 && path[0].distance(path[path.len() - 1]) > 4.5, "{path:?}");
-    assert!(game.errors(0, "hero").last().unwrap() < &0.03);
-    assert_eq!(game.players[0].share_replayed(), 0.0);
+    let errors = game.errors(0, "hero");
+    assert!(worst(&errors[errors.len() - 30..]) < 0.005, "{errors:?}");
+    assert!(game.players[0].replays.iter().all(|&ticks| ticks <= 48) && game.players[0].replays.len() < 170);
+}
+
+#[test]
+fn whatever_happens_a_prediction_ends_where_the_server_does() {
+    let seeds = std::env::var("SNAPWIRE_SEEDS").map_or(3, |seeds| seeds.parse().unwrap());
+    for seed in 0..seeds {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let outage = Timestamp::from_millis(random.i64(8000..12_000));
+        let conditions = link(random.u64(..250), 0.3 * random.f32())
+            .with_duplication(0.1)
+            .with_reordering(0.1, Duration::from_millis(80))
+            .with_outage(outage, Duration::from_millis(random.u64(..2500)));
+        let mut game = Game::following(random.choice(followers()).unwrap(), &conditions, 2, seed);
+        let mut living = Vec::new();
+        for frame in 0..720 {
+            let (seat, chosen) = (random.usize(..2), random.choice(living.clone()));
+            let player = &mut game.players[seat];
+            match (random.u8(..120), chosen) {
+                (..8, _) => player.input = Input { walk: 2.0 * random.f32() - 1.0, jump: random.bool() },
+                (8..11, _) if living.len() < 5 => {
+                    let name = format!("{}{frame}", random.choice(["hero", "puck", "crate"]).unwrap());
+                    let at = vector(-30.0 - 150.0 * random.f32(), 1.0);
+                    living.push(game.spawn(&name, at, random.bool().then_some(seat)));
+                }
+                (11, Some(id)) => {
+                    living.retain(|&other| other != id);
+                    game.despawn(id);
+                }
+                (12..14, Some(id)) => {
+                    game.table.server.set_controller(id, game.table.seats[seat].peer).unwrap()
+                }
+                (14, Some(id)) if game.level.bodies.contains_key(&id) => {
+                    game.level.body(id).set_linvel(vector(0.0, 4.0), true);
+                }
+                (15, _) => player.level.also_predicted = random.choose_multiple(["hero", "puck", "crate"], 1),
+                (16, _) => game.level.is_stunned ^= true,
+                _ => {}
+            }
+            game.run(1);
+        }
+        game.players.iter_mut().for_each(|player| player.input = Input::default());
+        for _ in 0..420 {
+            let pucks = game.level.bodies.values().filter(|(name, _)| name.starts_with("puck"));
+            for (_, body) in pucks.cloned().collect::<Vec<_>>() {
+                let body = &mut game.level.world.bodies[body];
+                body.set_linvel(vector(0.0, body.linvel().y), false);
+            }
+            game.run(1);
+        }
+        let truth = game.truth.values().last().unwrap();
+        for player in &game.players {
+            let drawn = player.drawn.values().last().unwrap();
+            assert!(drawn.keys().eq(truth.keys()), "seed {seed}: {drawn:?} and {truth:?}");
+            for (name, at) in truth.iter().filter(|(_, at)| at.y > -1.0) {
+                assert!(
+                    drawn[name].distance(*at) < 0.05,
+                    "seed {seed}: {name} is at {at}, not {}",
+                    drawn[name]
+                );
+            }
+            assert!(player.replays.iter().all(|&ticks| ticks <= 48));
+        }
+    }
 }

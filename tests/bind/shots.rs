@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use snapwire::Message;
-use snapwire::correct::{Follower, History, Interpolation};
+use snapwire::correct::Interpolation;
 use snapwire::endpoint::ClientEvent;
 use snapwire::link::Conditions;
 
 use super::engine::prelude::*;
-use super::game::Game;
+use super::game::{Game, followers};
 use super::{Space, vector};
 
 const RADIUS: f32 = 0.25;
@@ -18,10 +18,6 @@ const SPEED: f32 = 10.0;
 fn link() -> Conditions {
     let millis = Duration::from_millis;
     Conditions::default().with_delay(millis(100)).with_jitter(millis(10)).with_loss(0.05)
-}
-
-fn followers() -> [Follower<Space>; 2] {
-    [Interpolation::new().into(), History::new(vector(0.0, -9.81).into()).into()]
 }
 
 #[test]
@@ -62,6 +58,28 @@ fn shots_at_a_drawn_target_hit_it() {
         // An error of one tick would be 17 cm.
         assert!(worst < 0.1 && share(&unwound) == 0.0, "seed {seed}: {worst}");
     }
+}
+
+#[test]
+fn shots_hit_an_interpolated_character_that_dodges() {
+    let (mut game, mut random) =
+        (Game::following(Interpolation::new().into(), &link(), 2, 5), fastrand::Rng::with_seed(5));
+    let (hero, peer) = (game.spawn("hero", vector(-100.0, 1.0), Some(1)), game.table.seats[0].peer.unwrap());
+    game.settle();
+    let mut judged = BTreeMap::new();
+    for _ in 0..900 {
+        if random.u8(..20) == 0 {
+            game.players[1].input.walk = if random.bool() { 1.0 } else { -1.0 };
+        }
+        game.frame_with(|server| {
+            let pose = server.pose_at::<Space>(hero, server.view_time(peer).unwrap()).unwrap();
+            judged.insert(server.tick_number(), Vector::from(pose.position));
+        });
+    }
+    let aim = |tick: u64| game.players[0].drawn.get(&(tick - 1)).map(|poses| poses["hero"]);
+    let misses: Vec<_> = judged.iter().filter_map(|(&tick, at)| Some(aim(tick)?.distance(*at))).collect();
+    let hits = misses.iter().filter(|&&miss| miss <= RADIUS).count();
+    assert!(misses.len() > 800 && hits * 100 >= misses.len() * 99, "{hits} of {}", misses.len());
 }
 
 #[test]

@@ -9,6 +9,8 @@ use crate::network::TICK;
 pub struct Seat {
     pub client: Client,
     pub peer: Option<PeerId>,
+    /// Whether its game is not running.
+    pub is_frozen: bool,
     up: Link,
     down: Link,
 }
@@ -29,7 +31,13 @@ impl Table {
     pub fn new(config: &EndpointConfig, conditions: &Conditions, clients: usize, seed: u64) -> Self {
         let seat = |index: usize| {
             let link = |way| Link::new(conditions, 100 * seed + 2 * index as u64 + way).unwrap();
-            Seat { client: Client::new(config).unwrap(), peer: None, up: link(0), down: link(1) }
+            Seat {
+                client: Client::new(config).unwrap(),
+                peer: None,
+                is_frozen: false,
+                up: link(0),
+                down: link(1),
+            }
         };
         let seats = (0..clients).map(seat).collect();
         let mut table =
@@ -62,7 +70,9 @@ impl Table {
         while let Some((index, datagram)) = server.poll_transmit(*now) {
             seats[index].down.send(*now, datagram);
         }
-        for (index, Seat { client, up, down, .. }) in seats.iter_mut().enumerate() {
+        for (index, Seat { client, up, down, .. }) in
+            seats.iter_mut().enumerate().filter(|(_, it)| !it.is_frozen)
+        {
             while let Some((_, datagram)) = down.poll(*now) {
                 client.receive(*now, &datagram).unwrap();
             }

@@ -6,6 +6,7 @@ use super::tick::{End, Tick};
 use crate::bind::engine::{Engine, capture};
 use crate::correct::capture_mover;
 use crate::endpoint::Server;
+use crate::room::to_parent_frame;
 use crate::state::{EntityId, NetState};
 use crate::stream::SendError;
 
@@ -46,7 +47,8 @@ impl<H: Copy> Host<H> {
     /// Runs the server's present tick: has the game step, and sets every state. Call it once for each
     /// [`tick`](Server::tick).
     ///
-    /// An entity whose state is refused keeps its last one. The error names the first, and the others go out.
+    /// The state of an entity with a [parent](Server::set_parent) is made relative to that, which must be one of
+    /// this host's too. An entity whose state is refused keeps its last one. The error names the first, and the others go out.
     pub fn step<A, S>(&mut self, server: &mut Server<A>, game: &mut S) -> Result<(), SendError>
     where
         A: Clone + Eq + Hash,
@@ -56,8 +58,17 @@ impl<H: Copy> Host<H> {
         despawned.filter_map(|(_, body)| body).for_each(|body| game.engine().remove(body));
         let (number, length) = (server.tick_number(), server.config().tick_length());
         game.step(&mut Tick { end: End::Server { server, bodies: &self.bodies }, number, length });
-        let set =
-            |(&entity, &body)| state_of(game, entity, body).map_or(Ok(()), |it| server.set_state(entity, it));
+        let set = |(&entity, &body)| {
+            let Some(mut state) = state_of(game, entity, body) else { return Ok(()) };
+            if let Some(parent) = server.parent(entity) {
+                let frame = self.bodies.get(&parent).and_then(|&body| state_of(game, parent, body));
+                state = to_parent_frame(frame.ok_or(SendError::UnknownEntity)?, state);
+            } else if server.sender().attributes(entity).is_some_and(|it| it.parent.is_some()) {
+                // Its parent was despawned, and it is still in the world.
+                server.set_parent(entity, None)?;
+            }
+            server.set_state(entity, state)
+        };
         self.bodies.iter().map(set).fold(Ok(()), Result::and)
     }
 }

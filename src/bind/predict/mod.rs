@@ -3,6 +3,7 @@
 mod bystanders;
 mod host;
 mod mismatch;
+mod movers;
 mod prediction;
 mod replay;
 mod settings;

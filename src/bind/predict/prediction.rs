@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::bystanders::Bystanders;
 use super::mismatch::Tolerance;
+use super::movers::{FollowedMovers, state_in_world};
 use super::replay::{Stepper, Verdict};
 use super::settings::PredictionSettings;
 use super::simulation::Simulation;
@@ -13,7 +14,7 @@ use crate::bind::engine::{BodySource, Engine};
 use crate::bind::follow::longest_glide;
 use crate::bind::stream::StreamBinding;
 use crate::correct::internals::{Kinematics, Offset};
-use crate::correct::{Follower, Pose, StepBlend, correct_mover};
+use crate::correct::{Follower, Pose, StepBlend};
 use crate::endpoint::Client;
 use crate::state::fields::{Fields, Values};
 use crate::state::{Dim, EntityId};
@@ -31,22 +32,24 @@ pub struct Prediction<D: Dim, H> {
     settings: PredictionSettings,
     tracks: BTreeMap<EntityId, Track<D, H>>,
     bystanders: Bystanders<D, H>,
-    /// Where the characters that are not predicted are drawn.
-    movers: BTreeMap<EntityId, StepBlend<D>>,
+    movers: FollowedMovers<D>,
     /// The last tick that was stepped.
     tick: u64,
     replayed: u32,
 }
 
 impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
-    /// The bodies that are not predicted will each follow with a copy of this corrector.
+    /// The bodies that are not predicted will each follow with a copy of this corrector. If it is
+    /// [interpolation](crate::correct::Interpolation), so will characters; otherwise they are
+    /// [corrected](crate::correct::correct_mover) and stepped.
     pub fn new(follower: impl Into<Follower<D>>) -> Self {
+        let follower = follower.into();
         Self {
+            movers: FollowedMovers::new(follower.interpolation().cloned()),
             binding: StreamBinding::new(follower),
             settings: PredictionSettings::default(),
             tracks: BTreeMap::new(),
             bystanders: Bystanders::new(),
-            movers: BTreeMap::new(),
             tick: 0,
             replayed: 0,
         }
@@ -75,8 +78,9 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
         self.note_bystanders(game.engine(), tick, oldest);
         self.reconcile(client, game);
         self.tracks.values_mut().for_each(|track| track.forget_before(oldest));
-        Stepper::new(client, game, &mut self.tracks).step(tick);
+        Stepper::new(client, game, &mut self.tracks).step(tick, self.movers.need_steps());
         self.draw(client, game, dt);
+        client.set_view_delay(self.view_delay(dt));
     }
 
     /// Has the others follow the server, and settles which entities those are.
@@ -95,13 +99,16 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
             let stays = client.entity(id).filter(fits).is_some_and(|entity| is_wanted(game, client, entity));
             if !stays {
                 self.binding.resume_following(client.receiver_mut(), id);
+                if track.handle.is_none() {
+                    self.movers.insert(id, track.drawn);
+                }
             }
             stays
         });
 
+        self.movers.wake_strays(client.receiver_mut(), self.binding.tuning.deadzone());
         let now = client.tick_time();
         self.binding.follow_in(client.receiver_mut(), game, S::engine, now, dt, S::create);
-        client.set_view_delay(self.binding.view_delay());
 
         let client = &*client;
         for entity in client.receiver().active() {
@@ -110,14 +117,22 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
             }
         }
         for (id, context) in self.binding.unbound().filter(|(id, _)| !self.tracks.contains_key(id)) {
-            let Some(state) = client.entity(id).and_then(Entity::mover) else { continue };
-            if let Some(mover) = game.mover(id) {
-                correct_mover(mover, &state, &context);
-                if context.snap || !self.movers.contains_key(&id) {
-                    self.movers.insert(id, StepBlend::new(Pose::new(mover.position(), mover.rotation())));
-                }
+            if let Some(state) = state_in_world(client.receiver(), id)
+                && let Some(mover) = game.mover(id)
+            {
+                self.movers.follow(id, mover, &state, &context);
             }
         }
+    }
+
+    /// How far in the past the others will be drawn when the next tick begins; `None` if none of them tells.
+    fn view_delay(&self, dt: Duration) -> Option<Duration> {
+        if self.binding.template.interpolation().is_none() {
+            return Some(Duration::ZERO);
+        }
+        let mut delays: Vec<_> = self.binding.playback_delays().chain(self.movers.delays()).collect();
+        let middle = delays.len() / 2;
+        (!delays.is_empty()).then(|| *delays.select_nth_unstable(middle).1 + dt)
     }
 
     fn adopt<S>(&mut self, client: &Client, game: &mut S, entity: Entity)
@@ -133,7 +148,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
         let mut track = Track::new(handle, fields, entity.attributes().teleports);
         track.offset = self.binding.stop_following(game.engine(), id);
         track.is_new = !was_drawn;
-        track.drawn = self.movers.remove(&id);
+        track.drawn = self.movers.remove(id);
         self.tracks.insert(id, track);
     }
 
@@ -199,9 +214,9 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
             }
         }
         self.binding.finish_step(game.engine());
-        self.movers.retain(|&id, drawn| {
-            let mover = client.entity(id).and_then(|_| game.mover(id));
-            mover.map(|mover| drawn.push(Pose::new(mover.position(), mover.rotation()))).is_some()
+        self.movers.finish_step(|id| {
+            let mover = client.entity(id).and_then(Entity::mover::<D>).and_then(|_| game.mover(id))?;
+            Some(Pose::new(mover.position(), mover.rotation()))
         });
     }
 
@@ -212,14 +227,15 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
 
     /// The pose for a frame that is drawn this [fraction](Client::tick_fraction) of a tick after the last step.
     pub fn pose_between(&self, id: EntityId, fraction: f32) -> Option<Pose<D>> {
-        let mover = self.tracks.get(&id).and_then(|track| track.drawn.as_ref()).or(self.movers.get(&id));
+        let mover = self.tracks.get(&id).and_then(|track| track.drawn.as_ref()).or(self.movers.drawn(id));
         mover.map(|drawn| drawn.at(fraction)).or_else(|| self.binding.pose_between(id, fraction))
     }
 
     /// Every entity that is shown, with its [`pose_between`](Self::pose_between).
     pub fn poses(&self, fraction: f32) -> impl Iterator<Item = (EntityId, Pose<D>)> {
         let predicted = self.tracks.iter().filter_map(|(id, track)| Some((id, track.drawn.as_ref()?)));
-        let movers = predicted.chain(&self.movers).map(move |(&id, drawn)| (id, drawn.at(fraction)));
+        let movers =
+            predicted.chain(self.movers.all_drawn()).map(move |(&id, drawn)| (id, drawn.at(fraction)));
         self.binding.poses(fraction).chain(movers)
     }
 

@@ -102,8 +102,8 @@ impl<'a, S: Simulation> Stepper<'a, S> {
         self.tracks.keys().copied().collect()
     }
 
-    pub fn step(&mut self, tick: u64) {
-        let end = End::Client { client: self.client, tracks: self.tracks };
+    pub fn step(&mut self, tick: u64, steps_followed: bool) {
+        let end = End::Client { client: self.client, tracks: self.tracks, steps_followed };
         self.game.step(&mut Tick { end, number: tick, length: self.client.config().tick_length() });
         for id in self.ids() {
             if let Some((state, track)) = self.capture(id).zip(self.tracks.get_mut(&id)) {
@@ -134,7 +134,7 @@ impl<'a, S: Simulation> Stepper<'a, S> {
         }
         for tick in first..present {
             self.set_scene(bystanders, tick);
-            self.step(tick);
+            self.step(tick, false);
             for (&id, frame) in verdict.confirmed.iter().filter(|(_, frame)| frame.tick == tick) {
                 self.restore(id, frame.clone());
             }

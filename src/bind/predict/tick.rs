@@ -43,8 +43,16 @@ impl<A: Clone + Eq + Hash> AnyServer for Server<A> {
 }
 
 pub(super) enum End<'a, D: Dim, H> {
-    Server { server: &'a mut dyn AnyServer, bodies: &'a BTreeMap<EntityId, Option<H>> },
-    Client { client: &'a Client, tracks: &'a mut BTreeMap<EntityId, Track<D, H>> },
+    Server {
+        server: &'a mut dyn AnyServer,
+        bodies: &'a BTreeMap<EntityId, Option<H>>,
+    },
+    Client {
+        client: &'a Client,
+        tracks: &'a mut BTreeMap<EntityId, Track<D, H>>,
+        /// Whether the characters that it follows take this step too.
+        steps_followed: bool,
+    },
 }
 
 /// One step of a [`Simulation`](super::Simulation), on the server or on a client.
@@ -91,9 +99,11 @@ impl<D: Dim, H: Copy> Tick<'_, D, H> {
         }
     }
 
-    /// Whether to step a character. One that a client only follows stays as it is during a replay.
+    /// Whether to step a character. One that a client only follows stays as it is during a replay, and always if
+    /// it is interpolated.
     pub fn moves(&self, entity: EntityId) -> bool {
-        self.is_simulated(entity) || !self.is_replay() && self.name(entity).is_some()
+        let steps_followed = matches!(self.end, End::Client { steps_followed: true, .. });
+        self.is_simulated(entity) || steps_followed && self.name(entity).is_some()
     }
 
     /// The body of a simulated entity, unless it is a character.
@@ -124,7 +134,7 @@ impl<D: Dim, H: Copy> Tick<'_, D, H> {
     pub fn field<K: Lookup>(&self, entity: EntityId, key: K) -> Option<<K::Type as FieldType>::Ref<'_>> {
         match &self.end {
             End::Server { server, .. } => server.fields(entity)?.get(key),
-            End::Client { client, tracks } => match tracks.get(&entity) {
+            End::Client { client, tracks, .. } => match tracks.get(&entity) {
                 Some(track) => track.fields(client).get(key),
                 None => client.entity(entity)?.fields().get(key),
             },
@@ -147,7 +157,7 @@ impl<D: Dim, H: Copy> Tick<'_, D, H> {
                 let field = declaration(schema.as_ref(), key).map_err(|fault| fault.of(name))?;
                 server.set_field(entity, field.name(), value)
             }
-            End::Client { client, tracks } => {
+            End::Client { client, tracks, .. } => {
                 let (track, entity) =
                     tracks.get_mut(&entity).zip(client.entity(entity)).ok_or(SendError::UnknownEntity)?;
                 let named = |fault: FieldFault| fault.of(entity.name());

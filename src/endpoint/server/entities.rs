@@ -115,6 +115,11 @@ impl<A: Clone + Eq + Hash> Server<A> {
         Ok(())
     }
 
+    /// The entity that this one's states are relative to, unless that is gone.
+    pub(crate) fn parent(&self, entity: EntityId) -> Option<EntityId> {
+        self.tracked(entity)?.parent.filter(|&parent| self.tracked(parent).is_some())
+    }
+
     /// Sets what a client needs in order to create the entity, such as its shape.
     pub fn set_description(
         &mut self,
