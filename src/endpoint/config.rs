@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::format::datagram::{Down, Handshake, max_command_bytes};
 use crate::state::fields::{Schema, check_agreement};
 use crate::state::limits::MAX_PACKET_BYTES;
-use crate::state::{Profile, SettingError};
+use crate::state::{CorrectionTuning, Profile, SettingError};
 use crate::stream::{Config, Format};
 
 /// The furthest that a client runs ahead of the last tick that it has heard of.
@@ -135,6 +135,10 @@ impl EndpointConfig {
 
     pub(crate) fn schema(&self) -> Option<&Schema> {
         self.stream.fields()
+    }
+
+    pub(crate) fn tuning(&self) -> &CorrectionTuning {
+        &self.stream.tuning
     }
 
     pub(crate) fn profile(&self) -> Profile {

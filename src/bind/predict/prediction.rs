@@ -106,7 +106,8 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
             stays
         });
 
-        self.movers.wake_strays(client.receiver_mut(), self.binding.tuning.deadzone());
+        let deadzone = client.config().tuning().deadzone();
+        self.movers.wake_strays(client.receiver_mut(), deadzone);
         let now = client.tick_time();
         self.binding.follow_in(client.receiver_mut(), game, S::engine, now, dt, S::create);
 
@@ -186,7 +187,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
                 .zip(after)
                 .filter(|_| !is_jump)
                 .map(|(from, to)| [from, to].map(|it| kinematics(&it).shifted(center)));
-            let longest = |to: &Kinematics| longest_glide(to.linear, &self.binding.tuning);
+            let longest = |to: &Kinematics| longest_glide(to.linear, client.config().tuning());
             if !poses.is_some_and(|[from, to]| track.offset.absorb(&from, &to, longest(&to))) {
                 track.offset = Offset::default();
                 track.drawn = None;
