@@ -24,6 +24,7 @@ pub(crate) use feedback::{Ack, Feedback, Reset, next_nonce};
 pub(crate) use inbound::{Inbound, Relation, Stream};
 pub(crate) use messages::{
     FrameFault, IncomingMessages, MAX_RECORD_BYTES, MessageFrame, OutgoingMessages, Piece, QueueFull, Record,
+    queued_bytes,
 };
 pub(crate) use metronome::Metronome;
 pub(crate) use outbound::{Outbound, Verdict};

@@ -15,6 +15,7 @@ mod packet_log;
 mod quantise;
 mod receive_error;
 mod recipient;
+pub(crate) mod room_messages;
 mod target;
 mod v1;
 mod v2;

@@ -4,6 +4,7 @@ use super::binary::is_for_sender;
 use super::json::{self, Kind};
 use super::packet_error::PacketError;
 use super::receive_error::{Format, ReceiveError};
+use super::room_messages;
 use crate::state::limits::MAX_PACKET_BYTES;
 
 /// Who should be given a packet, on a peer that both sends and receives over one connection.
@@ -12,7 +13,7 @@ use crate::state::limits::MAX_PACKET_BYTES;
 pub enum Recipient {
     /// The [`Sender`](crate::Sender): an acknowledgement or a ping.
     Sender,
-    /// The [`Receiver`](crate::Receiver): states or a pong.
+    /// The [`Receiver`](crate::Receiver): states or a pong. In a room, also its messages.
     Receiver,
     /// Neither. First bytes from 0x10 to 0x1f are kept free for the application's own packets.
     Application,
@@ -25,6 +26,7 @@ impl Recipient {
             (Kind::State | Kind::Pong, _) => Self::Receiver,
             (Kind::Ping | Kind::Feedback, _) | (_, Some(true)) => Self::Sender,
             (_, Some(false)) => Self::Receiver,
+            (_, None) if room_messages::is_message_packet(packet) => Self::Receiver,
             (_, None) => Self::Application,
         }
     }

@@ -164,8 +164,8 @@ impl RoomConfig {
 
     /// The stream's settings, with space for the room's own notices.
     pub(super) fn for_streams(&self) -> Config {
-        // Each peer has a greeting, a member notice and a probe.
-        let notices = self.max_removals + self.max_peers * (3 + wire::MAX_VETOES_PER_PEER);
+        // Each peer has a greeting, a member notice, a probe and a channel.
+        let notices = self.max_removals + self.max_peers * (4 + wire::MAX_VETOES_PER_PEER);
         // A receiver can hear of new entities before it hears that old ones went.
         let entities = 2 * self.max_entities + notices;
         // An entity may take its baselines and a packet of attributes, and a notice little but its name.

@@ -20,7 +20,7 @@ pub struct Entity<'a> {
 
 impl<'a> Entity<'a> {
     pub(super) fn new(table: &'a Table, local_peer: &'a str, id: EntityId) -> Option<Self> {
-        Some(Self { table, local_peer, id, entry: table.get(id)? })
+        Some(Self { table, local_peer, id, entry: table.view(id)? })
     }
 
     /// What the last tick handed out for it.

@@ -1,3 +1,4 @@
+use crate::state::limits::MAX_QUEUED_BYTES;
 use crate::stream::{ReceiveError, SendError};
 
 /// Why a [`Room`](super::Room) refused a call or a packet.
@@ -67,12 +68,39 @@ pub enum RoomError {
     /// This peer has left the room.
     #[error("this peer has left the room")]
     Left,
+    /// These peers did not get a message, as [`MAX_QUEUED_BYTES`] wait for each already. Any others did.
+    #[error("the queue of messages for {0:?} is at its limit of {MAX_QUEUED_BYTES} bytes")]
+    QueueFull(Vec<String>),
+    /// A message cannot reach this peer.
+    #[error("no message can be sent to {to:?}: {reason}")]
+    #[non_exhaustive]
+    Undeliverable {
+        /// Its name.
+        to: String,
+        /// Why not.
+        reason: DeliveryFailure,
+    },
     /// A state or an attribute cannot be sent.
     #[error(transparent)]
     Send(#[from] SendError),
     /// A packet cannot be read.
     #[error(transparent)]
     Receive(#[from] ReceiveError),
+}
+
+/// Why a room gave up on a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum DeliveryFailure {
+    /// The peer is not in the room or has restarted, or the link to it is broken.
+    #[error("it is not in the room, has restarted or cannot be reached")]
+    Disconnected,
+    /// The peer, or the relay on the way, runs a release whose rooms have no messages.
+    #[error("it or its relay runs a release whose rooms have no messages")]
+    Unsupported,
+    /// The peer took no message for twice the timeout, as when its application does not poll its events.
+    #[error("it has taken no message for twice the timeout")]
+    Stalled,
 }
 
 /// Why a saved room was refused. The room is left as it was.

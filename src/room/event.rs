@@ -1,13 +1,16 @@
 //! Events are the differences between the room and what the application was last told, so that
-//! other peers cannot pile them up, however seldom they are polled.
+//! other peers cannot pile them up, however seldom they are polled. Messages have a limit of their own.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::mem;
 
 use super::entities::Table;
+use super::error::DeliveryFailure;
 use super::membership::Membership;
-use crate::state::EntityId;
+use super::messages::{Inbox, Undelivered};
+use super::session::Session;
 use crate::state::fields::FieldSet;
+use crate::state::{EntityId, Message};
 
 /// Something that the application has to apply to its world. See [`Room::poll_event`](super::Room::poll_event).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,6 +45,24 @@ pub enum Event {
         /// Those that have changed since the last such event, perhaps there and back.
         changed: FieldSet,
     },
+    /// Another peer has [sent](super::Room::send) this.
+    #[non_exhaustive]
+    Message {
+        /// That peer's name.
+        from: String,
+        /// The message, with this room's handle of the entity that it is about.
+        message: Message,
+    },
+    /// The room has given up on a reliable message of this peer's. It may have arrived all the same.
+    #[non_exhaustive]
+    Undelivered {
+        /// The peer that it was for. For a spoke's broadcast, the relay's name stands for every peer.
+        to: String,
+        /// The message, as it was sent.
+        message: Message,
+        /// Why.
+        reason: DeliveryFailure,
+    },
 }
 
 #[derive(Debug, Default)]
@@ -52,16 +73,40 @@ pub(super) struct EventQueue {
 }
 
 impl EventQueue {
-    pub fn poll(&mut self, table: &mut Table, membership: &mut Membership) -> Option<Event> {
+    pub fn poll(&mut self, table: &mut Table, session: &mut Session, inbox: &mut Inbox) -> Option<Event> {
         self.queue.extend(table.drain_removed().map(|(id, name)| Event::Removed { id, name }));
-        if self.queue.is_empty() && membership.take_changed() {
-            self.announce_members(membership);
+        // The last messages of a peer come before the news that it has left.
+        let has_left =
+            |name: &str| self.announced_members.contains(name) && !session.membership.is_member(name);
+        if self.queue.is_empty() && !inbox.senders().any(has_left) && session.membership.take_changed() {
+            self.announce_members(&session.membership);
         }
         while self.queue.is_empty() {
-            let id = table.pop_changed()?;
-            self.announce(table, id);
+            // An entity that lingers for its messages has to go before its namesake comes.
+            if table.has_superseded() && self.announce_message(table, session, inbox) {
+                continue;
+            }
+            if let Some(id) = table.pop_changed() {
+                self.announce(table, id);
+            } else if !self.announce_message(table, session, inbox) {
+                let Undelivered { to, message, reason } = inbox.pop_undelivered()?;
+                return Some(Event::Undelivered { to, message, reason });
+            }
         }
         self.queue.pop_front()
+    }
+
+    /// Queues the next message that is due, or first the news of its entity. Returns false if none is due.
+    fn announce_message(&mut self, table: &mut Table, session: &Session, inbox: &mut Inbox) -> bool {
+        let Some(due) = inbox.next_due(table, session, &self.announced_members) else { return false };
+        match due.entity.filter(|&id| table.take_changed(id)) {
+            Some(id) => self.announce(table, id),
+            None => {
+                let message = inbox.take(&due, table);
+                self.queue.push_back(Event::Message { from: due.from, message });
+            }
+        }
+        true
     }
 
     fn announce_members(&mut self, membership: &Membership) {

@@ -104,6 +104,9 @@ fn apply_event(ownership: &mut Ownership, session: &mut Session, id: PeerId, eve
                 Some(Name::To(name)) if name == session.name() => {
                     session.membership[id].greeting = Greeting::default();
                 }
+                Some(Name::Channel(name)) if name == session.name() => {
+                    session.membership[id].handshake = None
+                }
                 _ => {}
             }
         }
@@ -156,6 +159,11 @@ fn apply_update(ownership: &mut Ownership, session: &mut Session, from: PeerId, 
         Name::To(name) if name == session.name() => {
             let greeting = wire::read(entity.attributes());
             greeting.map(|greeting| session.membership[from].greeting = greeting).is_some()
+        }
+        Name::Channel(name) if name == session.name() => {
+            let handshake = wire::read(entity.attributes());
+            session.membership[from].handshake = handshake;
+            handshake.is_some()
         }
         Name::Member(name) => session.membership.note_hears(from, name),
         Name::Probe(_) => true,

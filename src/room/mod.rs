@@ -3,8 +3,8 @@
 //! Each peer runs the whole world and a [`Room`]. Every entity has one owner, whose state the others
 //! follow. `docs/rooms.md` is the guide, and `schema/room.md` the protocol.
 
-// From the top down: `facade`, `timers`, `intake`, `ownership`, `session`, `notices`, then `membership` and
-// `publisher`, then `entities`. Each uses only what comes after it.
+// From the top down: `facade`, `messages`, `timers`, `intake`, `ownership`, `session`, `notices`, then
+// `membership` and `publisher`, then `entities`. Each uses only what comes after it.
 mod claim;
 mod clock;
 mod config;
@@ -17,6 +17,7 @@ mod facade;
 mod frame;
 mod intake;
 mod membership;
+mod messages;
 mod notices;
 mod ownership;
 mod priorities;
@@ -31,7 +32,7 @@ mod wire;
 pub use claim::Claim;
 pub use config::{Following, RoomConfig};
 pub use entity::Entity;
-pub use error::{RestoreError, RoomError};
+pub use error::{DeliveryFailure, RestoreError, RoomError};
 pub use event::Event;
 pub use facade::Room;
 pub use frame::{to_parent_frame, to_world_frame};

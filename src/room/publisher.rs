@@ -11,7 +11,7 @@ use super::wire::{self, MAX_PEER_NAME_BYTES, Name, Record};
 use crate::state::fields::Row;
 use crate::state::limits::MAX_EPOCH;
 use crate::state::{Attributes, EntityId, NetState, Payload, PeerId, SettingError, Timestamp};
-use crate::stream::{Config, ReceiveError, SendError, Sender, Stats, Visibility};
+use crate::stream::{Carrier, Config, ReceiveError, SendError, Sender, Sight, Stats, Visibility};
 
 /// Enough for a body or a notice in JSON, with the longest peer names.
 const MIN_PACKET_BYTES: usize = 1000;
@@ -72,6 +72,32 @@ impl Publisher {
         self.is_frozen = true;
     }
 
+    pub fn is_frozen(&self) -> bool {
+        self.is_frozen
+    }
+
+    /// Makes changes that were due before the streams were frozen, if they are.
+    pub fn catch_up(&mut self, change: impl FnOnce(&mut Self)) {
+        let was_frozen = std::mem::take(&mut self.is_frozen);
+        change(self);
+        self.is_frozen = was_frozen;
+    }
+
+    /// Has the next poll find out what the [`carrier`](Self::carrier) to a peer has space for.
+    pub fn request_cargo_space(&mut self, peer: PeerId) {
+        self.sender.request_cargo_space(peer);
+    }
+
+    pub fn carrier(&mut self, peer: PeerId) -> Option<Carrier<'_>> {
+        self.sender.carrier(peer)
+    }
+
+    /// Whether a peer is offered the entity of this name, and has yet to acknowledge any of it.
+    pub fn is_coming(&mut self, peer: PeerId, name: &str) -> bool {
+        let offer = self.sender.find(name);
+        offer.zip(self.sender.carrier(peer)).is_some_and(|(id, carrier)| carrier.sight(id) == Sight::Coming)
+    }
+
     pub fn receive(&mut self, peer: PeerId, now: Timestamp, packet: &[u8]) -> Result<(), ReceiveError> {
         self.sender.receive(peer, now, packet)
     }
@@ -127,7 +153,8 @@ impl Publisher {
 
     /// Sends the entity as it now is. If that is refused, it is no longer sent at all.
     pub fn publish(&mut self, entry: &mut Entry, hidden_from: Option<PeerId>) -> Result<(), SendError> {
-        if self.is_frozen {
+        // An entity whose removal is withheld keeps its name in the streams, so a namesake has to wait.
+        if self.is_frozen || entry.published.is_none() && self.sender.find(&entry.name).is_some() {
             return Ok(());
         }
         self.try_publish(entry, hidden_from).inspect_err(|_| self.withdraw(entry))
@@ -219,7 +246,11 @@ impl Publisher {
     }
 
     pub fn withdraw(&mut self, entry: &mut Entry) {
-        if let Some(mut published) = entry.published.take().filter(|_| !self.is_frozen) {
+        entry.published.take().into_iter().for_each(|published| self.withdraw_offer(published));
+    }
+
+    pub fn withdraw_offer(&mut self, mut published: Published) {
+        if !self.is_frozen {
             self.unhide(&mut published);
             self.priorities.remove(published.priority);
             self.despawn(published.id, published.checksum);

@@ -24,7 +24,8 @@ pub struct SavedItem {
 }
 
 pub fn write(table: &Table, removals: &Removals) -> Vec<u8> {
-    let mut items: Vec<Item> = table.ids().filter_map(|id| entity_item(table, id)).collect();
+    let live = table.ids().filter(|&id| table.get(id).is_some());
+    let mut items: Vec<Item> = live.filter_map(|id| entity_item(table, id)).collect();
     let gone = removals.names().filter(|name| matches!(Name::parse(name), Some(Name::Gone { .. })));
     items
         .extend(gone.map(|name| Item::new(name, 0, Timestamp::ZERO, NetState::Empty, Attributes::default())));

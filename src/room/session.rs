@@ -7,7 +7,7 @@ use super::clock::Clock;
 use super::config::{Role, RoomConfig};
 use super::error::RoomError;
 use super::membership::{Membership, Peer, Presence};
-use super::notices::{Greetings, Probes, Removals, Vetoes};
+use super::notices::{Greetings, Mentions, Probes, Removals, Vetoes};
 use super::publisher::Publisher;
 use super::wire::Name;
 use crate::state::fields::Values;
@@ -24,6 +24,7 @@ pub struct Session {
     pub membership: Membership,
     pub publisher: Publisher,
     pub greetings: Greetings,
+    pub mentions: Mentions,
     pub probes: Probes,
     pub removals: Removals,
     pub vetoes: Vetoes,
@@ -44,6 +45,7 @@ impl Session {
             membership: Membership::new(name, config),
             publisher: Publisher::new(name, &streams)?,
             greetings: Greetings::default(),
+            mentions: Mentions::default(),
             probes: Probes::default(),
             removals: Removals::new(config),
             vetoes: Vetoes::default(),
@@ -152,7 +154,8 @@ impl Session {
 
     /// Stops changing the outgoing streams. A relay that went on passing on its spokes' states, or a peer
     /// that went on repeating the others' removals, would never have everything acknowledged.
-    pub fn leave(&mut self) {
+    pub fn leave(&mut self, has_last_words: bool) {
+        self.membership.has_last_words = has_last_words && !self.membership.says_goodbye();
         self.membership.is_leaving = true;
         self.publisher.freeze();
     }
@@ -160,7 +163,7 @@ impl Session {
     /// Whether every peer that is still heard has acknowledged this peer's goodbye, and all before it.
     pub fn has_left(&self) -> bool {
         let is_done = |peer: &Peer| !peer.is_expected() || self.publisher.is_acknowledged(peer.id);
-        self.membership.is_leaving && self.membership.peers().all(is_done)
+        self.membership.says_goodbye() && self.membership.peers().all(is_done)
     }
 
     /// Lets a peer that has to catch up have the live entities first.

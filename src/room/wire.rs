@@ -35,6 +35,8 @@ pub enum Name<'a> {
     Veto(u64),
     /// Asks for nothing but its acknowledgement, which shows that the recipient is alive.
     Probe(u64),
+    /// The [`Handshake`] for messages to and from this peer.
+    Channel(&'a str),
     /// The entity was removed.
     Gone {
         birth: u32,
@@ -61,6 +63,7 @@ impl<'a> Name<'a> {
         let name = match notice.split_once(':')? {
             ("to", peer) if is_peer_name(peer) => Self::To(peer),
             ("member", peer) if is_peer_name(peer) => Self::Member(peer),
+            ("channel", peer) if is_peer_name(peer) => Self::Channel(peer),
             ("veto", digits) => Self::Veto(digits.parse().ok()?),
             ("probe", digits) => Self::Probe(digits.parse().ok()?),
             ("gone", rest) => {
@@ -83,6 +86,7 @@ impl<'a> Name<'a> {
             Self::Entity(name) => name.to_owned(),
             Self::To(peer) => format!("$to:{peer}"),
             Self::Member(peer) => format!("$member:{peer}"),
+            Self::Channel(peer) => format!("$channel:{peer}"),
             Self::Veto(number) => format!("$veto:{number}"),
             Self::Probe(number) => format!("$probe:{number}"),
             Self::Gone { birth, entity } => format!("$gone:{birth}:{entity}"),
@@ -139,6 +143,30 @@ pub struct Greeting {
     pub left: bool,
 }
 
+/// One end's half of the agreement on a channel for messages.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Handshake {
+    /// It is drawn anew for each channel, so that no packet of an earlier one fits.
+    pub token: u32,
+    /// The other end's token, as last seen.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub echo: Option<u32>,
+}
+
+/// What tells an entity from every other, on any peer.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Identity {
+    pub name: String,
+    pub birth: u32,
+}
+
+impl Identity {
+    /// The notice of its removal.
+    pub fn gone(&self) -> Name<'_> {
+        Name::Gone { birth: self.birth, entity: &self.name }
+    }
+}
+
 /// Tells a peer to give up a claim.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Veto {
@@ -179,6 +207,7 @@ mod tests {
             Name::Member("$"),
             Name::Veto(7),
             Name::Probe(8),
+            Name::Channel("b"),
             gone,
             void,
         ] {

@@ -20,6 +20,7 @@ mod large;
 mod leaving;
 mod limits;
 mod links;
+mod messages;
 mod misbehaviour;
 mod net;
 #[cfg(feature = "rapier3d")]

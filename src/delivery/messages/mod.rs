@@ -7,6 +7,6 @@ mod frame;
 mod incoming;
 mod outgoing;
 
-pub(crate) use frame::{MAX_RECORD_BYTES, MessageFrame, Piece};
+pub(crate) use frame::{MAX_RECORD_BYTES, MessageFrame, Piece, queued_bytes};
 pub(crate) use incoming::{FrameFault, IncomingMessages, Record};
 pub(crate) use outgoing::{OutgoingMessages, QueueFull};

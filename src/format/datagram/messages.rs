@@ -16,16 +16,16 @@ pub(super) fn read_count(reader: &mut BitReader, order: u32) -> Result<u64, Pack
     if count > MAX_NUMBER { Err(reader.malformed("a number is out of range")) } else { Ok(count) }
 }
 
-pub(super) fn write_frame_ack(writer: &mut BitWriter, ack: &Ack) {
+pub(crate) fn write_frame_ack(writer: &mut BitWriter, ack: &Ack) {
     writer.put_number(ack.highest, NUMBER_ORDER);
     write_bitmap(writer, &ack.earlier);
 }
 
-pub(super) fn read_frame_ack(reader: &mut BitReader) -> Result<Ack, PacketError> {
+pub(crate) fn read_frame_ack(reader: &mut BitReader) -> Result<Ack, PacketError> {
     Ok(Ack { highest: read_count(reader, NUMBER_ORDER)?, earlier: read_bitmap(reader)?, ..Ack::default() })
 }
 
-pub(super) fn write_frame(writer: &mut BitWriter, frame: &MessageFrame) {
+pub(crate) fn write_frame(writer: &mut BitWriter, frame: &MessageFrame) {
     writer.put_number(frame.number, NUMBER_ORDER);
     let mut before = None;
     for piece in &frame.pieces {
@@ -48,7 +48,7 @@ pub(super) fn write_frame(writer: &mut BitWriter, frame: &MessageFrame) {
     writer.put_flag(false);
 }
 
-pub(super) fn read_frame(reader: &mut BitReader) -> Result<MessageFrame, PacketError> {
+pub(crate) fn read_frame(reader: &mut BitReader) -> Result<MessageFrame, PacketError> {
     let mut frame = MessageFrame { number: read_count(reader, NUMBER_ORDER)?, pieces: Vec::new() };
     let mut before: Option<u64> = None;
     while reader.take_flag() {

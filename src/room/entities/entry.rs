@@ -7,7 +7,7 @@ use super::body_kind::{KindWatch, set_kinematic};
 use super::fields::EntryFields;
 use crate::room::claim;
 use crate::room::config::Following;
-use crate::room::wire::{self, Record};
+use crate::room::wire::{self, Identity, Record};
 use crate::state::{
     Attributes, CorrectionTuning, EntityId, NetState, NetworkApplyContext, PeerId, Timestamp,
 };
@@ -122,6 +122,10 @@ impl Entry {
             context: None,
             relative_context: None,
         }
+    }
+
+    pub fn identity(&self) -> Identity {
+        Identity { name: self.name.clone(), birth: self.record.birth }
     }
 
     /// The lowest epoch that beats the best claim known.

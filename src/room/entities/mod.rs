@@ -4,6 +4,7 @@ mod body_kind;
 mod entry;
 mod fields;
 mod hierarchy;
+mod pins;
 mod table;
 
 pub use body_kind::{KindWatch, kinematic_flag, set_kinematic};

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use super::entry::{Entry, Status};
 use super::hierarchy::Hierarchy;
+use super::pins::Pins;
 use crate::room::frame;
+use crate::room::wire::Identity;
 use crate::state::{EntityId, NetState, Timestamp};
 
 const MAX_ANCESTORS: usize = 16;
@@ -24,6 +26,14 @@ pub struct Placement {
 struct Slot {
     generation: u32,
     entry: Option<Entry>,
+    /// The entity was removed, and only the application still sees it.
+    is_lingering: bool,
+}
+
+impl Slot {
+    fn live(&self, id: EntityId) -> Option<&Entry> {
+        self.entry.as_ref().filter(|_| self.generation == id.generation && !self.is_lingering)
+    }
 }
 
 /// The sets are ordered, so that a run repeats exactly.
@@ -41,6 +51,7 @@ pub struct Table {
     changed: BTreeSet<EntityId>,
     /// The removed entities that the application still believes to exist.
     removed: Vec<(EntityId, String)>,
+    pins: Pins,
 }
 
 impl Table {
@@ -62,20 +73,60 @@ impl Table {
         id
     }
 
+    /// An entity that is [pinned](Self::pin) lingers, without an owner, a parent or a right to its name.
     pub fn remove(&mut self, id: EntityId) {
-        let slot = self.slots.get_mut(id.index()).filter(|slot| slot.generation == id.generation);
-        let Some(entry) = slot.and_then(|slot| slot.entry.take()) else { return };
+        let Some(entry) = self.slots.get(id.index()).and_then(|slot| slot.live(id)) else { return };
         debug_assert!(entry.published.is_none(), "{:?} is still being sent", entry.name);
-        self.slots[id.index()].generation = id.generation.wrapping_add(1);
-        self.free.push(id.index);
-        self.by_name.remove(&entry.name);
+        if self.pins.keep(id, entry) {
+            let in_world = self.last_world_state(id);
+            let entry = &mut self[id];
+            entry.state = in_world.unwrap_or(entry.state);
+            (entry.attributes.parent, entry.snap, entry.context) = (None, false, None);
+            if entry.has_had_owner() {
+                entry.status = Status::Abandoned { silent: None, since: Duration::ZERO };
+            }
+            self.slots[id.index()].is_lingering = true;
+        }
+        let slot = &self.slots[id.index()];
+        slot.entry.iter().for_each(|entry| _ = self.by_name.remove(&entry.name));
         self.hierarchy.set_parent(id, None);
-        for set in [&mut self.unsettled, &mut self.restoring, &mut self.changed] {
-            set.remove(&id);
+        self.unsettled.remove(&id);
+        self.restoring.remove(&id);
+        if !slot.is_lingering {
+            self.free_slot(id);
         }
-        if entry.announced.exists {
-            self.removed.push((id, entry.name));
-        }
+    }
+
+    fn free_slot(&mut self, id: EntityId) {
+        let next = Slot { generation: id.generation.wrapping_add(1), ..Slot::default() };
+        let entry = std::mem::replace(&mut self.slots[id.index()], next).entry;
+        self.free.push(id.index);
+        self.changed.remove(&id);
+        self.removed.extend(entry.filter(|entry| entry.announced.exists).map(|entry| (id, entry.name)));
+    }
+
+    /// Keeps an entity, even one that is still to come, in the application's sight until it is unpinned as often.
+    pub fn pin(&mut self, identity: &Identity) {
+        self.pins.add(identity);
+    }
+
+    pub fn unpin(&mut self, identity: &Identity) {
+        self.pins.remove(identity);
+    }
+
+    /// The entity of this identity, even if it lingers.
+    pub fn identify(&self, identity: &Identity) -> Option<EntityId> {
+        let live = || self.find(&identity.name).filter(|&id| self[id].record.birth == identity.birth);
+        self.pins.lingering(identity).or_else(live)
+    }
+
+    /// Whether this entity lingers although another has taken its name.
+    pub fn is_superseded(&self, identity: &Identity) -> bool {
+        self.pins.lingering(identity).is_some() && self.find(&identity.name).is_some()
+    }
+
+    pub fn has_superseded(&self) -> bool {
+        self.pins.all_lingering().any(|identity| self.find(&identity.name).is_some())
     }
 
     pub fn find(&self, name: &str) -> Option<EntityId> {
@@ -83,9 +134,15 @@ impl Table {
     }
 
     pub fn get(&self, id: EntityId) -> Option<&Entry> {
+        self.slots.get(id.index())?.live(id)
+    }
+
+    /// Like [`get`](Self::get), but also for an entity that lingers.
+    pub fn view(&self, id: EntityId) -> Option<&Entry> {
         self.slots.get(id.index()).filter(|slot| slot.generation == id.generation)?.entry.as_ref()
     }
 
+    /// Those that linger are included.
     pub fn ids(&self) -> impl Iterator<Item = EntityId> {
         let filled = (0..).zip(&self.slots).filter(|(_, slot)| slot.entry.is_some());
         filled.map(|(index, slot)| EntityId { index, generation: slot.generation })
@@ -110,7 +167,7 @@ impl Table {
 
     /// Brings the indexes up to date. Call it after a change to anything but the motion.
     pub fn note_change(&mut self, id: EntityId) {
-        let Some(entry) = &self.slots[id.index()].entry else { return };
+        let Some(entry) = self.slots[id.index()].live(id) else { return };
         let is_unsettled = !matches!(entry.status, Status::Owned | Status::Followed { .. });
         let is_restoring = matches!(entry.status, Status::Unclaimed { restoring: true, .. });
         for (set, belongs) in [(&mut self.unsettled, is_unsettled), (&mut self.restoring, is_restoring)] {
@@ -124,7 +181,16 @@ impl Table {
         self.changed.pop_first()
     }
 
+    /// Returns whether the entity was among those that [`pop_changed`](Self::pop_changed) gives.
+    pub fn take_changed(&mut self, id: EntityId) -> bool {
+        self.changed.remove(&id)
+    }
+
+    /// The entities that were unpinned go only now, so that they outlast the event of their last message.
     pub fn drain_removed(&mut self) -> impl Iterator<Item = (EntityId, String)> {
+        while let Some(id) = self.pins.pop_released() {
+            self.free_slot(id);
+        }
         self.removed.drain(..)
     }
 

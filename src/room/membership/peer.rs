@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use crate::room::wire::{self, Greeting};
+use crate::room::wire::{self, Greeting, Handshake};
 use crate::state::{EntityId, PeerId};
 use crate::stream::Receiver;
 
@@ -34,6 +34,8 @@ pub struct Peer {
     /// Its stream began anew, and is not synced yet.
     pub has_restarted: bool,
     pub greeting: Greeting,
+    /// What its present stream says of the channel for messages.
+    pub handshake: Option<Handshake>,
     /// Its present stream has said that it leaves.
     pub said_goodbye: bool,
     /// The sum of the checksums of the names in its stream, as received.
@@ -62,6 +64,7 @@ impl Peer {
             is_synced: false,
             has_restarted: false,
             greeting: Greeting::default(),
+            handshake: None,
             said_goodbye: false,
             sum: 0,
             checksums: HashMap::new(),

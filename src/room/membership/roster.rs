@@ -29,6 +29,8 @@ pub struct Membership {
     /// The list of members may differ from what the application was told.
     has_changed: bool,
     pub is_leaving: bool,
+    /// This peer is leaving, but its goodbye waits for messages that are still on their way.
+    pub has_last_words: bool,
 }
 
 impl Membership {
@@ -44,6 +46,7 @@ impl Membership {
             isolated_at: None,
             has_changed: false,
             is_leaving: false,
+            has_last_words: false,
         }
     }
 
@@ -120,6 +123,20 @@ impl Membership {
         let present = self.peers().filter(|peer| peer.is_present());
         let relayed = self.peers().filter(|peer| self.role == Role::Spoke && peer.is_present());
         present.map(|peer| &peer.name).chain(relayed.flat_map(|relay| &relay.hears)).map(String::as_str)
+    }
+
+    /// Whether this is one of the [`names`](Self::names).
+    pub fn is_member(&self, name: &str) -> bool {
+        match self.find(name) {
+            Some(id) => self[id].is_present(),
+            None => {
+                self.role == Role::Spoke && self.peers().any(|it| it.is_present() && it.hears.contains(name))
+            }
+        }
+    }
+
+    pub fn says_goodbye(&self) -> bool {
+        self.is_leaving && !self.has_last_words
     }
 
     /// Whether [`names`](Self::names) may have changed since the last call.

@@ -69,7 +69,8 @@ impl Greetings {
                 && (membership.role == Role::Relay || all_heard_since >= Some(peer.arrived_at))
                 && !*has_orphans;
             let sum = sends_sum.then(|| publisher.sum_for(id));
-            let greeting = Greeting { sum, heard: peer.is_synced, restoring, left: membership.is_leaving };
+            let greeting =
+                Greeting { sum, heard: peer.is_synced, restoring, left: membership.says_goodbye() };
             if greeting != posted.greeting && publisher.write(posted.notice, wire::write(&greeting)).is_ok() {
                 posted.greeting = greeting;
             }

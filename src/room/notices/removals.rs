@@ -40,6 +40,8 @@ struct Removal {
     /// It is `None` once every peer has it, or if this peer was leaving.
     notice: Option<Notice>,
     posted_at: Duration,
+    /// The notice is still to be posted, after some messages about the entity.
+    is_withheld: bool,
     /// At a spoke: the relay has told every other spoke.
     is_relayed: bool,
     /// At a spoke: since when the relay's stream has lacked the notice.
@@ -48,7 +50,7 @@ struct Removal {
 
 impl Removal {
     fn new(notice: Option<Notice>, posted_at: Duration) -> Self {
-        Self { notice, posted_at, is_relayed: false, lacking_since: None }
+        Self { notice, posted_at, is_withheld: false, is_relayed: false, lacking_since: None }
     }
 
     /// Returns whether the other spokes have it. A spoke cannot see that, but the relay keeps its own notice
@@ -126,7 +128,7 @@ impl Removals {
         let Some(named) = self.named.get_mut(removal.text().as_str()) else {
             return self.post(removal, uptime, publisher);
         };
-        if named.notice.is_none() {
+        if named.notice.is_none() && !named.is_withheld {
             *named = Removal::new(publisher.post(removal)?, uptime);
         }
         Ok(())
@@ -148,6 +150,22 @@ impl Removals {
         }
         self.named.insert(name, Removal::new(notice, uptime));
         Ok(())
+    }
+
+    /// Takes back a notice that has just been posted, until [`disclose`](Self::disclose).
+    pub fn withhold(&mut self, removal: Name<'_>, publisher: &mut Publisher) {
+        if let Some(named) = self.named.get_mut(removal.text().as_str()) {
+            named.notice.take().into_iter().for_each(|notice| publisher.take_down(notice));
+            named.is_withheld = true;
+        }
+    }
+
+    pub fn disclose(&mut self, removal: Name<'_>, uptime: Duration, publisher: &mut Publisher) {
+        if let Some(named) = self.named.get_mut(removal.text().as_str()).filter(|named| named.is_withheld) {
+            let notice = publisher.post(removal);
+            debug_assert!(notice.is_ok(), "the streams have space for every remembered removal");
+            *named = Removal::new(notice.ok().flatten(), uptime);
+        }
     }
 
     /// Lets live entities go ahead of the notices so far, for the sake of a peer that has to catch up on both.
@@ -193,10 +211,11 @@ impl Removals {
                     removal.notice = None;
                 }
             }
-            if removal.notice.is_none() {
+            let is_over = removal.notice.is_none() && !removal.is_withheld;
+            if is_over {
                 self.tombstones.insert(birth, entity, uptime);
             }
-            if removal.notice.is_none() && removal.posted_at + MIN_LIFETIME <= uptime {
+            if is_over && removal.posted_at + MIN_LIFETIME <= uptime {
                 self.named.remove(&name);
             } else {
                 self.checks.push_back(Check { name, due: uptime + CHECK_INTERVAL });

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::claims::Ownership;
-use super::{edits, fields, offers};
+use super::{edits, fields, offers, withholding};
 use crate::room::claim;
+use crate::room::config::Role;
 use crate::room::entities::{Announced, Entry, Status, kinematic_flag};
 use crate::room::error::RoomError;
 use crate::room::save::SavedItem;
@@ -84,6 +85,7 @@ pub fn remove(ownership: &mut Ownership, session: &mut Session, id: EntityId) ->
     session.check_entitled()?;
     let entry = &ownership.table[id];
     session.remember(Name::Gone { birth: entry.record.birth, entity: &entry.name })?;
+    withholding::withhold_if_mentioned(ownership, session, id);
     edits::detach_children(ownership, session, id);
     offers::discard_and_reconsider(ownership, session, id);
     Ok(())
@@ -104,6 +106,10 @@ pub fn learn_removal(
     };
     match (notice, from) {
         (Name::Gone { .. }, _) => {
+            // In a mesh, the others hear of it from the remover anyway.
+            if session.role() == Role::Relay && remembered.is_ok() {
+                withholding::withhold_if_mentioned(ownership, session, id);
+            }
             edits::detach_children(ownership, session, id);
             ownership.discard(session, id);
             // Without a memory of the removal, another peer's offer would bring the entity straight back.

@@ -6,5 +6,6 @@ pub mod fields;
 pub mod lifecycle;
 pub mod offers;
 pub mod takeover;
+pub mod withholding;
 
 pub use claims::Ownership;

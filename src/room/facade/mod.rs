@@ -1,5 +1,7 @@
 //! The public face of a room. Each method hands its work to the part that has the state for it.
 
+mod messages;
+
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -11,12 +13,14 @@ use super::error::{RestoreError, RoomError};
 use super::event::{Event, EventQueue};
 use super::intake::Intake;
 use super::membership::Presence;
+use super::messages::Exchange;
 use super::ownership::{Ownership, edits, fields, lifecycle, takeover};
 use super::session::Session;
 use super::spawn::Spawn;
 use super::stats::RoomStats;
 use super::timers::{Poll, Timers};
 use super::{contexts, save};
+use crate::format::room_messages::is_message_packet;
 use crate::state::fields::{FieldType, Lookup};
 use crate::state::{
     Attributes, CorrectionTuning, EntityId, NetState, NetworkApplyContext, Payload, PeerId, SettingError,
@@ -68,13 +72,14 @@ pub struct Room {
     ownership: Ownership,
     intake: Intake,
     timers: Timers,
+    messages: Exchange,
     events: EventQueue,
     /// The last call to `poll_event` gave an event.
     is_announcing: bool,
     /// The last call to `poll_transmit` gave a packet.
     is_transmitting: bool,
-    /// That packet was a receiver's, which come last.
-    is_acknowledging: bool,
+    /// The sender has given all its packets in this run of calls to `poll_transmit`.
+    is_sender_drained: bool,
 }
 
 impl Room {
@@ -87,10 +92,11 @@ impl Room {
             ownership: Ownership::default(),
             intake: Intake::default(),
             timers: Timers::default(),
+            messages: Exchange::default(),
             events: EventQueue::default(),
             is_announcing: false,
             is_transmitting: false,
-            is_acknowledging: false,
+            is_sender_drained: false,
         })
     }
 
@@ -127,12 +133,17 @@ impl Room {
         let recipient = Recipient::of(packet);
         match recipient {
             Recipient::Sender => self.session.receive_feedback(peer, now, packet)?,
-            Recipient::Receiver => {
-                self.intake.receive(&mut self.ownership, &mut self.session, peer, now, packet)?
-            }
+            Recipient::Receiver if is_message_packet(packet) => self.receive_messages(peer, now, packet)?,
+            Recipient::Receiver => self.receive_states(peer, now, packet)?,
             _ => {}
         }
         Ok(recipient)
+    }
+
+    fn receive_states(&mut self, peer: PeerId, now: Timestamp, packet: &[u8]) -> Result<(), RoomError> {
+        let outcome = self.intake.receive(&mut self.ownership, &mut self.session, peer, now, packet);
+        self.messages.review_link(&mut self.session, peer);
+        outcome
     }
 
     /// Runs the room's timers and gives the next event. Call it until `None` on every tick, after
@@ -144,7 +155,10 @@ impl Room {
         let poll = Poll { now, is_draining: self.is_announcing };
         self.timers.run(&mut self.ownership, &mut self.session, &mut self.intake, poll);
         self.timers.run_claims(&mut self.ownership, &mut self.session, poll);
-        let event = self.events.poll(&mut self.ownership.table, &mut self.session.membership);
+        if !self.is_announcing {
+            self.messages.settle(&mut self.ownership, &mut self.session);
+        }
+        let event = self.events.poll(&mut self.ownership.table, &mut self.session, &mut self.messages.inbox);
         self.is_announcing = event.is_some();
         event
     }
@@ -169,16 +183,17 @@ impl Room {
         let poll = Poll { now, is_draining: self.is_transmitting };
         self.timers.run(&mut self.ownership, &mut self.session, &mut self.intake, poll);
         if !self.is_transmitting {
+            self.messages.settle(&mut self.ownership, &mut self.session);
             takeover::update_greetings(&self.ownership, &mut self.session);
+            self.is_sender_drained = self.messages.load(&mut self.session, now);
         }
         // The sender is polled to its end once. Each further poll would look to it like a paused game's frame.
-        let mut packet =
-            (!self.is_acknowledging).then(|| self.session.publisher.poll_transmit(now)).flatten();
+        let states = (!self.is_sender_drained).then(|| self.session.publisher.poll_transmit(now)).flatten();
+        self.is_sender_drained = states.is_none();
         edits::read_teleports(&mut self.ownership, &self.session);
-        if packet.is_none() {
-            packet = self.session.membership.poll_transmit(now);
-            self.is_acknowledging = packet.is_some();
-        }
+        let packet = states
+            .or_else(|| self.messages.pop_packet())
+            .or_else(|| self.session.membership.poll_transmit(now));
         self.is_transmitting = packet.is_some();
         packet
     }
@@ -189,7 +204,8 @@ impl Room {
         let Session { clock, membership, publisher, .. } = &self.session;
         let receivers = membership.peers().filter_map(|peer| peer.receiver.poll_timeout());
         let timers = self.timers.next_due(&self.session).unwrap_or(clock.now());
-        receivers.chain(publisher.poll_timeout()).fold(timers, Timestamp::min)
+        let messages = self.messages.poll_timeout(&self.session);
+        receivers.chain(publisher.poll_timeout()).chain(messages).fold(timers, Timestamp::min)
     }
 
     /// Changes the largest packet that a peer is sent, as its transport finds out. It cannot be less than the
@@ -211,6 +227,7 @@ impl Room {
     pub fn remove_peer(&mut self, id: PeerId) -> Result<(), RoomError> {
         self.session.membership.get(id).ok_or(RoomError::UnknownPeer)?;
         takeover::lose_peer(&mut self.ownership, &mut self.session, id, Presence::Left);
+        self.messages.remove_peer(&mut self.session, id);
         self.session.remove_peer(id)
     }
 
@@ -239,11 +256,11 @@ impl Room {
         Some(self.session.membership.get(id)?.receiver.stats())
     }
 
-    /// Tells the others that this peer goes, so that they take over at once.
+    /// Tells the others that this peer goes, so that they take over at once. Messages that are on their way go first.
     ///
     /// Keep exchanging packets until [`has_left`](Self::has_left). To come back, make a new room.
     pub fn leave(&mut self) {
-        self.session.leave();
+        self.session.leave(!self.messages.is_idle() || self.session.mentions.is_withholding());
         takeover::update_greetings(&self.ownership, &mut self.session);
     }
 
@@ -268,7 +285,8 @@ impl Room {
         self.session.membership.is_leaving
     }
 
-    /// The entity with this handle, unless it was removed.
+    /// The entity with this handle, unless it was removed. One that a message is about stays, without an owner,
+    /// until that has been handed over.
     pub fn entity(&self, id: EntityId) -> Option<Entity<'_>> {
         Entity::new(&self.ownership.table, self.name(), id)
     }
