@@ -17,7 +17,7 @@ const CERTAIN_PAUSE: u32 = 250;
 ///
 /// The library reads no clock, so polls are all that it can count. When one instant has had several times
 /// as many fruitless polls as usual, each further one is taken to last as long as they usually do.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct SteadyClock {
     /// The caller's time at `now`.
     caller: Option<Timestamp>,

@@ -18,8 +18,9 @@ impl<'a> Command<'a> {
         self.fields.get(key)
     }
 
-    /// Whether this tick's command is missing, so that the last one stands in for it. Go on walking, but do not
-    /// shoot again. After 600 ms of that, a server gives a neutral command.
+    /// Whether this tick's command is missing, so that the newest earlier one stands in for it, even if that came
+    /// too late for its own tick. Go on walking, but do not shoot again. After 600 ms without a newer one, a server
+    /// gives a neutral command.
     pub fn is_repeat(self) -> bool {
         self.is_repeat
     }

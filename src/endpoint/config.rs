@@ -50,7 +50,7 @@ impl Default for EndpointConfig {
 
 impl EndpointConfig {
     /// States travel in a stream with these settings, which must be of [version 2](Config::binary_v2). Its MTU,
-    /// which must be at least 440, and its budget cover whole datagrams.
+    /// which must be at least 440, covers whole datagrams. So does its budget, which is for what the server sends.
     pub fn new(stream: Config) -> Self {
         Self {
             stream,

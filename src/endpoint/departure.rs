@@ -23,7 +23,7 @@ impl fmt::Display for Departure {
             Self::Closed => f.write_str("this end said goodbye"),
             Self::TimedOut => f.write_str("the peer timed out"),
             Self::Replaced => f.write_str("a new client has the peer's address"),
-            Self::Refused(reason) => write!(f, "refused: {}", reason.escape_debug()),
+            Self::Refused(reason) => write!(f, "refused: {}", reason.replace(char::is_control, "\u{fffd}")),
         }
     }
 }

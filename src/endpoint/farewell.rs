@@ -7,9 +7,10 @@ use bytes::Bytes;
 use super::config::EndpointConfig;
 use super::error::DatagramError;
 use super::session::Session;
-use crate::delivery::OutgoingMessages;
+use crate::delivery::{OutgoingMessages, Piece};
 use crate::format::datagram::{Common, Down, RecordKind, Up};
 use crate::state::Timestamp;
+use crate::stream::LastBudget;
 
 /// How long the end that heard a goodbye stays, to acknowledge it again if its ack was lost.
 const LINGERING: Duration = Duration::from_secs(1);
@@ -18,8 +19,10 @@ const LINGERING: Duration = Duration::from_secs(1);
 pub(super) struct Farewell {
     pub session: Session,
     mtu: usize,
-    /// Whether this end said goodbye.
+    budget: Option<LastBudget>,
+    /// Whether this end said goodbye, and whether the peer is known to have.
     is_leaving: bool,
+    has_peer_left: bool,
     began_at: Timestamp,
     /// When more of the messages were last known to have arrived.
     progressed_at: Timestamp,
@@ -29,23 +32,43 @@ impl Farewell {
     /// Says goodbye after the reliable messages that are queued.
     pub fn say(mut session: Session, mtu: usize, now: Timestamp) -> Self {
         session.outgoing.push_notice(RecordKind::Goodbye.record(&[]));
-        Self { session, mtu, is_leaving: true, began_at: now, progressed_at: now }
+        Self {
+            session,
+            mtu,
+            budget: None,
+            is_leaving: true,
+            has_peer_left: false,
+            began_at: now,
+            progressed_at: now,
+        }
     }
 
     /// Acknowledges the peer's goodbye.
     pub fn answer(mut session: Session, mtu: usize, now: Timestamp) -> Self {
         session.outgoing = OutgoingMessages::default();
-        Self { session, mtu, is_leaving: false, began_at: now, progressed_at: now }
+        Self {
+            session,
+            mtu,
+            budget: None,
+            is_leaving: false,
+            has_peer_left: true,
+            began_at: now,
+            progressed_at: now,
+        }
+    }
+
+    pub fn within(self, budget: Option<LastBudget>) -> Self {
+        Self { budget, ..self }
     }
 
     pub fn is_over(&self, now: Timestamp, config: &EndpointConfig) -> bool {
-        let outgoing = &self.session.outgoing;
-        match self.is_leaving {
-            true => {
-                outgoing.delivered() == outgoing.pushed() || now.distance(self.progressed_at) > config.timeout
-            }
-            false => now.distance(self.began_at) > LINGERING,
+        if !self.is_leaving {
+            return now.distance(self.began_at) > LINGERING;
         }
+        let outgoing = &self.session.outgoing;
+        self.has_peer_left
+            || outgoing.delivered() == outgoing.pushed()
+            || now.distance(self.progressed_at) > config.timeout
     }
 
     pub fn receive(
@@ -65,9 +88,11 @@ impl Farewell {
         if !self.is_leaving {
             return self.session.take_records(&common).map(drop);
         }
-        let delivered = self.session.outgoing.delivered();
+        // A peer that has said goodbye as well acknowledges nothing more.
+        self.has_peer_left |= common.messages.iter().flat_map(|frame| &frame.pieces).any(is_goodbye);
+        let acknowledged = self.session.outgoing.acknowledged_bytes();
         self.session.take_ack(now, &common)?;
-        if self.session.outgoing.delivered() > delivered {
+        if self.session.outgoing.acknowledged_bytes() > acknowledged {
             self.progressed_at = now;
         }
         Ok(())
@@ -78,13 +103,19 @@ impl Farewell {
         session.outgoing.repair_losses(now, config.send_interval());
         let has_space = session.outgoing.refill_alone(mtu, session.bytes_sent());
         let (mut common, mut datagram) = (Common::default(), Vec::new());
-        if !has_space || !session.load(&mut common, mtu - Down::OVERHEAD) {
+        let space = self.budget.as_mut().map_or(mtu, |budget| budget.space(now).min(mtu));
+        if !has_space || !session.load(&mut common, space.saturating_sub(Down::OVERHEAD)) {
             return None;
         }
         match session.key.is_from_server {
             true => Down { common, ..Down::default() }.write(&mut datagram, mtu),
             false => Up { common, ..Up::default() }.write(&mut datagram, mtu, &config.commands),
         }
+        self.budget.iter_mut().for_each(|budget| budget.spend(datagram.len()));
         Some(session.seal(&mut datagram))
     }
+}
+
+fn is_goodbye(piece: &Piece) -> bool {
+    piece.is_whole() && RecordKind::read(&piece.bytes).is_ok_and(|(kind, _)| kind == RecordKind::Goodbye)
 }

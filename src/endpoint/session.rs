@@ -13,6 +13,8 @@ use crate::stream::Stats;
 
 /// The most that an ack of messages takes.
 const ACK_BYTES: usize = 32;
+/// A datagram is recent unless more than this many later ones have been sent, as far as is known.
+const RECENT: u64 = 32;
 
 #[derive(Debug)]
 pub(super) struct Session {
@@ -31,6 +33,8 @@ pub(super) struct Session {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Opened {
     pub is_newest: bool,
+    /// Whether the numbers of which it has only the low bits can still be completed.
+    pub is_recent: bool,
 }
 
 impl Session {
@@ -61,7 +65,7 @@ impl Session {
         if is_newest {
             self.heard_at = now;
         }
-        Ok(Some(Opened { is_newest }))
+        Ok(Some(Opened { is_newest, is_recent: self.window.highest() <= Some(number + RECENT) }))
     }
 
     pub fn take_ack(&mut self, now: Timestamp, common: &Common) -> Result<(), PacketError> {
@@ -76,14 +80,20 @@ impl Session {
         Ok(records)
     }
 
-    /// Adds what there is of messages and their ack, in at most `space` bytes. Returns whether there was any.
-    pub fn load(&mut self, common: &mut Common, mut space: usize) -> bool {
-        if self.incoming.owes_ack() && space >= ACK_BYTES {
-            common.message_ack = self.incoming.take_ack();
-            space -= ACK_BYTES;
+    /// Adds the ack of messages, if one is owed and fits. Returns the bytes of `space` that are left.
+    pub fn load_ack(&mut self, common: &mut Common, space: usize) -> usize {
+        if !self.incoming.owes_ack() || space < ACK_BYTES {
+            return space;
         }
+        common.message_ack = self.incoming.take_ack();
+        space - ACK_BYTES
+    }
+
+    /// Adds what there is of messages and their ack, in at most `space` bytes. Returns whether there was any.
+    pub fn load(&mut self, common: &mut Common, space: usize) -> bool {
+        let space = self.load_ack(common, space);
         common.messages = self.outgoing.take_frame(space);
-        common.message_ack.is_some() || common.messages.is_some()
+        common.has_load()
     }
 
     /// Whether [`load`](Self::load) would add anything.

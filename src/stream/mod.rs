@@ -9,7 +9,7 @@ mod stats;
 pub use config::Config;
 pub use error::SendError;
 pub use receive::{Entity, Received, Receiver};
-pub(crate) use send::{Carrier, Sight};
+pub(crate) use send::{Carrier, LastBudget, Sight};
 pub use send::{Outbox, Sender};
 pub use stats::Stats;
 

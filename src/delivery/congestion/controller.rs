@@ -300,6 +300,11 @@ impl Congestion {
         self.delay.suspects_queue()
     }
 
+    /// The same for a peer whose acks go with its frames, so that the least delay can cost a whole frame.
+    pub fn suspects_queue_despite_frames(&self) -> bool {
+        self.delay.suspects_queue_beyond(Duration::from_millis(17))
+    }
+
     /// The rate that a limited link is being fed at.
     pub fn limited_rate(&self) -> Option<f64> {
         self.limit.map(|limit| limit.rate)

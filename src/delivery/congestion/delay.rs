@@ -105,7 +105,11 @@ impl DelayDetector {
 
     /// Whether the last two round trips were halfway to being taken for a queue.
     pub fn suspects_queue(&self) -> bool {
-        self.lasting_delay > self.threshold() / 2.0
+        self.suspects_queue_beyond(Duration::ZERO)
+    }
+
+    pub fn suspects_queue_beyond(&self, slack: Duration) -> bool {
+        self.lasting_delay - slack.as_secs_f64() > self.threshold() / 2.0
     }
 
     /// Forgets the queue so far, as the rate has just been cut.

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 
 use super::frame::{MessageFrame, Piece, queued_bytes};
+use super::part::Part;
 use crate::delivery::feedback::Ack;
-use crate::delivery::transfer::ByteSet;
 use crate::delivery::window::{Arrival, Window};
 use crate::state::limits::MAX_QUEUED_BYTES;
 
@@ -31,24 +31,6 @@ pub(crate) enum FrameFault {
     Malformed(&'static str),
     /// The application has left [`MAX_QUEUED_BYTES`] unread.
     InboxFull,
-}
-
-#[derive(Debug)]
-struct Part {
-    bytes: Vec<u8>,
-    arrived: ByteSet,
-}
-
-impl Part {
-    fn new(length: usize) -> Self {
-        Self { bytes: vec![0; length], arrived: ByteSet::new(length) }
-    }
-
-    fn add(&mut self, piece: &Piece) {
-        let range = piece.offset..piece.offset + piece.bytes.len();
-        self.bytes[range.clone()].copy_from_slice(&piece.bytes);
-        self.arrived.insert(range);
-    }
 }
 
 #[derive(Debug, Default)]
@@ -98,7 +80,7 @@ impl IncomingMessages {
             debug_assert!(piece.offset + piece.bytes.len() <= piece.length);
             let parts = if piece.is_reliable { &self.reliable } else { &self.unreliable };
             let length = *lengths.entry((piece.is_reliable, piece.id)).or_insert_with(|| {
-                parts.get(&piece.id).map(|part| part.bytes.len()).unwrap_or_else(|| {
+                parts.get(&piece.id).map(|part| part.length).unwrap_or_else(|| {
                     growth += queued_bytes(piece.length);
                     piece.length
                 })
@@ -123,9 +105,9 @@ impl IncomingMessages {
         });
         part.add(piece);
         while let Some(next) =
-            self.reliable.first_entry().filter(|it| *it.key() == self.next_id && it.get().arrived.is_full())
+            self.reliable.first_entry().filter(|it| *it.key() == self.next_id && it.get().is_whole())
         {
-            let bytes = Bytes::from(next.remove().bytes);
+            let bytes = next.remove().into_bytes();
             self.partial_bytes -= queued_bytes(bytes.len());
             self.next_id += 1;
             records.push(Record { bytes, is_reliable: true });
@@ -138,8 +120,8 @@ impl IncomingMessages {
         }
         let part = self.unreliable.entry(piece.id).or_insert_with(|| Part::new(piece.length));
         part.add(piece);
-        if part.arrived.is_full() {
-            return self.unreliable.remove(&piece.id).map(|part| part.bytes.into());
+        if part.is_whole() {
+            return self.unreliable.remove(&piece.id).map(Part::into_bytes);
         }
         if self.unreliable.len() > MAX_UNRELIABLE_PARTS {
             self.unreliable.pop_first();

@@ -6,6 +6,7 @@
 mod frame;
 mod incoming;
 mod outgoing;
+mod part;
 
 pub(crate) use frame::{MAX_RECORD_BYTES, MessageFrame, Piece, queued_bytes};
 pub(crate) use incoming::{FrameFault, IncomingMessages, Record};

@@ -45,6 +45,9 @@ pub(crate) struct OutgoingMessages {
     reliable: VecDeque<Unacknowledged>,
     first_id: u64,
     reliable_bytes: usize,
+    /// What all reliable records so far have counted as, and the bytes of them that acks have covered.
+    pushed_bytes: u64,
+    acknowledged_bytes: u64,
     /// What is to be sent of them: first what was lost, and then what is new.
     lost: VecDeque<Span>,
     unsent: VecDeque<Span>,
@@ -67,6 +70,8 @@ impl Default for OutgoingMessages {
             reliable: VecDeque::new(),
             first_id: 0,
             reliable_bytes: 0,
+            pushed_bytes: 0,
+            acknowledged_bytes: 0,
             lost: VecDeque::new(),
             unsent: VecDeque::new(),
             unreliable: VecDeque::new(),
@@ -104,12 +109,23 @@ impl OutgoingMessages {
         debug_assert!((1..=MAX_RECORD_BYTES).contains(&record.len()));
         self.unsent.push_back(Span { id: self.pushed(), range: 0..record.len() });
         self.reliable_bytes += queued_bytes(record.len());
+        self.pushed_bytes += queued_bytes(record.len()) as u64;
         self.reliable.push_back(Unacknowledged { acknowledged: ByteSet::new(record.len()), bytes: record });
     }
 
     /// How many reliable records were ever queued.
     pub fn pushed(&self) -> u64 {
         self.first_id + self.reliable.len() as u64
+    }
+
+    /// What they have counted as in the queue, in all.
+    pub fn pushed_bytes(&self) -> u64 {
+        self.pushed_bytes
+    }
+
+    /// It rises whenever a piece of one is found to have arrived.
+    pub fn acknowledged_bytes(&self) -> u64 {
+        self.acknowledged_bytes
     }
 
     /// How many of them, from the first on, are known to have arrived.
@@ -142,10 +158,13 @@ impl OutgoingMessages {
             return false;
         }
         let now = self.clock.convert(now);
+        // Commands share a link without a stream, and are late after a shorter queue than states would mind.
+        let caution = if self.own_congestion.is_some() { 2 } else { 1 };
         let report = self.frames.acknowledge(ack, now, |frame| {
-            self.pace.on_acked(frame.bytes as usize);
+            self.pace.on_acked(frame.bytes as usize / caution);
             for Span { id, range } in self.spans.remove(&frame.sequence).unwrap_or_default() {
                 if let Some(place) = id.checked_sub(self.first_id) {
+                    self.acknowledged_bytes += range.len() as u64;
                     self.reliable[place as usize].acknowledged.insert(range);
                 }
             }
@@ -213,7 +232,7 @@ impl OutgoingMessages {
         if has_backlog {
             congestion.on_held_back(now);
         }
-        let (link_rate, has_queue) = (congestion.limited_rate(), congestion.suspects_queue());
+        let (link_rate, has_queue) = (congestion.limited_rate(), congestion.suspects_queue_despite_frames());
         self.refill(Conditions { budget: None, link_rate, has_queue, mtu, frame, bytes_sent });
         has_space
     }

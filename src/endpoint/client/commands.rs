@@ -94,14 +94,19 @@ impl OwnCommands {
             let is_of_use = issued.tick + LEAST_REPEATED > newest || lead.is_in_time(issued.tick, now);
             issued.tick + back == first_new && issued.tick > self.settled && is_of_use
         };
-        let repeated = (1..).zip(self.issued.range(..unsent).rev()).take_while(is_needed).count();
+        let space = CommandRun::MAX_COMMANDS.saturating_sub(self.issued.len() - unsent);
+        let mut repeated =
+            (1..).zip(self.issued.range(..unsent).rev()).take(space).take_while(is_needed).count();
         // Large commands crowd out the oldest repeats, but never a new command.
-        let fitting = (0..=repeated)
-            .rev()
-            .map(|repeated| (unsent - repeated, self.run_from(unsent - repeated, schema, bytes)));
-        let (start, run) = fitting
-            .into_iter()
-            .find(|(start, run)| *start == unsent || run.first_tick + run.commands.len() as u64 > newest)?;
+        let run = loop {
+            let run = self.run_from(unsent - repeated, schema, bytes);
+            let left_out = self.issued.len() - (unsent - repeated) - run.commands.len();
+            if repeated == 0 || left_out == 0 {
+                break run;
+            }
+            repeated = repeated.saturating_sub(left_out);
+        };
+        let start = unsent - repeated;
         self.issued.range_mut(unsent..start + run.commands.len()).for_each(|it| it.sent_at = Some(now));
         self.close();
         Some(run)
@@ -111,8 +116,10 @@ impl OwnCommands {
         let first_tick = self.issued[start].tick;
         let in_a_row =
             self.issued.range(start..).zip(first_tick..).take_while(|(issued, tick)| issued.tick == *tick);
-        let mut run =
-            CommandRun { first_tick, commands: in_a_row.map(|(it, _)| it.command.clone()).collect() };
+        let mut run = CommandRun {
+            first_tick,
+            commands: in_a_row.take(CommandRun::MAX_COMMANDS).map(|(it, _)| it.command.clone()).collect(),
+        };
         run.truncate_to(schema, bytes);
         run
     }

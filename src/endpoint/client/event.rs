@@ -20,8 +20,10 @@ pub enum ClientEvent {
         changed: FieldSet,
     },
     /// The server has sent a message. An entity that it is about can be read until the next tick at least.
+    /// Only when the session ends without a goodbye can a message come without its entity.
     Message(Message),
-    /// An entity is gone, or out of this client's sight.
+    /// An entity is gone, or out of this client's sight. It is told on a tick, after the messages about it, so another
+    /// entity may have been spawned under its name by then.
     #[non_exhaustive]
     Removed {
         /// The handle that it had.

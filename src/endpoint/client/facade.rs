@@ -95,8 +95,9 @@ impl Client {
     /// [set the command](Self::set_command) and step the world.
     ///
     /// Ticks run ahead of the server's, by just enough for commands to get there in time. To keep that lead they
-    /// come up to 5% faster or slower than the tick rate. They stop after 2 s without news from the server, and
-    /// those that are overdue by more than 250 ms are skipped.
+    /// come up to 5% faster or slower than the tick rate. Only a client whose commands are 200 ms late runs
+    /// the missing ticks at once, and one that is 500 ms early waits. Ticks stop 2 s ahead of the server's last
+    /// known one, and those that are overdue by more than 250 ms are skipped.
     pub fn tick(&mut self, now: Timestamp) -> bool {
         self.now = now.within_wire();
         let Phase::Playing(play) = &mut self.phase else { return false };

@@ -1,5 +1,6 @@
 //! Puts a client's events in order: an entity's spawn, the messages about it, and then its removal.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
@@ -41,6 +42,10 @@ pub(super) struct Queued {
 #[derive(Debug, Default)]
 pub(super) struct Inbox {
     reliable: VecDeque<Held>,
+    /// How many have been taken from its front.
+    handed_over: usize,
+    /// By the serial number of the entity that they wait for, where they are, counted from the first ever.
+    waiting: HashMap<u64, VecDeque<usize>>,
     unreliable: VecDeque<Held>,
     entities: HashMap<u64, EntityId>,
     /// How many messages about each entity the game has yet to read.
@@ -56,7 +61,7 @@ pub(super) fn serial_of(receiver: &Receiver, id: EntityId) -> Option<u64> {
 
 impl Inbox {
     pub fn len(&self) -> usize {
-        self.events.len()
+        self.events.len() + self.removals.len()
     }
 
     pub fn push(&mut self, event: ClientEvent) {
@@ -90,7 +95,8 @@ impl Inbox {
     }
 
     fn resolve(&mut self, serial: u64, id: EntityId) {
-        for held in self.reliable.iter_mut().filter(|held| held.serial == Some(serial)) {
+        for place in self.waiting.remove(&serial).unwrap_or_default() {
+            let held = &mut self.reliable[place - self.handed_over];
             (held.serial, held.message.entity) = (None, Some(id));
             *self.unread.entry(id).or_default() += 1;
         }
@@ -103,7 +109,11 @@ impl Inbox {
             *self.unread.entry(id).or_default() += 1;
         }
         match held.message.is_reliable {
-            true => self.reliable.push_back(held),
+            true => {
+                let place = self.handed_over + self.reliable.len();
+                held.serial.into_iter().for_each(|it| self.waiting.entry(it).or_default().push_back(place));
+                self.reliable.push_back(held);
+            }
             false if held.serial.is_none() => self.unreliable.push_back(held),
             false => return false,
         }
@@ -112,7 +122,7 @@ impl Inbox {
 
     /// An entity came and went unseen. If messages wait for it, it is here without a state for as long as they are.
     pub fn hear_unseen(&mut self, serial: u64, name: String, receiver: &mut Receiver) {
-        if self.reliable.iter().any(|held| held.serial == Some(serial)) {
+        if self.waiting.contains_key(&serial) {
             let id = receiver.spawn_removed(name.clone());
             self.push(ClientEvent::Spawned(id));
             self.resolve(serial, id);
@@ -132,6 +142,13 @@ impl Inbox {
             record_bytes: Some(held.record_bytes),
         };
         while let Some(held) = self.reliable.pop_front_if(|held| is_due(held)) {
+            self.handed_over += 1;
+            if let Some(Entry::Occupied(mut places)) = held.serial.map(|serial| self.waiting.entry(serial)) {
+                places.get_mut().pop_front();
+                if places.get().is_empty() {
+                    places.remove();
+                }
+            }
             self.events.push_back(queued(held));
         }
         let (due, waiting): (VecDeque<_>, _) =

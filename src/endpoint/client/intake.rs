@@ -16,7 +16,7 @@ use crate::state::limits::{MAX_NAME_BYTES, MAX_PACKET_BYTES};
 use crate::state::{Message, Timestamp};
 use crate::stream::{ReceiveError, Receiver};
 
-/// A client stops reading while this many events are unread, besides four for each entity that it may have.
+/// A client stops reading while this many events are unread or held back, besides four for each entity that it may have.
 const SPARE_EVENTS: usize = 65_536;
 
 impl Client {
@@ -164,7 +164,7 @@ impl Intake<'_> {
 
     /// Returns whether the record is kept for the game to read.
     fn hear_record(&mut self, record: &Record) -> Result<bool, PacketError> {
-        let (kind, bytes) = RecordKind::read(&record.bytes)?;
+        let (kind, bytes) = RecordKind::read_arrival(record)?;
         match kind {
             RecordKind::Message { serial, time } => {
                 let message = Message::received(bytes, record.is_reliable);

@@ -11,18 +11,22 @@ use crate::state::Timestamp;
 
 /// The usual deadline is the median of this many.
 const DEADLINES: usize = 7;
-/// The margin covers all but the worst of this many ticks' reports, but no outage.
-const MARGIN_TICKS: u64 = 256;
+/// The margin covers all but the worst of the reports on this many datagrams, but no outage.
+const MARGIN_DATAGRAMS: f64 = 256.0;
 const MAX_SHORTFALL: f64 = 150_000.0;
 /// It is at least this many ticks until so many have been reported on.
 const FIRST_SHORTFALL: f64 = 2.0;
 const FIRST_TICKS: u64 = 64;
+/// A large message fills the link's queue by about this much before its pace gives way.
+const LOADED_MARGIN: f64 = 80_000.0;
 /// An error shrinks by a factor of e in this long, by a change of speed of at most this share.
 const STEERING_TIME: f64 = 500_000.0;
 const MAX_STEERING: f64 = 0.05;
 /// A client whose commands are this late runs the missing ticks at once, and one that is this early waits.
-const FAR_BEHIND: f64 = 100_000.0;
+const FAR_BEHIND: f64 = 200_000.0;
 const FAR_AHEAD: f64 = 500_000.0;
+/// The same for the first guess, when nobody has begun to play yet.
+const FIRST_FAR_AHEAD: f64 = 100_000.0;
 /// Ticks that are overdue by more than this are skipped.
 const MAX_BACKLOG: f64 = 250_000.0;
 /// A tick is due no later than this, whatever the clock or the server has said.
@@ -43,6 +47,8 @@ pub(super) struct Lead {
     pub time: Timestamp,
     /// The last tick that may be run.
     pub limit: u64,
+    /// Whether commands share the link with a backlog of messages.
+    pub is_link_loaded: bool,
     due: f64,
     /// The time from the last tick to the next.
     interval: f64,
@@ -68,6 +74,7 @@ impl Lead {
             tick,
             time: now,
             limit: u64::MAX,
+            is_link_loaded: false,
             due: micros(now),
             interval: period,
             deadlines: VecDeque::new(),
@@ -99,8 +106,14 @@ impl Lead {
         }
         if now - self.due > MAX_BACKLOG + self.period {
             let overdue = ((now - self.due) / self.period).floor();
-            self.tick = self.tick.saturating_add(overdue as u64).min(self.limit - 1);
-            self.due += overdue * self.period;
+            if overdue < (self.limit - self.tick) as f64 {
+                self.tick += overdue as u64;
+                self.due += overdue * self.period;
+            } else {
+                // The server has not run those ticks either, so what it said of its deadlines no longer holds.
+                let fresh = Self::new(self.period, self.tick, Timestamp::from_micros(now as i64));
+                *self = Self { limit: self.limit, frame: self.frame, ..fresh };
+            }
         }
         self.interval = self.period * (1.0 - self.steering());
         self.tick += 1;
@@ -111,7 +124,8 @@ impl Lead {
 
     /// How much too late the phase is.
     fn error(&self) -> f64 {
-        self.target.map_or(0.0, |target| self.phase() - (target - self.frame))
+        let margin = self.frame + if self.is_link_loaded { LOADED_MARGIN } else { 0.0 };
+        self.target.map_or(0.0, |target| self.phase() - (target - margin))
     }
 
     /// The share by which to shorten the next tick. Small errors are left, so that the speed is mostly exact.
@@ -131,8 +145,11 @@ impl Lead {
         sorted.sort_by(f64::total_cmp);
         let usual = sorted[sorted.len() / 2];
 
-        self.shortfalls.retain(|it| it.tick < tick && it.tick + MARGIN_TICKS > tick);
-        self.shortfalls.push_back(Shortfall { tick, micros: (usual - deadline).min(MAX_SHORTFALL) });
+        let memory = (MARGIN_DATAGRAMS * (self.frame / self.period).max(1.0)) as u64;
+        self.shortfalls.retain(|it| it.tick < tick && it.tick + memory > tick);
+        // Each is held against those on both sides of it, so that a lasting change of delay is not taken for jitter.
+        let middle = self.deadlines[self.deadlines.len() / 2];
+        self.shortfalls.push_back(Shortfall { tick, micros: (usual - middle).min(MAX_SHORTFALL) });
         let worst_two = |[worst, second]: [f64; 2], it: &Shortfall| {
             [worst.max(it.micros), second.max(worst.min(it.micros))]
         };
@@ -142,9 +159,8 @@ impl Lead {
         let shortfall = if is_new { shortfall.max(FIRST_SHORTFALL * self.period) } else { shortfall };
         self.target = Some(usual - shortfall - self.period);
 
-        // The first guess may be far off, and nobody has begun to play yet.
         let is_late = self.phase() > usual + if is_first { 0.0 } else { FAR_BEHIND };
-        let is_early = self.error() < -if is_first { FAR_BEHIND } else { FAR_AHEAD };
+        let is_early = self.error() < -if is_first { FIRST_FAR_AHEAD } else { FAR_AHEAD };
         if is_late || is_early {
             self.due -= self.error();
         }

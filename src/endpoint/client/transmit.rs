@@ -52,14 +52,18 @@ impl Client {
         session.outgoing.repair_losses(now, config.send_interval() + config.tick_length());
         let has_space =
             !session.outgoing.is_waiting() || session.outgoing.refill_alone(mtu, session.bytes_sent());
-        let space = if has_space { mtu / 4 } else { 0 };
+        // An ack goes even when the link is too full for messages, or the server would take its own for lost.
+        let has_frame = has_space && session.outgoing.has_frame(mtu / 4);
+        let has_load = has_frame || session.incoming.owes_ack();
+        let is_pressed = session.incoming.owes_ack_now() || has_frame && session.outgoing.has_backlog();
+        play.lead.is_link_loaded = session.outgoing.has_backlog();
 
         let has_commands = !schema.fields().is_empty();
         let pause = play.sent_at.map_or(Duration::MAX, |sent_at| now.distance(sent_at));
         let has_feedback = receiver.poll_timeout().is_some_and(|due| due <= now);
         let is_due = has_commands && play.own.has_unsent()
-            || session.has_load(space) && session.is_pressed()
-            || (session.has_load(space) || has_feedback) && (!has_commands || pause >= MAX_HOLD)
+            || is_pressed
+            || (has_load || has_feedback) && (!has_commands || pause >= MAX_HOLD)
             || pause >= KEEP_ALIVE;
         if !is_due {
             return None;
@@ -69,8 +73,9 @@ impl Client {
         let packets = std::iter::from_fn(|| receiver.poll_transmit(now)).collect();
         let mut up = Up { ack, commands, common: Common { packets, ..Common::default() } };
         up.write(scratch, mtu, schema);
-        let space = if has_space { mtu.saturating_sub(scratch.len()) } else { 0 };
-        if session.load(&mut up.common, space) {
+        let space = session.load_ack(&mut up.common, mtu.saturating_sub(scratch.len()));
+        up.common.messages = has_space.then(|| session.outgoing.take_frame(space)).flatten();
+        if up.common.has_load() {
             up.write(scratch, mtu, schema);
         }
         debug_assert!(scratch.len() <= mtu);

@@ -1,11 +1,14 @@
 //! The tickets that have been given out, and not used yet.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, HashMap};
+use std::hash::Hash;
 
 use crate::delivery::next_nonce;
 
-/// Beyond this many, the oldest is void, and its client is given another when it asks again.
-const MAX_TICKETS: usize = 1024;
+/// Beyond so many tickets of one address, or addresses besides those of a full server, the oldest are void. Their
+/// clients are given others when they ask again.
+const MAX_TICKETS_EACH: usize = 4;
+const SPARE_ADDRESSES: usize = 1024;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Ticket {
@@ -17,35 +20,56 @@ pub(super) struct Ticket {
 }
 
 #[derive(Debug)]
-pub(super) struct Admission<A> {
-    tickets: VecDeque<(A, Ticket)>,
-    nonce: u32,
-    next_player: u32,
+struct Applicant {
+    /// Its key in the queue.
+    place: u64,
+    tickets: Vec<Ticket>,
 }
 
-impl<A: Clone + Eq> Admission<A> {
-    pub fn new(nonce: u32) -> Self {
-        Self { tickets: VecDeque::new(), nonce, next_player: 0 }
+#[derive(Debug)]
+pub(super) struct Admission<A> {
+    applicants: HashMap<A, Applicant>,
+    queue: BTreeMap<u64, A>,
+    max_addresses: usize,
+    nonce: u32,
+    issued: u64,
+}
+
+impl<A: Clone + Eq + Hash> Admission<A> {
+    pub fn new(nonce: u32, max_peers: usize) -> Self {
+        let max_addresses = max_peers.saturating_add(SPARE_ADDRESSES);
+        Self { applicants: HashMap::new(), queue: BTreeMap::new(), max_addresses, nonce, issued: 0 }
     }
 
     /// The ticket of a client, which is a new one unless it has asked before.
     pub fn ticket_for(&mut self, address: &A, client_nonce: u32) -> Ticket {
-        let known = self.tickets.iter().find(|(to, it)| it.client_nonce == client_nonce && to == address);
-        if let Some(&(_, ticket)) = known {
+        if self.queue.len() == self.max_addresses
+            && !self.applicants.contains_key(address)
+            && let Some((_, oldest)) = self.queue.pop_first()
+        {
+            self.applicants.remove(&oldest);
+        }
+        let Applicant { tickets, .. } = self.applicants.entry(address.clone()).or_insert_with(|| {
+            self.queue.insert(self.issued, address.clone());
+            Applicant { place: self.issued, tickets: Vec::new() }
+        });
+        if let Some(&ticket) = tickets.iter().find(|ticket| ticket.client_nonce == client_nonce) {
             return ticket;
         }
-        if self.tickets.len() == MAX_TICKETS {
-            self.tickets.pop_front();
+        if tickets.len() == MAX_TICKETS_EACH {
+            tickets.remove(0);
         }
         self.nonce = next_nonce(self.nonce);
-        self.next_player = self.next_player.wrapping_add(1);
-        let ticket = Ticket { client_nonce, number: self.nonce.max(1), player: self.next_player };
-        self.tickets.push_back((address.clone(), ticket));
+        self.issued += 1;
+        let ticket = Ticket { client_nonce, number: self.nonce.max(1), player: self.issued as u32 };
+        tickets.push(ticket);
         ticket
     }
 
     /// Voids all tickets of an address, so that a late hello of an earlier client cannot replace the one that joins.
     pub fn use_up(&mut self, address: &A) {
-        self.tickets.retain(|(to, _)| to != address);
+        if let Some(applicant) = self.applicants.remove(address) {
+            self.queue.remove(&applicant.place);
+        }
     }
 }

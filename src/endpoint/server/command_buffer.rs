@@ -22,6 +22,12 @@ struct Latest {
     earliness: f64,
 }
 
+#[derive(Debug)]
+struct Belated {
+    tick: u64,
+    command: CommandRow,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct CommandBuffer {
     /// Those of the ticks to come.
@@ -29,6 +35,10 @@ pub(super) struct CommandBuffer {
     /// The present tick's, and for how many ticks it has stood in for missing ones.
     current: Option<CommandRow>,
     repeats: u64,
+    /// The tick that those values were given for.
+    given_for: u64,
+    /// The newest, if it came after its tick. It stands in for the next, should that be missing too.
+    belated: Option<Belated>,
     /// What the game got on the ticks before, if commands are forwarded.
     past: VecDeque<Values>,
     /// The highest tick that a command has come for.
@@ -38,7 +48,7 @@ pub(super) struct CommandBuffer {
 }
 
 impl CommandBuffer {
-    /// The first command for a tick counts. One whose tick has passed only tells how late it is.
+    /// The first command for a tick counts. One whose tick has passed can only stand in for missing ones.
     pub fn receive(
         &mut self,
         run: CommandRun,
@@ -61,8 +71,12 @@ impl CommandBuffer {
             }
             self.newest = Some(last);
         }
-        for (tick, command) in (first..).zip(run.commands).filter(|&(tick, _)| tick > ticker.tick) {
-            self.waiting.entry(tick).or_insert(command);
+        for (tick, command) in (first..).zip(run.commands) {
+            if tick > ticker.tick {
+                self.waiting.entry(tick).or_insert(command);
+            } else if tick > self.belated.as_ref().map_or(self.given_for, |belated| belated.tick) {
+                self.belated = Some(Belated { tick, command });
+            }
         }
         Ok(())
     }
@@ -75,9 +89,14 @@ impl CommandBuffer {
             self.past
                 .drain(..self.past.len().saturating_sub((ticks_between_datagrams as usize).min(MAX_PAST)));
         }
+        let belated = self.belated.take();
         if let Some(command) = self.waiting.remove(&tick) {
-            (self.current, self.repeats) = (Some(command), 0);
+            (self.current, self.repeats, self.given_for) = (Some(command), 0, tick);
         } else if let Some(current) = &mut self.current {
+            // A player whose delay has jumped keeps control while the lead catches up.
+            if let Some(belated) = belated {
+                (current.values, self.repeats, self.given_for) = (belated.command.values, 0, belated.tick);
+            }
             self.repeats += 1;
             current.view = current.view.wrapping_add(SUBTICKS as u16);
             if self.repeats == config.max_repeats() + 1 {

@@ -6,7 +6,6 @@ use bytes::Bytes;
 
 use super::admission::Admission;
 use super::event::ServerEvent;
-use super::player::Player;
 use super::rewind::PoseHistory;
 use super::roster::Roster;
 use super::ticker::Ticker;
@@ -57,7 +56,7 @@ pub struct Server<A = SocketAddr> {
     pub(super) roster: Roster<A>,
     /// By the index of the entity.
     pub(super) entities: Vec<Option<Tracked>>,
-    /// Messages name an entity by a serial number, which is never used again.
+    /// Messages name an entity by a serial number, which is never used again. Zero is no entity's.
     pub(super) serials: HashMap<u64, EntityId>,
     pub(super) next_serial: u64,
     pub(super) events: VecDeque<Queued>,
@@ -94,11 +93,11 @@ impl<A: Clone + Eq + Hash> Server<A> {
             config: config.clone(),
             sender: Sender::new("server", &config.inner_stream())?,
             ticker: Ticker::new(config.period()),
-            admission: Admission::new(config.stream.pick_nonce()),
+            admission: Admission::new(config.stream.pick_nonce(), config.stream.max_peers),
             roster: Roster::new(),
             entities: Vec::new(),
             serials: HashMap::new(),
-            next_serial: 0,
+            next_serial: 1,
             events: VecDeque::new(),
             unread_departures: 0,
             outbox: VecDeque::new(),
@@ -209,26 +208,39 @@ impl<A: Clone + Eq + Hash> Server<A> {
         self.sender.set_send_rate(peer, hertz)
     }
 
-    /// Says goodbye to a client, after the reliable messages that it has been sent. It has left at once.
+    /// Says goodbye to a client, after the reliable messages that it has been sent. It has left at once, and
+    /// the goodbye goes on for as long as the server is polled and the client acknowledges it.
     pub fn disconnect(&mut self, peer: PeerId) -> Result<(), SendError> {
-        let player = self.see_off(peer, Departure::Closed).ok_or(SendError::UnknownPeer)?;
-        self.roster.farewells.push((player.address, Farewell::say(player.session, player.mtu, self.now)));
+        self.roster.get(peer).ok_or(SendError::UnknownPeer)?;
+        self.see_off(peer, Departure::Closed);
         Ok(())
     }
 
-    /// Takes a client out of the game, and reports it.
-    pub(super) fn see_off(&mut self, peer: PeerId, reason: Departure) -> Option<Box<Player<A>>> {
-        let mut player = self.roster.remove(peer)?;
+    /// Takes a client out of the game, reports it, and begins the farewell if there is to be one.
+    pub(super) fn see_off(&mut self, peer: PeerId, reason: Departure) {
+        let Some(mut player) = self.roster.remove(peer) else { return };
+        let budget = self.sender.carrier(peer).and_then(|mut carrier| carrier.take_budget());
         let entities = std::mem::take(&mut player.entities);
         for &entity in &entities {
             self.tracked_mut(entity).into_iter().for_each(|tracked| tracked.controller = None);
             self.sender.set_holder(entity, None).expect("an entity fits without its holder");
         }
         self.sender.remove_peer(peer).expect("every player is a peer of the sender");
-        let event = ServerEvent::Left { peer, reason, entities, undelivered: player.session.undelivered() };
+        let undelivered = player.session.undelivered();
+        let farewell = match reason {
+            Departure::Closed => {
+                player.mentions.withdraw_all(&mut player.session.outgoing);
+                Some(Farewell::say(player.session, player.mtu, self.now))
+            }
+            Departure::Goodbye => Some(Farewell::answer(player.session, player.mtu, self.now)),
+            _ => None,
+        };
+        if let Some(farewell) = farewell {
+            self.roster.add_farewell(player.address, farewell.within(budget), self.config.stream.max_peers);
+        }
+        let event = ServerEvent::Left { peer, reason, entities, undelivered };
         self.events.push_back(Queued { event, record_bytes: 0 });
         self.unread_departures += 1;
-        Some(player)
     }
 
     pub(crate) fn config(&self) -> &EndpointConfig {

@@ -6,12 +6,12 @@ use super::admission::Ticket;
 use super::command_buffer::CommandBuffer;
 use super::event::ServerEvent;
 use super::facade::{Queued, Server};
+use super::forwarding::Forwarding;
 use super::mentions::Mentions;
 use super::player::Player;
 use crate::delivery::{Ack, Record};
 use crate::endpoint::departure::Departure;
 use crate::endpoint::error::DatagramError;
-use crate::endpoint::farewell::Farewell;
 use crate::endpoint::session::Session;
 use crate::format::PacketError;
 use crate::format::datagram::{Down, Handshake, Hello, RecordKind, SessionKey, Up, VERSION, is_sealed};
@@ -30,6 +30,7 @@ impl<A: Clone + Eq + Hash> Server<A> {
     /// An error is worth a line in a log at most: strays and late datagrams of past sessions cause them too.
     pub fn receive(&mut self, from: A, now: Timestamp, datagram: &[u8]) -> Result<(), DatagramError> {
         let now = now.within_wire();
+        self.now = now;
         if datagram.len() > MAX_PACKET_BYTES {
             return Err(ReceiveError::TooLong(datagram.len()).into());
         }
@@ -69,12 +70,17 @@ impl<A: Clone + Eq + Hash> Server<A> {
     /// The error is the reason for a refusal.
     fn hear_hello(&mut self, from: &A, now: Timestamp, hello: &Hello) -> Result<(), String> {
         let present = self.roster.find(from);
-        if present.is_some_and(|player| player.session.key.client_nonce == hello.client_nonce) {
+        if let Some(player) = present.filter(|player| player.session.key.client_nonce == hello.client_nonce) {
+            let SessionKey { client_nonce, ticket, .. } = player.session.key;
+            // A late answer may have given the client a void ticket, with which it can read nothing.
+            if ![0, ticket].contains(&hello.ticket) {
+                self.answer(from.clone(), &Handshake::Ticket { client_nonce, ticket, player: player.number });
+            }
             return Ok(());
         }
         self.config.check_terms(&hello.terms)?;
         let (replaced, limit) = (present.map(|player| player.id), self.config.stream.max_peers);
-        if self.peers().count() + self.unread_departures >= limit + usize::from(replaced.is_some()) {
+        if self.roster.len() - usize::from(replaced.is_some()) + self.unread_departures >= limit {
             return Err(format!("the server is at its limit of {limit} clients"));
         }
         let ticket = self.admission.ticket_for(from, hello.client_nonce);
@@ -83,7 +89,7 @@ impl<A: Clone + Eq + Hash> Server<A> {
             self.answer(from.clone(), &Handshake::Ticket { client_nonce, ticket: number, player });
             return Ok(());
         }
-        replaced.and_then(|peer| self.see_off(peer, Departure::Replaced));
+        replaced.into_iter().for_each(|peer| self.see_off(peer, Departure::Replaced));
         self.admit(from, now, ticket)
     }
 
@@ -103,7 +109,7 @@ impl<A: Clone + Eq + Hash> Server<A> {
             mentions: Mentions::default(),
             entities: Vec::new(),
             sent_tick: 0,
-            forwarded_tick: 0,
+            forwarding: Forwarding::default(),
         });
         self.events.push_back(Queued { event: ServerEvent::Joined(id), record_bytes: 0 });
         Ok(())
@@ -112,10 +118,9 @@ impl<A: Clone + Eq + Hash> Server<A> {
     /// Applies every part that is sound, and gives the first fault.
     fn hear_player(&mut self, peer: PeerId, now: Timestamp, datagram: &[u8]) -> Result<(), DatagramError> {
         let player = self.roster.get_mut(peer).ok_or(DatagramError::NotConnected)?;
-        if player.session.open(now, datagram)?.is_none() {
-            return Ok(());
-        }
+        let Some(opened) = player.session.open(now, datagram)? else { return Ok(()) };
         let Up { ack, commands, common } = Up::read(datagram, &mut self.scratch, &self.config.commands)?;
+        let (ack, commands) = if opened.is_recent { (ack, commands) } else { (None, None) };
         let mut outcome =
             commands.map_or(Ok(()), |run| player.commands.receive(run, now, &self.ticker, &self.config));
         outcome = outcome.and(player.session.take_ack(now, &common).map_err(Into::into));
@@ -128,7 +133,7 @@ impl<A: Clone + Eq + Hash> Server<A> {
         }
         match records {
             Ok(records) => {
-                records.into_iter().fold(outcome, |outcome, it| outcome.and(self.hear_record(peer, now, &it)))
+                records.into_iter().fold(outcome, |outcome, it| outcome.and(self.hear_record(peer, &it)))
             }
             Err(error) => outcome.and(Err(error)),
         }
@@ -142,10 +147,10 @@ impl<A: Clone + Eq + Hash> Server<A> {
         self.sender.receive_ack(peer, now, Ack { highest, ..ack })
     }
 
-    fn hear_record(&mut self, peer: PeerId, now: Timestamp, record: &Record) -> Result<(), DatagramError> {
+    fn hear_record(&mut self, peer: PeerId, record: &Record) -> Result<(), DatagramError> {
         let (player, carrier) =
             self.roster.get_mut(peer).zip(self.sender.carrier(peer)).ok_or(DatagramError::NotConnected)?;
-        let read = RecordKind::read(&record.bytes);
+        let read = RecordKind::read_arrival(record);
         if let Ok((RecordKind::Message { serial, .. }, bytes)) = read {
             let entity = serial.and_then(|serial| self.serials.get(&serial).copied());
             let entity = entity.filter(|&entity| carrier.sight(entity) != Sight::None);
@@ -158,9 +163,7 @@ impl<A: Clone + Eq + Hash> Server<A> {
         if read?.0 != RecordKind::Goodbye {
             return Err(PacketError::Malformed("it has a notice that only a server sends").into());
         }
-        if let Some(player) = self.see_off(peer, Departure::Goodbye) {
-            self.roster.farewells.push((player.address, Farewell::answer(player.session, player.mtu, now)));
-        }
+        self.see_off(peer, Departure::Goodbye);
         Ok(())
     }
 }

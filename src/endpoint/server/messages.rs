@@ -54,11 +54,14 @@ impl<A: Clone + Eq + Hash> Server<A> {
             return Err(MessageError::NotVisible);
         }
         let outgoing = &mut player.session.outgoing;
+        if letter.is_reliable && !player.mentions.has_space(&letter.record, outgoing) {
+            return Err(MessageError::QueueFull(vec![peer]));
+        }
         outgoing
             .push(letter.record.clone(), letter.is_reliable)
             .map_err(|QueueFull| MessageError::QueueFull(vec![peer]))?;
         if let Some(subject) = letter.subject.as_ref().filter(|_| letter.is_reliable) {
-            player.mentions.note(subject, outgoing);
+            player.mentions.note(subject, &letter.record, outgoing);
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ mod command_buffer;
 mod entities;
 mod event;
 mod facade;
+mod forwarding;
 mod intake;
 mod mentions;
 mod messages;

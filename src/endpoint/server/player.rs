@@ -1,4 +1,5 @@
 use super::command_buffer::CommandBuffer;
+use super::forwarding::Forwarding;
 use super::mentions::Mentions;
 use crate::endpoint::session::Session;
 use crate::state::{EntityId, PeerId};
@@ -16,7 +17,7 @@ pub(super) struct Player<A> {
     pub mentions: Mentions,
     /// Those that it controls.
     pub entities: Vec<EntityId>,
-    /// The last tick on which it was sent a datagram, and on which it was sent the others' commands.
+    /// The last tick on which it was sent a datagram.
     pub sent_tick: u64,
-    pub forwarded_tick: u64,
+    pub forwarding: Forwarding,
 }

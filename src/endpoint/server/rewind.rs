@@ -26,12 +26,19 @@ struct Sample {
     is_jump: bool,
 }
 
+/// A jump that the next sample may have made.
+#[derive(Clone, Copy, Debug)]
+enum Teleport {
+    Coming,
+    /// It was marked after a tick's state was set, so it is that one's or the next tick's: whichever moved further.
+    LastOrNext,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct PoseHistory {
     /// In order of time. An entity that stays where it is adds none.
     samples: VecDeque<Sample>,
-    /// Whether the next sample is after a teleport.
-    will_jump: bool,
+    teleport: Option<Teleport>,
 }
 
 impl PoseHistory {
@@ -48,19 +55,37 @@ impl PoseHistory {
         if self.samples.back().is_some_and(|last| last.is_at_rest && last.placement == placement) {
             return;
         }
-        is_jump |= std::mem::take(&mut self.will_jump);
+        is_jump |= match self.teleport.take() {
+            Some(Teleport::Coming) => true,
+            Some(Teleport::LastOrNext) => !is_jump && self.takes_over_jump(placement),
+            None => false,
+        };
         while self.samples.get(1).is_some_and(|second| second.time <= time - reach) {
             self.samples.pop_front();
         }
         self.samples.push_back(Sample { time, placement, is_at_rest: state.is_at_rest(), is_jump });
     }
 
-    /// Marks the state of the present tick as a jump, whether it has been recorded yet or not.
+    /// Whether going to this placement is a longer way than the last sample came, which then was no jump.
+    fn takes_over_jump(&mut self, next: Option<Placement>) -> bool {
+        let position = |back| Some(self.samples.iter().nth_back(back)?.placement?.position);
+        let way =
+            |from: Option<Vec3>, to: Option<Vec3>| from.zip(to).map_or(0.0, |(from, to)| from.distance(to));
+        let is_longer = way(position(0), next.map(|it| it.position)) > way(position(1), position(0));
+        self.samples.back_mut().into_iter().for_each(|sample| sample.is_jump &= !is_longer);
+        is_longer
+    }
+
+    /// Marks a jump, just before or after its state is recorded.
     pub fn teleport(&mut self, time: Timestamp) {
-        match self.samples.back_mut().filter(|last| last.time == time) {
-            Some(last) => last.is_jump = true,
-            None => self.will_jump = true,
-        }
+        self.teleport =
+            Some(match self.samples.back_mut().filter(|last| last.time == time && !last.is_jump) {
+                Some(last) => {
+                    last.is_jump = true;
+                    Teleport::LastOrNext
+                }
+                None => Teleport::Coming,
+            });
     }
 
     pub fn at(&self, time: Timestamp, tick_length: Duration) -> Option<Placement> {

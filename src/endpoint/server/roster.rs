@@ -7,6 +7,9 @@ use super::player::Player;
 use crate::endpoint::farewell::Farewell;
 use crate::state::PeerId;
 
+/// Even the smallest server has space for this many.
+const MIN_FAREWELLS: usize = 16;
+
 #[derive(Debug)]
 pub(super) struct Roster<A> {
     /// By the index of the peer.
@@ -32,6 +35,18 @@ impl<A: Clone + Eq + Hash> Roster<A> {
         let player = self.players.get_mut(id.index())?.take_if(|player| player.id == id)?;
         self.ids.remove(&player.address);
         Some(player)
+    }
+
+    /// Beyond the limit the oldest farewell is cut short, so that clients who come and go cannot use up memory.
+    pub fn add_farewell(&mut self, address: A, farewell: Farewell, limit: usize) {
+        if self.farewells.len() >= limit.max(MIN_FAREWELLS) {
+            self.farewells.remove(0);
+        }
+        self.farewells.push((address, farewell));
+    }
+
+    pub fn len(&self) -> usize {
+        self.ids.len()
     }
 
     pub fn find(&self, address: &A) -> Option<&Player<A>> {

@@ -2,28 +2,23 @@
 
 use std::collections::VecDeque;
 use std::hash::Hash;
+use std::time::Duration;
 
 use bytes::Bytes;
 
 use super::facade::Server;
+use super::forwarding::{self, Offer};
 use super::player::Player;
 use super::ticker::Ticker;
 use crate::endpoint::departure::Departure;
-use crate::format::datagram::{Common, Down, Forwarded, max_command_bytes};
-use crate::state::{EntityId, PeerId, Timestamp};
+use crate::format::datagram::{Common, Down, Forwarded};
+use crate::state::Timestamp;
 use crate::stream::{Carrier, Sight};
 
 /// What a packet without states usually takes at most.
 const EMPTY_PACKET_BYTES: usize = 24;
-/// A player's forwarded commands are cut to this, unless one command can be longer.
-const FORWARDED_BYTES: usize = 128;
-
-/// One player's commands, for the clients that see one of its entities.
-struct Offer {
-    from: PeerId,
-    entities: Vec<EntityId>,
-    forwarded: Forwarded,
-}
+/// Enough of the budget for a datagram with an ack and a small piece of a message.
+const KEPT_BYTES: usize = 256;
 
 impl<A: Clone + Eq + Hash> Server<A> {
     /// The next datagram to send, and to whom. Call it after each frame's ticks until it gives none.
@@ -59,6 +54,8 @@ impl<A: Clone + Eq + Hash> Server<A> {
         for player in self.roster.iter_mut() {
             let session = &mut player.session;
             session.outgoing.repair_losses(self.now, 2 * self.config.tick_length());
+            let kept = if session.has_load(player.mtu) { KEPT_BYTES } else { 0 };
+            self.sender.carrier(player.id).into_iter().for_each(|mut carrier| carrier.keep_space(kept));
             let has_news = player.commands.owes_report() || self.config.forwards_commands;
             if session.outgoing.is_waiting()
                 || session.incoming.owes_ack()
@@ -69,8 +66,12 @@ impl<A: Clone + Eq + Hash> Server<A> {
         }
         let mut packets: Vec<_> = std::iter::from_fn(|| self.sender.poll_transmit(self.now)).collect();
         packets.sort_by_key(|(peer, _)| peer.index());
-        let is_new_tick = self.roster.iter().any(|player| player.forwarded_tick < tick);
-        let offers = if self.config.forwards_commands && is_new_tick { self.offers() } else { Vec::new() };
+        // Coding them is wasted between beats.
+        let is_owed = |player: &Player<A>| {
+            player.forwarding.tick < tick && self.sender.carrier(player.id).is_some_and(|it| it.is_beat())
+        };
+        let has_takers = self.config.forwards_commands && self.roster.iter().any(is_owed);
+        let offers = if has_takers { self.offers() } else { Vec::new() };
         let mut packets = packets.into_iter().peekable();
         for player in self.roster.iter_mut() {
             let Some(carrier) = self.sender.carrier(player.id) else { continue };
@@ -82,11 +83,9 @@ impl<A: Clone + Eq + Hash> Server<A> {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        let schema = &self.config.commands;
+        let (tick, schema) = (self.ticker.tick, &self.config.commands);
         let offer = |player: &Player<A>| {
-            let mut run = player.commands.to_forward(self.ticker.tick)?;
-            run.truncate_to(schema, FORWARDED_BYTES.max(max_command_bytes(schema)));
-            let forwarded = Forwarded { player: player.number, run: run.to_bytes(schema) };
+            let forwarded = forwarding::code(player.number, &player.commands, tick, schema)?;
             Some(Offer { from: player.id, entities: player.entities.clone(), forwarded })
         };
         self.roster.iter().filter(|player| !player.entities.is_empty()).filter_map(offer).collect()
@@ -148,7 +147,12 @@ impl<A: Clone> Shipment<'_, A> {
                 commands.owes_report() || forwarded.last().is_some_and(|next| next.wire_bytes() <= space);
             let is_due =
                 is_regular && has_news || (is_regular || session.is_pressed()) && session.has_load(space);
-            let Some(packet) = is_due.then(|| self.carrier.empty_packet()).flatten() else { break };
+            // Reports and acks would use up the space that is being kept for messages.
+            let is_cramped =
+                session.outgoing.has_frame(self.player.mtu) && !session.outgoing.has_frame(space);
+            let Some(packet) = (is_due && !is_cramped).then(|| self.carrier.empty_packet()).flatten() else {
+                break;
+            };
             if !self.load_and_dispatch(with(vec![packet]), &mut forwarded) {
                 break;
             }
@@ -156,20 +160,20 @@ impl<A: Clone> Shipment<'_, A> {
         self.carrier.close();
     }
 
-    /// The commands to forward, in an order that changes, so that a thin link does not always drop the same.
+    /// The commands to forward.
     fn choose(&mut self, offers: &[Offer]) -> Vec<Forwarded> {
-        let tick = self.ticker.tick;
-        if std::mem::replace(&mut self.player.forwarded_tick, tick) == tick {
+        let Player { id, mtu, forwarding, .. } = &mut *self.player;
+        if !self.carrier.is_beat() || forwarding.tick == self.ticker.tick {
             return Vec::new();
         }
-        let is_seen = |offer: &&Offer| {
-            offer.from != self.player.id
+        let is_wanted = |offer: &&Offer| {
+            offer.from != *id
+                && offer.forwarded.wire_bytes() + Down::OVERHEAD + EMPTY_PACKET_BYTES <= *mtu
                 && offer.entities.iter().any(|&it| self.carrier.sight(it) != Sight::None)
         };
-        let mut chosen: Vec<_> = offers.iter().filter(is_seen).map(|offer| offer.forwarded.clone()).collect();
-        let turn = self.carrier.next_sequence() as usize % chosen.len().max(1);
-        chosen.rotate_left(turn);
-        chosen
+        let wanted = offers.iter().filter(is_wanted).map(|offer| &offer.forwarded).collect();
+        let tick_length = Duration::from_secs_f64(self.ticker.period / 1e6);
+        forwarding.choose(wanted, self.ticker.tick, tick_length, self.carrier.conditions())
     }
 
     /// Fills a datagram with cargo and sends it. Returns whether any cargo fitted.

@@ -10,7 +10,6 @@ use crate::state::limits::MAX_FIELD_BYTES;
 
 /// Times that concern commands are counted in this many parts of a tick.
 pub(crate) const SUBTICKS: i64 = 16;
-const MAX_COMMANDS: usize = 64;
 const TICK_ORDER: u32 = 16;
 
 /// One tick's command. Every field is set.
@@ -59,11 +58,12 @@ fn order(field: &Declaration) -> u32 {
 
 impl CommandRun {
     pub const TICK_BITS: u32 = 12;
+    pub const MAX_COMMANDS: usize = 64;
 
     /// Keeps as many of the first commands as fit these bytes.
     pub fn truncate_to(&mut self, schema: &Schema, bytes: usize) {
         debug_assert!(bytes >= max_command_bytes(schema));
-        self.commands.truncate(MAX_COMMANDS);
+        self.commands.truncate(CommandRun::MAX_COMMANDS);
         if self.commands.len() * max_command_bytes(schema) <= bytes {
             return;
         }
@@ -104,7 +104,7 @@ impl CommandRun {
     }
 
     fn write_commands(&self, writer: &mut BitWriter, schema: &Schema, has_views: bool) {
-        debug_assert!((1..=MAX_COMMANDS).contains(&self.commands.len()));
+        debug_assert!((1..=CommandRun::MAX_COMMANDS).contains(&self.commands.len()));
         writer.put_number(self.commands.len() as u64 - 1, 2);
         let neutral = neutral_command(schema);
         (0..self.commands.len())
@@ -155,8 +155,8 @@ fn read_commands(
     has_views: bool,
 ) -> Result<Vec<CommandRow>, PacketError> {
     let count = reader.take_number(2)? + 1;
-    if count > MAX_COMMANDS as u64 {
-        return Err(PacketError::Limit { what: "commands", limit: MAX_COMMANDS });
+    if count > CommandRun::MAX_COMMANDS as u64 {
+        return Err(PacketError::Limit { what: "commands", limit: CommandRun::MAX_COMMANDS });
     }
     let mut commands: Vec<CommandRow> = Vec::with_capacity(count as usize);
     for _ in 0..count {

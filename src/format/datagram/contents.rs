@@ -76,6 +76,10 @@ impl Forwarded {
     pub fn wire_bytes(&self) -> usize {
         self.run.len() + 12
     }
+
+    pub fn usual_bytes(&self) -> usize {
+        self.run.len() + 2
+    }
 }
 
 fn put_option<T>(writer: &mut BitWriter, value: Option<T>, write: impl FnOnce(&mut BitWriter, T)) {
@@ -99,6 +103,11 @@ fn take_small<T: TryFrom<i64>>(reader: &mut BitReader, order: u32) -> Result<T, 
 impl Common {
     /// The most that the length of one more packet takes.
     pub const PACKET_OVERHEAD: usize = 4;
+
+    /// Whether it has messages, or their ack.
+    pub fn has_load(&self) -> bool {
+        self.message_ack.is_some() || self.messages.is_some()
+    }
 
     /// Replaces `out` with a datagram that is still to be sealed, and that its caller knows to be about `mtu` at most.
     fn write(&self, out: &mut Vec<u8>, mtu: usize, head: impl FnOnce(&mut BitWriter)) {

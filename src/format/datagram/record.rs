@@ -3,11 +3,13 @@
 use bytes::Bytes;
 
 use super::messages::read_count;
+use crate::delivery::Record;
 use crate::format::binary::read_time;
 use crate::format::bits::{BitReader, BitWriter};
 use crate::format::packet_error::PacketError;
 use crate::format::quantise::WireTime;
 use crate::state::Timestamp;
+use crate::state::limits::MAX_MESSAGE_BYTES;
 
 const MAX_HEADER_BYTES: usize = 32;
 const SERIAL_ORDER: u32 = 10;
@@ -58,6 +60,17 @@ impl RecordKind {
             _ => return Err(PacketError::Malformed("a message is of an unknown kind")),
         };
         reader.check()?;
-        Ok((kind, record.slice(reader.position().div_ceil(8)..)))
+        let bytes = record.slice(reader.position().div_ceil(8)..);
+        if bytes.len() > MAX_MESSAGE_BYTES {
+            return Err(PacketError::Limit { what: "bytes in a message", limit: MAX_MESSAGE_BYTES });
+        }
+        Ok((kind, bytes))
+    }
+
+    /// The same for a record that has arrived. Only the game's messages may be unreliable.
+    pub fn read_arrival(record: &Record) -> Result<(Self, Bytes), PacketError> {
+        let (kind, bytes) = Self::read(&record.bytes)?;
+        let is_sound = record.is_reliable || matches!(kind, Self::Message { .. });
+        is_sound.then_some((kind, bytes)).ok_or(PacketError::Malformed("it has a notice that is unreliable"))
     }
 }

@@ -5,6 +5,7 @@
 
 use bytes::Bytes;
 
+use super::cargo::LastBudget;
 use super::connection::Purpose;
 use super::peer::Peer;
 use super::shared::Shared;
@@ -33,6 +34,11 @@ impl Carrier<'_> {
         self.peer.connection.hold.framing = bytes;
     }
 
+    /// Keeps states out of this many bytes of the budget, which they could otherwise leave too full for cargo.
+    pub fn keep_space(&mut self, bytes: usize) {
+        self.peer.connection.hold.kept = bytes;
+    }
+
     /// The number of the next packet.
     pub fn next_sequence(&self) -> u64 {
         self.peer.connection.next_sequence()
@@ -50,7 +56,15 @@ impl Carrier<'_> {
     }
 
     pub fn conditions(&self) -> Conditions {
-        self.peer.connection.conditions(self.shared)
+        let (connection, mut conditions) =
+            (&self.peer.connection, self.peer.connection.conditions(self.shared));
+        conditions.has_queue &= connection.congestion.suspects_queue_despite_frames();
+        conditions
+    }
+
+    /// Takes the budget from a stream that is about to end, for the cargo that is left.
+    pub fn take_budget(&mut self) -> Option<LastBudget> {
+        Some(LastBudget { budget: self.peer.connection.budget.take()?, clock: self.shared.clock.clone() })
     }
 
     /// A packet without states, whose acknowledgement tells the congestion controller of the cargo's fate.

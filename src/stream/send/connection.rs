@@ -419,7 +419,8 @@ impl Connection {
 
     /// The most that the budget allows now.
     pub fn budget_limit(&self) -> usize {
-        self.budget.as_ref().map_or(usize::MAX, |budget| budget.most().saturating_sub(self.hold.reserved))
+        let taken = self.hold.reserved + self.hold.kept;
+        self.budget.as_ref().map_or(usize::MAX, |budget| budget.most().saturating_sub(taken))
     }
 
     pub fn answer_pings(&mut self, pass: Pass) {

@@ -15,6 +15,7 @@ mod teleports;
 mod tolerance;
 mod turns;
 
+pub(crate) use cargo::LastBudget;
 pub(crate) use carrier::{Carrier, Sight};
 pub use outbox::Outbox;
 pub use sender::Sender;

@@ -178,7 +178,9 @@ impl Peer {
             self.connection.answer_pings(pass);
         }
         if std::mem::take(&mut self.connection.hold.is_wanted) {
+            let kept = std::mem::take(&mut self.connection.hold.kept);
             let byte_limit = self.connection.byte_limit(shared, pass, &mut self.views);
+            self.connection.hold.kept = kept;
             self.connection.hold.chance = Some(Chance { pass, byte_limit });
         }
         self.limit_removals(shared);
