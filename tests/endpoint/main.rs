@@ -1,0 +1,12 @@
+//! `Server` and `Client`, through the public API. `SEEDS=0..500` runs the properties on other seeds.
+
+mod bad_input;
+mod commands;
+mod entity_messages;
+mod lead;
+mod messages;
+mod queues;
+mod rewind;
+mod sessions;
+mod support;
+mod traffic;
