@@ -58,7 +58,7 @@ impl EndpointConfig {
             commands: Schema::new(),
             forwards_commands: false,
             timeout: Duration::from_secs(5),
-            max_rewind: Duration::from_millis(500),
+            max_rewind: Duration::from_secs(1),
         }
     }
 
@@ -99,7 +99,7 @@ impl EndpointConfig {
         Self { timeout, ..self }
     }
 
-    /// How far back [`Server::pose_at`](super::Server::pose_at) reaches, up to 10 s. The default is 500 ms.
+    /// How far back [`Server::pose_at`](super::Server::pose_at) reaches, up to 10 s. The default is 1 s.
     #[must_use]
     pub fn with_max_rewind(self, max_rewind: Duration) -> Self {
         Self { max_rewind, ..self }

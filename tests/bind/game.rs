@@ -24,6 +24,8 @@ pub struct Keys {
     pub jump: Key<bool>,
     pub fuel: Key<f32>,
     pub score: Key<u32>,
+    /// For the holder only. The rules count each tick of thrust in it.
+    pub wear: Key<i64>,
     pub config: EndpointConfig,
 }
 
@@ -34,6 +36,7 @@ pub static KEYS: LazyLock<Keys> = LazyLock::new(|| {
         jump: commands.add("jump", Kind::Bool).unwrap(),
         fuel: fields.add("fuel", Kind::Float { step: 0.01 }).unwrap(),
         score: fields.add("score", Kind::Integer { min: 0, max: 1_000_000 }).unwrap(),
+        wear: fields.add_holder_only("wear", Kind::Float { step: 1.0 }).unwrap(),
         config: EndpointConfig::new(stream().with_fields(fields))
             .with_commands(commands)
             .with_forwarded_commands(true),
@@ -173,6 +176,8 @@ impl Simulation for Level {
             let (input, fuel) = (input(tick, id), tick.field(id, KEYS.fuel));
             if let Some(fuel) = self.drive(id, tick.number(), input, fuel) {
                 tick.set_field(id, KEYS.fuel, fuel).unwrap();
+                let wear = tick.field(id, KEYS.wear).unwrap_or(0) + i64::from(input.walk != 0.0);
+                tick.set_field(id, KEYS.wear, wear).unwrap();
             }
         }
         self.world.step();

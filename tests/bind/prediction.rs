@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use snapwire::Timestamp;
 use snapwire::bind::{Prediction, PredictionSettings};
 use snapwire::correct::{Follower, Mover};
 use snapwire::endpoint::ClientEvent;
 use snapwire::link::Conditions;
+use snapwire::{Interest, Timestamp};
 
 use super::engine::prelude::*;
 use super::game::{Game, Input, KEYS, WALKING_SPEED, followers};
@@ -104,6 +104,8 @@ fn a_replay_is_no_longer_than_its_limit() {
     game.players[0].input.walk = 0.0;
     game.run(180);
     assert_eq!(game.players[0].replays.iter().max(), Some(&5));
+    // A replay that was cut short is not repeated with each snapshot, but once in a round trip.
+    assert!(game.players[0].share_replayed() < 0.05, "{:?}", game.players[0].replays);
     assert!(game.errors(0, "hero").last().unwrap() < &0.005);
 }
 
@@ -398,4 +400,36 @@ fn whatever_happens_a_prediction_ends_where_the_server_does() {
             assert!(player.replays.iter().all(|&ticks| ticks <= 48));
         }
     }
+}
+
+#[test]
+fn a_secret_count_is_exact_for_its_holder_and_no_mismatch_for_others() {
+    let mut game = Game::new(&link(60, 0.0), 2, 15);
+    game.players[1].level.also_predicted.push("puck");
+    let puck = game.spawn("puck", vector(-100.0, 0.3), Some(0));
+    game.players[0].input.walk = 0.1;
+    game.settle();
+    let wear = game.table.server.field(puck, KEYS.wear).unwrap();
+    game.table.server.set_field(puck, KEYS.wear, wear + 1).unwrap();
+    game.run(120);
+    assert!(game.players[1].share_replayed() < 0.05, "{:?}", game.players[1].replays);
+
+    game.players[0].input.walk = 0.0;
+    game.run(30);
+    let client = &game.table.seats[0].client;
+    let fields = game.players[0].prediction.fields(client, client.receiver().find("puck").unwrap().id());
+    assert_eq!(fields.unwrap().get(KEYS.wear), game.table.server.field(puck, KEYS.wear));
+}
+
+#[test]
+fn a_player_sees_its_own_entity_outside_its_interest() {
+    let mut game = Game::new(&link(20, 0.0), 1, 16);
+    let interest = Interest::new([100.0, 0.0], 5.0);
+    game.table.server.set_interest(game.table.seats[0].peer.unwrap(), Some(interest)).unwrap();
+    let hero = game.spawn("hero", vector(-50.0, 1.0), Some(0));
+    game.run(30);
+    assert!(game.table.seats[0].client.receiver().find("hero").is_some());
+    game.table.server.set_controller(hero, None).unwrap();
+    game.run(30);
+    assert!(game.table.seats[0].client.receiver().find("hero").is_none());
 }

@@ -83,6 +83,27 @@ fn shots_hit_an_interpolated_character_that_dodges() {
 }
 
 #[test]
+fn a_shot_is_judged_at_the_frame_that_it_was_aimed_at() {
+    let mut game = Game::following(Interpolation::new().into(), &link().with_loss(0.0), 1, 6);
+    let (target, peer) = (game.spawn("target", vector(0.0, 30.0), None), game.table.seats[0].peer.unwrap());
+    game.level.body(target).set_linvel(vector(SPEED, 0.0), true);
+    game.settle();
+    let (mut aims, mut misses) = (BTreeMap::new(), Vec::new());
+    for frame in 0..100 {
+        let (client, fraction) = (&mut game.table.seats[0].client, (frame % 5) as f32 / 4.0);
+        let id = client.receiver().find("target").unwrap().id();
+        let aim = Vector::from(game.players[0].prediction.pose_between(id, fraction).unwrap().position);
+        client.set_view_fraction(fraction).unwrap();
+        aims.insert(client.tick_number() + 1, aim);
+        game.frame_with(|server| {
+            let judged = server.pose_at::<Space>(target, server.view_time(peer).unwrap()).unwrap().position;
+            misses.extend(aims.get(&server.tick_number()).map(|aim| aim.distance(judged.into())));
+        });
+    }
+    assert!(misses.len() > 70 && misses.iter().all(|&miss| miss < 0.06), "{misses:?}");
+}
+
+#[test]
 fn an_explosion_shows_where_the_shell_is_drawn() {
     for seed in 1..=4 {
         let conditions = link().with_loss(0.0);

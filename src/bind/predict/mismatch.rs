@@ -53,13 +53,13 @@ impl Tolerance {
     }
 }
 
-/// A number that has a step may be one off, as it may come from a motion that is a little off.
+/// A number whose step is a fraction may be one step off, as it may come from a motion that is a little off.
 pub(super) fn fields_agree(schema: &Schema, compared: FieldSet, predicted: Row, confirmed: Row) -> bool {
     schema.select(predicted.differences(confirmed, schema).within(compared)).all(|field| {
         let [ours, theirs] = [predicted, confirmed].map(|row| row.stored(field).and_then(Stored::steps));
         let is_close = |(ours, theirs): ([i64; 3], [i64; 3])| {
             ours.iter().zip(theirs).all(|(ours, theirs)| field.scale.wrap(ours - theirs).abs() <= 1)
         };
-        field.kind().step().is_some() && ours.zip(theirs).is_some_and(is_close)
+        !field.scale.is_whole() && ours.zip(theirs).is_some_and(is_close)
     })
 }

@@ -36,6 +36,8 @@ pub struct Prediction<D: Dim, H> {
     /// The last tick that was stepped.
     tick: u64,
     replayed: u32,
+    /// A replay that was cut short leaves wrong frames before this tick. Comparing them would repeat it at once.
+    trusted_from: u64,
 }
 
 impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
@@ -52,6 +54,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
             bystanders: Bystanders::new(),
             tick: 0,
             replayed: 0,
+            trusted_from: 0,
         }
     }
 
@@ -74,7 +77,8 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
         }
         client.close_command();
         self.follow(client, game, dt);
-        let oldest = client.server_tick().min(tick).saturating_sub(self.settings.max_replay.into());
+        let memory = client.config().max_lead().min(self.settings.max_replay(dt).into());
+        let oldest = client.server_tick().min(tick).saturating_sub(memory);
         self.note_bystanders(game.engine(), tick, oldest);
         self.reconcile(client, game);
         self.tracks.values_mut().for_each(|track| track.forget_before(oldest));
@@ -168,16 +172,23 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
     where
         S: Simulation<Engine: Engine<Dim = D, Handle = H>>,
     {
+        self.replayed = 0;
+        if client.server_tick() < self.trusted_from {
+            return;
+        }
         let tolerance = Tolerance { profile: client.config().profile(), steps: self.settings.tolerance };
         let mut verdict = Verdict::default();
         for (&id, track) in &mut self.tracks {
             client.entity(id).into_iter().for_each(|entity| verdict.judge(client, entity, track, tolerance));
         }
-        self.replayed = 0;
         let Some(start) = verdict.first_wrong else { return };
         let mut stepper = Stepper::new(client, game, &mut self.tracks);
         let before: Vec<_> = stepper.ids().into_iter().map(|id| (id, stepper.capture(id))).collect();
-        self.replayed = stepper.replay(&verdict, start, self.settings.max_replay, &self.bystanders);
+        let most = self.settings.max_replay(client.config().tick_length());
+        self.replayed = stepper.replay(&verdict, start, most, &self.bystanders);
+        if client.server_tick() + u64::from(most) + 1 < self.tick {
+            self.trusted_from = self.tick;
+        }
         for (id, before) in before {
             let (after, Some(track)) = (stepper.capture(id), stepper.tracks.get_mut(&id)) else { continue };
             let teleports = client.entity(id).map_or(track.teleports, |entity| entity.attributes().teleports);
@@ -274,6 +285,6 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
         self.tracks.clear();
         self.movers.clear();
         self.bystanders = Bystanders::new();
-        self.tick = 0;
+        (self.tick, self.replayed, self.trusted_from) = (0, 0, 0);
     }
 }

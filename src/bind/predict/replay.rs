@@ -11,7 +11,7 @@ use super::track::{Comparison, Frame, Track};
 use crate::bind::engine::{BodySource, Engine};
 use crate::correct::capture_mover;
 use crate::endpoint::Client;
-use crate::state::fields::Values;
+use crate::state::fields::{Schema, Values};
 use crate::state::{Dim, EntityId, NetState};
 use crate::stream::Entity;
 
@@ -48,11 +48,14 @@ impl Verdict {
         let is_dated = is_news && (before.is_some() || !state.is_at_rest());
         let tick = client.state_tick(entity.id()).filter(|_| is_dated).unwrap_or(comparison.server_tick);
         schema.into_iter().for_each(|schema| track.adopt_other_fields(schema, row));
+        // Another player's secrets are never sent, so what the rules make of them here is all that there is.
+        let unsent =
+            schema.filter(|_| !client.controls(entity.id())).map(Schema::holder_only).unwrap_or_default();
+        let (compared, unsent) =
+            (track.predicted_fields.without(unsent), track.predicted_fields.within(unsent));
         let is_right = track.frame(tick).is_some_and(|frame| {
             tolerance.states_agree::<D>(&frame.state, &state)
-                && schema.is_none_or(|schema| {
-                    fields_agree(schema, track.predicted_fields, frame.fields.row(), row)
-                })
+                && schema.is_none_or(|schema| fields_agree(schema, compared, frame.fields.row(), row))
         });
         if is_right || is_news {
             track.doubted_since = None;
@@ -65,7 +68,11 @@ impl Verdict {
         // A right prediction of a rest is kept, as a rounded pose would stir a pile.
         if !is_right || is_news && !state.is_at_rest() {
             let mut fields = Values::default();
-            schema.into_iter().for_each(|schema| fields.reset(schema, row));
+            if let Some(schema) = schema {
+                let predicted = track.frame(tick).map_or(&track.fields, |frame| &frame.fields).row();
+                fields.reset(schema, row);
+                schema.select(unsent).for_each(|field| fields.put(field, predicted.stored(field)));
+            }
             self.confirmed.insert(entity.id(), Frame { tick, state, fields });
         }
     }

@@ -2,26 +2,32 @@ use std::time::Duration;
 
 use crate::state::SettingError;
 
+const DEFAULT_REPLAY: Duration = Duration::from_millis(800);
+
 /// The settings of a [`Prediction`](super::Prediction).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PredictionSettings {
-    pub(super) max_replay: u32,
+    max_replay: Option<u32>,
     pub(super) tolerance: f32,
     pub(super) smoothing: Duration,
 }
 
 impl Default for PredictionSettings {
     fn default() -> Self {
-        Self { max_replay: 48, tolerance: 5.0, smoothing: Duration::from_millis(40) }
+        Self { max_replay: None, tolerance: 5.0, smoothing: Duration::from_millis(40) }
     }
 }
 
 impl PredictionSettings {
-    /// The most ticks that are stepped again in one tick. The default is 48, which at 60 ticks a second covers
+    /// The most ticks that are stepped again in one tick. The default is those of 800 ms, which covers
     /// a round trip of about 600 ms. On a slower link the player sees the rest as lag.
     #[must_use]
     pub fn with_max_replay(self, ticks: u32) -> Self {
-        Self { max_replay: ticks, ..self }
+        Self { max_replay: Some(ticks), ..self }
+    }
+
+    pub(super) fn max_replay(&self, tick_length: Duration) -> u32 {
+        self.max_replay.unwrap_or(DEFAULT_REPLAY.div_duration_f32(tick_length).round() as u32)
     }
 
     /// By how many of the [profile](crate::Profile)'s steps a pose or a velocity may differ from the server's

@@ -143,6 +143,8 @@ impl<D: Dim, H: Copy> Tick<'_, D, H> {
 
     /// Sets a field. A client predicts it, and restores it for a replay; to it an entity that it does not simulate
     /// is unknown.
+    ///
+    /// It is rounded to its step each time, so a change of under half a step a tick is lost. Count time in ticks.
     pub fn set_field<K: Lookup>(
         &mut self,
         entity: EntityId,

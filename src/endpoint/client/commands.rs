@@ -23,6 +23,7 @@ pub(super) struct Found<'a> {
 struct Issued {
     tick: u64,
     command: CommandRow,
+    view_lag: u16,
     /// When it first went.
     sent_at: Option<Timestamp>,
 }
@@ -44,7 +45,7 @@ impl OwnCommands {
         while self.issued.get(1).is_some_and(|second| second.tick + memory < tick) {
             self.issued.pop_front();
         }
-        self.issued.push_back(Issued { tick, command, sent_at: None });
+        self.issued.push_back(Issued { tick, command, view_lag: 0, sent_at: None });
         self.is_open = true;
     }
 
@@ -52,6 +53,18 @@ impl OwnCommands {
     pub fn amend(&mut self, field: &Declaration, value: Stored) {
         if let Some(newest) = self.issued.back_mut().filter(|_| self.is_open) {
             newest.command.values.put(field, Some(value));
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.is_open
+    }
+
+    /// Dates the newest command's view this many subticks before the last step.
+    pub fn set_view_lag(&mut self, lag: u16) {
+        if let Some(newest) = self.issued.back_mut() {
+            let before = std::mem::replace(&mut newest.view_lag, lag);
+            newest.command.view = newest.command.view.wrapping_add(before).wrapping_sub(lag);
         }
     }
 

@@ -31,6 +31,8 @@ pub struct Client {
     /// What the next tick's command starts as.
     draft: Values,
     view_delay: Option<Duration>,
+    /// By how many subticks the frame that the next command answers was behind the step before it.
+    view_lag: u16,
     /// The time on the server's clock that replicas are drawn at after the present tick.
     pub(super) playback: Option<Timestamp>,
     /// The latest time that the caller has given.
@@ -76,6 +78,7 @@ impl Client {
             mtu: config.stream.mtu,
             draft: neutral_command(&config.commands),
             view_delay: None,
+            view_lag: 0,
             playback: None,
             now: Timestamp::ZERO,
             scratch: Vec::new(),
@@ -114,6 +117,7 @@ impl Client {
                 (view.as_micros() as f64 * SUBTICKS as f64 / self.config.period()).round() as i64 as u16;
             let memory = 2 * self.config.max_lead();
             play.own.issue(play.lead.tick, CommandRow { values: self.draft.clone(), view }, memory);
+            play.own.set_view_lag(std::mem::take(&mut self.view_lag));
             self.inbox.release(play.session.incoming.delivered(), &mut self.receiver);
         }
         self.hand_over();
@@ -207,6 +211,18 @@ impl Client {
     /// draw the present, which is zero. [`Prediction`](crate::bind::Prediction) sets this to suit its corrector.
     pub fn set_view_delay(&mut self, delay: Option<Duration>) {
         self.view_delay = delay;
+    }
+
+    /// Says that the command which [`set_command`](Self::set_command) would change answers a frame that was drawn
+    /// at this [fraction](Self::tick_fraction). Call it with a shot. Otherwise the frame is taken to be the last step's.
+    pub fn set_view_fraction(&mut self, fraction: f32) -> Result<(), SettingError> {
+        SettingError::require((0.0..=1.0).contains(&fraction), "fraction", "from 0 to 1", fraction)?;
+        let lag = ((1.0 - fraction) * SUBTICKS as f32).round() as u16;
+        match &mut self.phase {
+            Phase::Playing(play) if play.own.is_open() => play.own.set_view_lag(lag),
+            _ => self.view_lag = lag,
+        }
+        Ok(())
     }
 
     /// Queues a message for the server. It may be called before the client has joined.

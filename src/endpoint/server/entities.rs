@@ -61,7 +61,8 @@ impl<A: Clone + Eq + Hash> Server<A> {
     }
 
     /// Lets a client's commands drive an entity, or nobody's. That client becomes its holder: it is sent the
-    /// fields that are for the holder only, and the entity has a priority of 8 for it.
+    /// fields that are for the holder only, and for it the entity is [relevant](Self::set_relevant) anywhere, with a
+    /// priority of 8.
     pub fn set_controller(&mut self, entity: EntityId, peer: Option<PeerId>) -> Result<(), SendError> {
         let before = self.tracked(entity).ok_or(SendError::UnknownEntity)?.controller;
         let player = peer.map(|peer| self.roster.get(peer).ok_or(SendError::UnknownPeer)).transpose()?;
@@ -72,10 +73,12 @@ impl<A: Clone + Eq + Hash> Server<A> {
         if let Some(player) = before.and_then(|before| self.roster.get_mut(before)) {
             player.entities.retain(|&other| other != entity);
             self.sender.set_peer_priority(player.id, entity, None)?;
+            self.sender.reset_relevant(player.id, entity)?;
         }
         if let Some(player) = peer.and_then(|peer| self.roster.get_mut(peer)) {
             player.entities.push(entity);
             self.sender.set_peer_priority(player.id, entity, Some(OWN_PRIORITY))?;
+            self.sender.set_relevant(player.id, entity, true)?;
         }
         self.tracked_mut(entity).into_iter().for_each(|tracked| tracked.controller = peer);
         Ok(())
