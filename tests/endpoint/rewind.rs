@@ -13,7 +13,8 @@ struct Stage {
 
 impl Stage {
     fn new() -> Self {
-        let mut server = Server::new(&plain(stream()).with_tick_rate(100.0)).unwrap();
+        let mut server =
+            Server::new(&plain(stream()).with_tick_rate(100.0).with_max_rewind(ms(500))).unwrap();
         Self { target: server.spawn("target").unwrap(), server }
     }
 
