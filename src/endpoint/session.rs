@@ -15,6 +15,9 @@ use crate::stream::Stats;
 const ACK_BYTES: usize = 32;
 /// A datagram is recent unless more than this many later ones have been sent, as far as is known.
 const RECENT: u64 = 32;
+/// After a silence this long, the low bits of the peer's numbers may have come round, up to so many times in an hour.
+const LONG_SILENCE: Duration = Duration::from_secs(30);
+const MAX_TURNS: u64 = 8;
 
 #[derive(Debug)]
 pub(super) struct Session {
@@ -53,8 +56,14 @@ impl Session {
     /// Gives nothing for a datagram that has come before.
     pub fn open(&mut self, now: Timestamp, datagram: &[u8]) -> Result<Option<Opened>, PacketError> {
         self.counts.count_received(datagram.len());
-        let number = self.key.reversed().open(datagram, self.window.highest().unwrap_or(0));
+        let (key, highest) = (self.key.reversed(), self.window.highest().unwrap_or(0));
+        let turns = if self.silence(now) > LONG_SILENCE { MAX_TURNS } else { 0 };
+        let after = |turn| key.open(datagram, highest + turn * SessionKey::NUMBER_SPAN).ok();
+        let number = key.open(datagram, highest).or_else(|error| (1..=turns).find_map(after).ok_or(error));
         let number = number.inspect_err(|_| self.counts.refused += 1)?;
+        if self.window.classify(number) == Arrival::TooFarAhead {
+            self.window = Window::default();
+        }
         let arrival = self.window.classify(number);
         if !matches!(arrival, Arrival::Newest | Arrival::Late) {
             self.counts.duplicate += 1;

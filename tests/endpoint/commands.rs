@@ -71,7 +71,11 @@ fn a_missing_command_is_repeated_for_600_ms_and_is_then_neutral() {
 fn a_player_whose_commands_all_come_late_still_steers() {
     let (mut rig, controls) = (cars(1, 1, &delayed(30)), Controls::new());
     let drive = |rig: &mut Rig| controls.drive(0, rig.client(0));
-    rig.run(6.0, |rig, turn| (turn != Turn::Server).then(|| drive(rig)).unwrap_or(()));
+    rig.run(6.0, |rig, turn| {
+        if turn != Turn::Server {
+            drive(rig);
+        }
+    });
     rig.seats[0].up.set_conditions(&delayed(180)).unwrap();
     let mut repeats = 0;
     rig.run(4.0, |rig, turn| match turn {

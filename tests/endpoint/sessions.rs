@@ -68,6 +68,19 @@ fn both_ends_time_out_and_give_back_what_they_held() {
 }
 
 #[test]
+fn a_session_outlasts_an_outage_in_which_the_numbers_of_datagrams_come_round() {
+    let mut rig = Rig::new(1, stream(), |it| plain(it).with_timeout(ms(3_600_000)));
+    rig = rig.with_seats(1, &delayed(30)).joined();
+    let now = rig.frames.clock(rig.now);
+    let [first, second] = [100_000, 100_001].map(|skipped| rig.later_datagram(0, skipped));
+    assert_eq!(rig.server.receive(0, now, &first), Err(snapwire::PacketError::Damaged.into()));
+    for datagram in [first, second] {
+        assert_eq!(rig.server.receive(0, now + ms(1_800_000), &datagram), Ok(()));
+    }
+    assert_eq!(rig.server.stats(rig.peer(0)).unwrap().duplicate, 0);
+}
+
+#[test]
 fn a_goodbye_comes_after_the_last_message_however_long_that_takes() {
     for_seeds(4, |seed| {
         let link = usual_link().with_rate_limit(30_000, 10_000);

@@ -1,6 +1,7 @@
 //! The commands that a client knows of: its own, and those of the other players.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
 use super::lead::Lead;
 use crate::format::datagram::{CommandRow, CommandRun};
@@ -138,18 +139,23 @@ impl OwnCommands {
     }
 }
 
-/// By the number of the player, and then by tick.
+/// By the number of the player, and then by tick. A command that is unchanged takes one bit, so it shares its memory.
 #[derive(Debug, Default)]
-pub(super) struct OthersCommands(BTreeMap<u32, BTreeMap<u64, Values>>);
+pub(super) struct OthersCommands(BTreeMap<u32, BTreeMap<u64, Arc<Values>>>);
 
 impl OthersCommands {
     /// Returns false, and adds nothing, if there are this many other players already.
-    pub fn add(&mut self, player: u32, run: CommandRun, max_players: usize) -> bool {
+    pub fn add(&mut self, player: u32, run: CommandRun, schema: &Schema, max_players: usize) -> bool {
         if self.0.len() >= max_players && !self.0.contains_key(&player) {
             return false;
         }
         let known = self.0.entry(player).or_default();
-        known.extend((run.first_tick..).zip(run.commands.into_iter().map(|command| command.values)));
+        let mut before: Option<Arc<Values>> = None;
+        for (tick, CommandRow { values, .. }) in (run.first_tick..).zip(run.commands) {
+            let same =
+                before.take().filter(|before| before.row().differences(values.row(), schema).is_empty());
+            known.insert(tick, before.insert(same.unwrap_or_else(|| Arc::new(values))).clone());
+        }
         while known.len() > MAX_FORWARDED {
             known.pop_first();
         }

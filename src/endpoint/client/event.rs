@@ -38,7 +38,7 @@ pub enum ClientEvent {
     Left {
         /// Why.
         reason: Departure,
-        /// The reliable messages to the server that are not known to have arrived.
+        /// The reliable messages to the server that are not known to have arrived, as plain bytes.
         undelivered: Vec<Message>,
     },
 }

@@ -24,7 +24,7 @@ pub enum ServerEvent {
         reason: Departure,
         /// The entities that it controlled. They stay until they are despawned.
         entities: Vec<EntityId>,
-        /// The reliable messages to it that are not known to have arrived.
+        /// The reliable messages to it that are not known to have arrived, as plain bytes.
         undelivered: Vec<Message>,
     },
 }

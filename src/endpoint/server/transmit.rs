@@ -56,11 +56,9 @@ impl<A: Clone + Eq + Hash> Server<A> {
             session.outgoing.repair_losses(self.now, 2 * self.config.tick_length());
             let kept = if session.has_load(player.mtu) { KEPT_BYTES } else { 0 };
             self.sender.carrier(player.id).into_iter().for_each(|mut carrier| carrier.keep_space(kept));
-            let has_news = player.commands.owes_report() || self.config.forwards_commands;
-            if session.outgoing.is_waiting()
-                || session.incoming.owes_ack()
-                || has_news && player.sent_tick < tick
-            {
+            let has_news = player.commands.owes_report() && player.sent_tick < tick
+                || self.config.forwards_commands && player.forwarding.tick < tick;
+            if session.outgoing.is_waiting() || session.incoming.owes_ack() || has_news {
                 self.sender.request_cargo_space(player.id);
             }
         }

@@ -28,6 +28,9 @@ pub(crate) fn nearest_with_low_bits(low: u64, bits: u32, near: u64) -> u64 {
 }
 
 impl SessionKey {
+    /// How many numbers a header tells apart.
+    pub const NUMBER_SPAN: u64 = 1 << NUMBER_BITS;
+
     /// The key of the other direction.
     pub fn reversed(self) -> Self {
         Self { is_from_server: !self.is_from_server, ..self }

@@ -33,12 +33,12 @@ impl Bits {
 }
 
 /// Seals a body as the next datagram of a seat's only session, from either end.
-fn seal(rig: &mut Rig, seat: usize, is_from_server: bool, body: &[u8]) -> Vec<u8> {
+fn seal(rig: &mut Rig, seat: usize, is_from_server: bool, skipped: u64, body: &[u8]) -> Vec<u8> {
     let seat = &mut rig.seats[seat];
     let ticket = seat.sent_down.iter().rfind(|sent| sent.datagram.starts_with(&[0x0f, 0])).unwrap();
     let key = ticket.datagram[2..10].to_vec();
     let sent = if is_from_server { &mut seat.sent_down } else { &mut seat.sent_up };
-    let number = sent.iter().filter(|sent| sent.datagram[0] >= 0x80).count() as u64;
+    let number = sent.iter().filter(|sent| sent.datagram[0] >= 0x80).count() as u64 + skipped;
     let covered = [&key[..], &(2 * number + u64::from(is_from_server)).to_le_bytes(), body].concat();
     let check = crc32fast::hash(&covered).to_le_bytes();
     [&[0x80 | number as u8, (number >> 7) as u8], &check[..3], body].concat()
@@ -52,7 +52,7 @@ fn next_nonce(nonce: u32) -> u32 {
 impl Rig {
     /// It takes the place of the client's next datagram, which is thus lost.
     pub fn forge_up(&mut self, seat: usize, body: &[u8]) -> Result<(), DatagramError> {
-        let (datagram, sent) = (seal(self, seat, false, body), self.seats[seat].sent_up.len());
+        let (datagram, sent) = (seal(self, seat, false, 0, body), self.seats[seat].sent_up.len());
         let outcome = self.server.receive(seat, self.frames.clock(self.now), &datagram);
         self.wait_until(1.0, |rig| rig.seats[seat].sent_up.len() > sent);
         outcome
@@ -60,11 +60,16 @@ impl Rig {
 
     /// It takes the place of the server's next datagram.
     pub fn forge_down(&mut self, seat: usize, body: &[u8]) -> Result<(), DatagramError> {
-        let (datagram, sent) = (seal(self, seat, true, body), self.seats[seat].sent_down.len());
+        let (datagram, sent) = (seal(self, seat, true, 0, body), self.seats[seat].sent_down.len());
         let now = self.seats[seat].frames.clock(self.now);
         let outcome = self.client(seat).receive(now, &datagram);
         self.wait_until(1.0, |rig| rig.seats[seat].sent_down.len() > sent);
         outcome
+    }
+
+    /// An empty datagram that the client would send after so many more.
+    pub fn later_datagram(&mut self, seat: usize, skipped: u64) -> Vec<u8> {
+        seal(self, seat, false, skipped, &[0])
     }
 
     /// Asks for a new stream, as a client's receiver does that cannot follow the present one.
@@ -79,7 +84,7 @@ impl Rig {
         let resets: Vec<_> = (0..4000).map(reset).collect();
         let with_length = |bits: Bits, reset: &Vec<u8>| bits.flags([1]).number(4, reset.len() as u64);
         let head = resets[..3999].iter().fold(Bits::default().flags([0; 4]), with_length).flags([0]);
-        let datagram = seal(self, seat, false, &[head.finish(), resets.concat()].concat());
+        let datagram = seal(self, seat, false, 0, &[head.finish(), resets.concat()].concat());
         self.server.receive(seat, self.frames.clock(self.now), &datagram).unwrap();
     }
 }
