@@ -10,7 +10,7 @@ use snapwire_fuzz::{Sample, fields, recording, states};
 
 fn main() -> io::Result<()> {
     let mut random = fastrand::Rng::with_seed(1);
-    for target in ["acks", "binary_packets", "exchange", "room"] {
+    for target in ["acks", "binary_packets", "endpoints", "exchange", "room"] {
         let script = |number: usize| std::iter::repeat_with(|| random.u8(..)).take(20 * number).collect();
         write(target, (1..=48).map(script))?;
     }

@@ -1,6 +1,7 @@
 //! What the fuzz targets do with their input. A broken promise is a panic.
 
 mod bystander;
+pub mod endpoints;
 pub mod exchange;
 pub mod fields;
 mod forger;

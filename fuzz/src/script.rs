@@ -162,7 +162,7 @@ impl Damage {
 }
 
 #[derive(Arbitrary, Debug)]
-enum Wound {
+pub enum Wound {
     Flip(Vec<(u16, u8)>),
     FlipOne(u16),
     /// Keeps this many bytes and adds others. Keeping none forges a whole packet.
@@ -173,7 +173,7 @@ enum Wound {
 }
 
 impl Wound {
-    fn apply(&self, packet: &[u8]) -> Vec<u8> {
+    pub fn apply(&self, packet: &[u8]) -> Vec<u8> {
         let mut packet = packet.to_vec();
         let length = packet.len();
         let place = |at: u16| usize::from(at) % length.max(1);
