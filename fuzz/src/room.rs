@@ -1,4 +1,4 @@
-//! Three peers in a room, driven by a script. In some runs, packets are forged or damaged.
+//! Three peers in a room, driven by a script of moves and messages. In some runs, packets are forged or damaged.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -6,8 +6,8 @@ use std::time::Duration;
 use arbitrary::Arbitrary;
 use snapwire::fields::Schema;
 use snapwire::json::{Item, write_state};
-use snapwire::room::{Event, Following, Room, RoomConfig, RoomError, Spawn};
-use snapwire::{Attributes, Bytes, Config, D3, EntityId, Profile, RigidBodyNetState, Timestamp};
+use snapwire::room::{Event, Following, RestoreError, Room, RoomConfig, RoomError, Spawn};
+use snapwire::{Attributes, Bytes, Config, D3, EntityId, Message, Profile, RigidBodyNetState, Timestamp};
 
 use crate::fields::{self, Assignment};
 use crate::forger::Forger;
@@ -42,6 +42,8 @@ const RECORDS: [&str; 8] = [
 /// The limit on entities and on removals in a hostile run. An honest one never reaches its limits.
 const TIGHT_LIMIT: usize = 4;
 const MTU: usize = 1200;
+/// The first byte of a binary packet of messages.
+const MESSAGES: u8 = 0x7f;
 
 #[derive(Arbitrary, Debug)]
 struct Setup {
@@ -61,6 +63,7 @@ enum Step {
         state: State,
     },
     Act(u8, Action),
+    Send(Letter),
     Tick(u8),
     /// Many ticks, with the links that these bits name cut.
     Play {
@@ -70,6 +73,8 @@ enum Step {
     },
     Network(bool, Fate),
     Damage(bool, Damage),
+    /// The same for the last packet of messages, which then gets the right check.
+    DamageMessages(bool, Damage),
     Forge(bool, Forgery),
     Leave,
     Reconnect(bool),
@@ -94,6 +99,25 @@ enum Action {
     Field(Assignment),
 }
 
+#[derive(Arbitrary, Debug, Default)]
+struct Letter {
+    /// None for a broadcast.
+    to: Option<u8>,
+    length: u8,
+    about: Option<u8>,
+    is_unreliable: bool,
+    is_at_playback: bool,
+}
+
+/// What became of a message. Its first bytes are its place in the list of these.
+struct Posted {
+    from: usize,
+    to: Option<usize>,
+    message: Message,
+    has_arrived: [bool; 3],
+    is_reported: bool,
+}
+
 /// A well-formed JSON item that says whatever it likes.
 #[derive(Arbitrary, Debug)]
 struct Forgery {
@@ -115,6 +139,7 @@ struct Member {
     incoming: [Wire; 3],
     /// The last packet from each that was longer than an ack.
     last: [Bytes; 3],
+    last_messages: [Bytes; 3],
 }
 
 /// What all peers have to agree on about an entity.
@@ -133,6 +158,7 @@ struct Party {
     starts: u32,
     schema: Option<Schema>,
     members: Vec<Member>,
+    posted: Vec<Posted>,
     /// By the peer that packets go to, and the one that they come from.
     forgers: [[Forger; 3]; 3],
 }
@@ -146,6 +172,7 @@ pub fn run(input: &[u8]) {
         starts: 0,
         schema,
         members: Vec::new(),
+        posted: Vec::new(),
         forgers: Default::default(),
     };
     party.members = (0..3).map(|me| party.start(me, None)).collect();
@@ -157,6 +184,7 @@ pub fn run(input: &[u8]) {
     }
     if !party.setup.is_hostile {
         party.settle();
+        party.check_channels();
     }
 }
 
@@ -189,9 +217,14 @@ impl Party {
         let scene = ENTITIES[..2].iter().map(|&name| Spawn::scene(name, RigidBodyNetState::<D3>::default()));
         let known = scene.map(|spawn| room.spawn(self.now, spawn).unwrap()).collect();
         if let Some(saved) = saved {
-            assert!(room.restore(self.now, saved).is_ok() || self.setup.is_hostile);
+            // Version 1 has no fragments, so it refuses what version 2 has saved of a large entity.
+            let is_mixed = self.setup.format % 4 == 1;
+            let outcome = room.restore(self.now, saved);
+            let is_too_large = matches!(outcome, Err(RestoreError::Room(RoomError::Send(_))));
+            assert!(outcome.is_ok() || self.setup.is_hostile || is_mixed && is_too_large, "{outcome:?}");
         }
-        Member { room, is_leaving: false, known, incoming: Default::default(), last: Default::default() }
+        let (incoming, last, last_messages) = Default::default();
+        Member { room, is_leaving: false, known, incoming, last, last_messages }
     }
 
     fn step(&mut self, me: usize, step: Step) {
@@ -205,6 +238,7 @@ impl Party {
                 member.known.extend(member.room.spawn(now, spawn(pick(&ENTITIES, name), state.build())));
             }
             Step::Act(name, action) => drop(act(&mut member.room, self.schema.as_ref(), now, name, action)),
+            Step::Send(letter) => drop(self.send(me, &letter)),
             Step::Tick(pause) => self.tick(script::pause(pause)),
             Step::Play { ticks, cuts, is_cut } => {
                 (0..script::ticks(ticks)).for_each(|_| self.play(if is_cut { cuts } else { 0 }));
@@ -214,10 +248,17 @@ impl Party {
                 let packet = damage.apply(&member.last[other(from)], &self.forgers[me][other(from)]);
                 Allowance::default().spend(&packet, || member.receive(other(from), now, &packet));
             }
+            // A piece of a few bytes may begin a long message, so only the queues' limits bound its memory.
+            Step::DamageMessages(from, damage) if self.setup.is_hostile => {
+                let packet = &member.last_messages[other(from)];
+                let mut packet = damage.apply(&packet[..packet.len().saturating_sub(4)], &Forger::default());
+                packet.extend(crc32fast::hash(&packet).to_le_bytes());
+                member.receive(other(from), now, &packet);
+            }
             Step::Forge(from, forgery) if self.setup.is_hostile => {
                 member.receive(other(from), now, &forgery.build(now))
             }
-            Step::Damage(..) | Step::Forge(..) => {}
+            Step::Damage(..) | Step::DamageMessages(..) | Step::Forge(..) => {}
             Step::Leave => {
                 member.room.leave();
                 member.is_leaving = true;
@@ -235,19 +276,64 @@ impl Party {
         }
     }
 
+    fn send(&mut self, me: usize, letter: &Letter) -> Result<(), RoomError> {
+        let room = &mut self.members[me].room;
+        let mut bytes = vec![letter.length; pick(&[4, 4, 9, 70, 300, 1500, 5000], letter.length)];
+        bytes[..4].copy_from_slice(&(self.posted.len() as u32).to_le_bytes());
+        let mut message = Message::from_bytes(bytes).unwrap();
+        if let Some(entity) = letter.about.and_then(|name| room.find(pick(&ENTITIES, name))) {
+            message = message.about(entity.id());
+        }
+        message = if letter.is_unreliable { message.unreliable() } else { message };
+        message = if letter.is_at_playback { message.at_playback() } else { message };
+        let to = letter.to.map(|to| usize::from(to % 3));
+        let outcome = match to {
+            Some(to) => room.send(PEERS[to], &message),
+            None => room.broadcast(&message),
+        };
+        self.posted.push(Posted { from: me, to, message, has_arrived: [false; 3], is_reported: false });
+        outcome
+    }
+
+    /// A message has to be one that was sent to this peer, and come once and in order, whoever has restarted.
+    fn check_message(&mut self, me: usize, event: &Event) {
+        let (Event::Message { message, .. } | Event::Undelivered { message, .. }) = event else { return };
+        let number = u32::from_le_bytes(*message.as_bytes().first_chunk().unwrap()) as usize;
+        let (posted, later) = self.posted[number..].split_first_mut().unwrap();
+        assert_eq!(message.as_bytes(), posted.message.as_bytes());
+        assert_eq!(message.is_reliable(), posted.message.is_reliable());
+        let Event::Message { from, .. } = event else {
+            assert!(posted.from == me && message.is_reliable(), "{event:?} is not for this peer");
+            posted.is_reported = true;
+            return;
+        };
+        assert!(
+            *from == PEERS[posted.from] && posted.to.is_none_or(|to| to == me),
+            "{event:?} has gone astray"
+        );
+        assert!(!std::mem::replace(&mut posted.has_arrived[me], true), "{event:?} has come twice");
+        let overtook = |it: &Posted| it.from == posted.from && it.message.is_reliable() && it.has_arrived[me];
+        assert!(!message.is_reliable() || !later.iter().any(overtook), "{event:?} is out of order");
+    }
+
     fn tick(&mut self, pause: Duration) {
         self.now += pause;
         for me in 0..3 {
-            self.members[me].apply_events(self.now, pause);
+            let events = self.members[me].apply_events(self.now, pause);
+            if !self.setup.is_hostile {
+                events.iter().for_each(|event| self.check_message(me, event));
+            }
             let stats = self.members[me].room.stats();
             assert!(!self.setup.is_hostile || stats.entities.max(stats.removals) <= TIGHT_LIMIT, "{stats:?}");
             while let Some((peer, packet)) = self.members[me].room.poll_transmit(self.now) {
                 assert!(packet.len() <= MTU, "a packet of {} bytes is over the MTU", packet.len());
                 let name = self.members[me].room.peer_name(peer);
                 let to = PEERS.iter().position(|&peer| Some(peer) == name).unwrap();
-                self.forgers[to][me].overhear(&packet);
+                self.forgers[to][me].overhear(&escort(&packet).unwrap_or_else(|| packet.to_vec()));
                 let to = &mut self.members[to];
-                if packet.len() > 24 {
+                if packet[0] == MESSAGES {
+                    to.last_messages[me] = packet.clone();
+                } else if packet.len() > 24 {
                     to.last[me] = packet.clone();
                 }
                 to.incoming[me].flying.push(packet);
@@ -285,6 +371,31 @@ impl Party {
         panic!("the peers still differ after a minute: {:?}", self.pictures());
     }
 
+    /// Whatever went before, messages have to get through again. The first may fail with a channel that has ended.
+    fn check_channels(&mut self) {
+        if self.posted.is_empty() {
+            return;
+        }
+        for _ in 0..4 {
+            let first = self.posted.len();
+            for (me, to) in [(0, 1), (1, 0), (0, 2), (2, 0), (1, 2), (2, 1)] {
+                let is_refused = self.send(me, &Letter { to: Some(to), ..Letter::default() }).is_err();
+                self.posted.last_mut().unwrap().is_reported = is_refused;
+            }
+            let has_arrived = |posted: &Posted| posted.has_arrived.contains(&true);
+            let is_settled = (0..480).any(|_| {
+                self.play(0);
+                self.posted[first..].iter().all(|posted| posted.is_reported || has_arrived(posted))
+            });
+            assert!(is_settled, "a message has neither arrived nor been reported after a minute");
+            if self.posted[first..].iter().all(has_arrived) {
+                return;
+            }
+            (0..8).for_each(|_| self.play(0));
+        }
+        panic!("messages still fail on a sound network");
+    }
+
     fn pictures(&self) -> Vec<BTreeSet<Likeness<'_>>> {
         self.members.iter().map(|member| member.picture(self.schema.as_ref())).collect()
     }
@@ -297,9 +408,13 @@ impl Member {
         }
     }
 
-    fn apply_events(&mut self, now: Timestamp, dt: Duration) {
+    fn apply_events(&mut self, now: Timestamp, dt: Duration) -> Vec<Event> {
+        let mut events = Vec::new();
         while let Some(event) = self.room.poll_event(now) {
             let is_in_order = match event {
+                Event::Message { ref message, .. } => message
+                    .entity()
+                    .is_none_or(|id| self.known.contains(&id) && self.room.entity(id).is_some()),
                 Event::Spawned(id) => self.known.insert(id),
                 Event::Removed { id, .. } => self.known.remove(&id),
                 Event::Show(id)
@@ -309,6 +424,7 @@ impl Member {
                 _ => true,
             };
             assert!(is_in_order, "{event:?} is out of order");
+            events.push(event);
         }
         assert_eq!(
             self.known,
@@ -318,6 +434,7 @@ impl Member {
         for (entity, _) in self.room.tick(now, dt) {
             assert!(entity.state().is_none_or(|state| is_finite(&state)), "{:?}", entity.state());
         }
+        events
     }
 
     fn picture(&self, schema: Option<&Schema>) -> BTreeSet<Likeness<'_>> {
@@ -330,6 +447,20 @@ impl Member {
         });
         likenesses.collect()
     }
+}
+
+/// The stream's packet within a binary packet of messages, which later ones of the stream may be numbered from.
+fn escort(packet: &[u8]) -> Option<Vec<u8>> {
+    let [MESSAGES, _, _, _, _, rest @ ..] = packet else { return None };
+    let mut bits = rest.iter().flat_map(|byte| (0..8).map(move |place| usize::from(byte >> place & 1)));
+    let mut take =
+        |count: usize| bits.by_ref().take(count).enumerate().map(|(place, bit)| bit << place).sum::<usize>();
+    if take(3) & 1 == 0 {
+        return None;
+    }
+    let width = (2..).find(|_| take(1) == 1)?;
+    let length = (1 << width) + take(width) - 4;
+    Some((0..length).map(|_| take(8) as u8).collect())
 }
 
 fn act(
