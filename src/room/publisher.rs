@@ -16,6 +16,9 @@ use crate::stream::{Carrier, Config, ReceiveError, SendError, Sender, Sight, Sta
 /// Enough for a body or a notice in JSON, with the longest peer names.
 const MIN_PACKET_BYTES: usize = 1000;
 
+/// Enough of the budget for a packet with a small piece of a message, in any format.
+const CARGO_BYTES: usize = 384;
+
 /// A notice's place in the outgoing streams.
 #[derive(Clone, Copy, Debug)]
 pub struct Notice {
@@ -83,9 +86,14 @@ impl Publisher {
         self.is_frozen = was_frozen;
     }
 
-    /// Has the next poll find out what the [`carrier`](Self::carrier) to a peer has space for.
-    pub fn request_cargo_space(&mut self, peer: PeerId) {
-        self.sender.request_cargo_space(peer);
+    /// Says whether the next poll should leave space in the [`carrier`](Self::carrier) to a peer.
+    pub fn expect_cargo(&mut self, peer: PeerId, has_cargo: bool) {
+        if let Some(mut carrier) = self.sender.carrier(peer) {
+            carrier.keep_space(if has_cargo { CARGO_BYTES } else { 0 });
+        }
+        if has_cargo {
+            self.sender.request_cargo_space(peer);
+        }
     }
 
     pub fn carrier(&mut self, peer: PeerId) -> Option<Carrier<'_>> {

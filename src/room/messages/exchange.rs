@@ -106,13 +106,11 @@ impl Exchange {
         let Session { membership, publisher, config, .. } = session;
         let mut due = Vec::new();
         for (&peer, link) in &mut self.links.by_peer {
-            let Some(partner) = link.open_partner(&membership[peer]) else { continue };
-            let channel = &mut link.channel;
+            let (partner, channel) = (link.open_partner(&membership[peer]), &mut link.channel);
             channel.outgoing.repair_losses(now.within_wire(), ACK_DELAY);
-            if channel.outgoing.is_waiting() {
-                publisher.request_cargo_space(peer);
-            }
-            if channel.outgoing.is_waiting() || channel.incoming.owes_ack() {
+            let has_cargo = partner.is_some() && channel.outgoing.is_waiting();
+            publisher.expect_cargo(peer, has_cargo);
+            if let Some(partner) = partner.filter(|_| has_cargo || channel.incoming.owes_ack()) {
                 due.push((peer, Channel::id(channel.token, partner), channel));
             }
         }

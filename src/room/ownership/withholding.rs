@@ -10,13 +10,17 @@ use crate::room::notices::Withheld;
 use crate::room::session::Session;
 use crate::state::EntityId;
 
+/// A removal waits at most so many timeouts. A recipient that has crashed or stalls is given up sooner, so only a
+/// link that is slow but alive takes this long.
+const MAX_TIMEOUTS: u32 = 4;
+
 /// Call it between remembering an entity's removal and discarding the entity.
 pub fn withhold_if_mentioned(ownership: &mut Ownership, session: &mut Session, id: EntityId) {
     let entry = &mut ownership.table[id];
     let entity = entry.identity();
     if session.mentions.is_mentioned(&entity) && !session.publisher.is_frozen() {
         session.removals.withhold(entity.gone(), &mut session.publisher);
-        let deadline = session.clock.uptime() + session.config.timeout;
+        let deadline = session.clock.uptime() + MAX_TIMEOUTS * session.config.timeout;
         session.mentions.withhold(Withheld { entity, offer: entry.published.take(), deadline });
     }
 }

@@ -145,6 +145,20 @@ fn a_crashed_recipient_keeps_a_removal_back_only_for_the_timeout() {
 }
 
 #[test]
+fn a_long_queue_on_a_thin_link_keeps_a_removal_back_only_for_four_timeouts() {
+    let mut net = Net::new(Shape::MESH);
+    net.adjust_stream = Box::new(|stream| stream.with_budget(2000));
+    let mut net = trio(net);
+    let id = net.id("b", "box");
+    net["b"].send("c", &numbered(1, 100_000).about(id)).unwrap();
+    net["b"].remove(id).unwrap();
+    net.run(15_000);
+    assert!(net["a"].find("box").is_some());
+    net.run(2000);
+    net.assert_absent("box");
+}
+
+#[test]
 fn a_message_at_playback_waits_for_it_and_so_do_later_reliable_ones() {
     in_every_shape(|shape| {
         let mut net = Net::new(shape);

@@ -1,9 +1,9 @@
 //! Large messages, thin links and full queues.
 
-use snapwire::Timestamp;
 use snapwire::limits::{MAX_MESSAGE_BYTES, MAX_QUEUED_BYTES};
 use snapwire::link::Conditions;
 use snapwire::room::{DeliveryFailure, RoomError, Spawn};
+use snapwire::{Payload, Timestamp};
 
 use super::{Failure, failures, numbered, received, trio};
 use crate::net::{Net, Shape, at, in_every_shape, ms};
@@ -43,7 +43,7 @@ fn the_largest_message_arrives_whole() {
 #[test]
 fn a_large_message_keeps_to_the_budget_and_starves_no_states() {
     in_every_shape(|shape| {
-        let (mut net, budget) = (Net::new(shape), 8000);
+        let (mut net, budget) = (Net::new(shape), if shape.is_json() { 24_000 } else { 8000 });
         net.adjust_stream = Box::new(move |stream| stream.with_budget(budget));
         let mut net = with_ball(net);
         let link = net["b"].find_peer(if shape.star { "a" } else { "c" }).unwrap();
@@ -67,8 +67,12 @@ fn states_that_fill_the_least_budget_starve_no_message() {
         net["b"].send("a", &numbered(1, 1000)).unwrap();
         let mut random = fastrand::Rng::with_seed(1);
         while received(&net, "a", "b").is_empty() {
-            assert!(net.time < Timestamp::from_millis(15_000), "{:?}", failures(&net, "b"));
-            names.iter().for_each(|name| net.set("b", name, at(100.0 * random.f32())));
+            assert!(net.time < Timestamp::from_millis(3500), "{:?}", failures(&net, "b"));
+            for name in &names {
+                net.set("b", name, at(100.0 * random.f32()));
+                let data = Payload::from_bytes(vec![random.u8(..); if shape.is_json() { 10 } else { 450 }]);
+                net.call("b", name, |room, id| room.set_data(id, data.ok())).unwrap();
+            }
             net.step();
         }
     });

@@ -14,6 +14,9 @@ use crate::net::{Net, RELAY, Shape, at, ms};
 
 const PEERS: [&str; 4] = [RELAY, "b", "c", "d"];
 
+/// Seeds that once found a fault: a removal overtook a message that took longer than the timeout.
+const FOUND: [u64; 1] = [172];
+
 #[test]
 fn through_short_outages_every_reliable_message_arrives_once_in_order_and_with_its_entity() {
     assert_none_fails(Weather::ShortOutages);
@@ -33,7 +36,7 @@ enum Weather {
 
 fn assert_none_fails(weather: Weather) {
     let fails = |&seed: &u64| std::panic::catch_unwind(|| Play::new(seed, weather).run()).is_err();
-    let failed: Vec<u64> = seeds(6).filter(fails).take(10).collect();
+    let failed: Vec<u64> = seeds(6).chain(FOUND).filter(fails).take(10).collect();
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 }
 
