@@ -54,7 +54,8 @@ async function assertRedraws(page, what, action) {
   assert((await picture(page)) !== before, `${what} changed nothing in the scene`);
 }
 
-async function checkControls(page) {
+// Things have to be moving at `busyFrame`.
+async function checkControls(page, busyFrame = 44) {
   await assertRedraws(page, "playing", async () => {
     await page.click("#play");
     await page.waitForFunction(() => document.getElementById("scrub").value >= 5);
@@ -68,6 +69,7 @@ async function checkControls(page) {
   assert((await frame(page)) < 2, "a click on a chart does not seek");
   await assertRedraws(page, "scrubbing", () => page.fill("#scrub", "44"));
   assert.equal(await page.textContent("#clock"), "1.50 s");
+  await page.fill("#scrub", String(busyFrame));
   for (const layer of await page.locator("#layers label").all()) {
     await assertRedraws(page, `hiding ${await layer.textContent()}`, () => layer.click());
     await layer.click();
@@ -87,6 +89,24 @@ async function checkJoints(page, hasJoints) {
   for (const place of ["#layers label:has-text('joints')", "#charts h2:has-text('Joint gap')", "td:has-text('joint gap, mean')"]) {
     assert.equal(await page.locator(place).count(), Number(hasJoints), place);
   }
+}
+
+// `checkControls` shows that each layer is drawn.
+async function checkPlayers(page) {
+  const layers = await page.locator("#layers label span").allTextContents();
+  assert.deepEqual(layers, ["server, same tick", "predicted", "confirmed", "velocity"]);
+  const charts = await page.locator("#charts .card:has(.uplot canvas) h2").allTextContents();
+  assert.deepEqual(charts, ["Error (cm)", "Ahead (m)", "Replays", "Bandwidth (kbit/s)"]);
+  assert.match(await page.textContent("tr:has-text('own car error') td:last-child"), /^\d+\.\d\d$/);
+  await assertRedraws(page, "another player", () => page.selectOption("#view", { label: "player 2" }));
+
+  // At speed, the first player's car is drawn where the server will have it, well ahead of what is confirmed.
+  const { error, ahead } = await page.evaluate(async () => {
+    const run = await loadRun(document.getElementById("data").textContent);
+    const [seen, truth] = [run.seen(0, 1, 120), run.truth(1, 120)];
+    return { error: distance(seen.position, truth.position), ahead: distance(seen.position, seen.confirmed.position) };
+  });
+  assert(error < 0.05 && ahead > 0.5, `the own car is ${error} m off, and ${ahead} m ahead of its confirmed pose`);
 }
 
 // Scenes name their own bodies, so the names are swapped in the data of a finished page.
@@ -125,8 +145,17 @@ try {
     console.log(`ok: ${scene} loads offline, plays and scrubs`);
   }
 
-  simulate("--seconds 0.01");
-  await withPage(browser, file, (page) => page.click("#play"));
+  simulate("--scene cars --seconds 6");
+  await withPage(browser, file, async (page) => {
+    await checkControls(page, 120);
+    await checkPlayers(page);
+  });
+  console.log("ok: cars shows the predicted and the confirmed pose");
+
+  for (const scene of ["balls", "cars"]) {
+    simulate(`--scene ${scene} --seconds 0.01`);
+    await withPage(browser, file, (page) => page.click("#play"));
+  }
   console.log("ok: a run of one tick");
 
   const profile = join(folder, "<img src=x>.json");

@@ -10,7 +10,7 @@ from pathlib import Path
 
 TABLE = Path(__file__).with_name("sizes.json")
 ALLOWED_GROWTH = 0.02
-SCENES = ["balls", "cars", "cubes", "debris", "pit2d", "platforms", "ragdolls", "stack", "walkers"]
+SCENES = ["balls", "cubes", "debris", "derby", "pit2d", "platforms", "ragdolls", "stack", "walkers"]
 VERSIONS = ["v1", "v2"]
 PROFILES = {
     "default": {"position": 0.001, "rotation": 0.001, "linear_velocity": 0.01, "angular_velocity": 0.01},

@@ -11,6 +11,6 @@ for run in balls:60 debris:60 debris:30 cubes:60 cubes:30 ragdolls:60 walkers:60
     record "${run%:*}" "${run#*:}"
 done
 for rate in 30 60; do
-    record cars "$rate" --seconds 120
+    record derby "$rate" --seconds 120
 done
 cargo run --quiet --release --manifest-path "$(dirname "$0")/../tools/fit/Cargo.toml" -- "$traces"

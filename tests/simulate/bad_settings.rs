@@ -46,6 +46,11 @@ fn values_that_make_no_sense_are_refused_by_name() {
         ("--profile no-such-profile.json", "no-such-profile.json"),
         ("--report no-such-folder/run.html", "no-such-folder"),
         ("--report -", "--report"),
+        ("--scene cars --corrector history", "--corrector"),
+        ("--scene cars --coast 0", "--coast"),
+        ("--scene cars --format v1", "--format"),
+        ("--scene cars --format json", "--format"),
+        ("--scene cars --peers 2", "--peers"),
     ] {
         assert_refused(&format!("simulate {flags}"), cause);
     }

@@ -3,10 +3,11 @@
 
 mod bad_settings;
 mod bottleneck;
-mod cars;
+mod derby;
 mod following;
 mod outage;
 mod platforms;
+mod players;
 mod ragdolls;
 mod record;
 mod report;

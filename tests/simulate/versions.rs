@@ -9,7 +9,7 @@ const WITH_FIELDS: &str = r#"{"position":0.001,"rotation":0.001,"linear_velocity
 
 #[test]
 fn version_2_follows_as_closely_as_version_1_for_about_the_same_bytes() {
-    for scene in ["balls", "pit2d", "walkers", "cars"] {
+    for scene in ["balls", "pit2d", "walkers", "derby"] {
         let [v1, v2] = ["v1", "v2"]
             .map(|format| simulate(&format!("--scene {scene} --seconds 4 --loss 0 --format {format}")));
         for path in ["error_m/mean", "kbits_per_second"] {

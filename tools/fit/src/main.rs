@@ -37,7 +37,7 @@ fn main() -> Result<()> {
     let (balls, pit, ragdolls) = (read("balls-60")?, read("pit2d-60")?, read("ragdolls-60")?);
     let (cubes, slow_cubes) = (read("cubes-60")?, read("cubes-30")?);
     let (debris, slow_debris) = (read("debris-60")?, read("debris-30")?);
-    let (cars, slow_cars) = (read("cars-60")?, read("cars-30")?);
+    let (cars, slow_cars) = (read("derby-60")?, read("derby-30")?);
     let (walkers, platforms, players) = (read("walkers-60")?, read("platforms-60")?, games::arena());
     let (untidy_cars, untidy_debris) = (games::untidy(&cars), games::untidy(&debris));
     let jumpers = games::side_view(&players);

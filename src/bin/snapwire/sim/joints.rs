@@ -69,7 +69,7 @@ mod tests {
         let truth = [at(0.0, 0.0), at(2.01, 0.0)].map(|motion| Some(Truth { motion, owner: 0 }));
         let seen = [at(5.0, 0.0), at(7.0, std::f32::consts::PI)];
         let mut meter = JointMeter::default();
-        meter.observe(&layout, &truth, &seen.map(|motion| Some(Seen { motion, correction: None })));
+        meter.observe(&layout, &truth, &seen.map(|motion| Some(Seen { motion, ..Seen::default() })));
         let gaps = meter.figures(&layout).unwrap();
         assert!((gaps.gap_m.mean.unwrap() - 2.0).abs() < 1e-5, "{gaps:?}");
         assert!((gaps.owner_gap_m.mean.unwrap() - 0.01).abs() < 1e-5, "{gaps:?}");

@@ -68,6 +68,11 @@ pub struct Spread {
     pub p99: Option<f32>,
 }
 
+/// A figure as tables show it.
+pub fn figure(value: Option<f32>) -> String {
+    value.map_or("-".to_owned(), |value| format!("{value:.2}"))
+}
+
 impl Distribution {
     const DROPPED_BITS: u32 = 13;
 
@@ -212,7 +217,7 @@ mod tests {
             // The first replica falls behind by a centimetre a tick; the second is far off but still.
             let truth = [at(tick as f32, 1.0), at(0.0, 0.04)].map(|motion| Some(Truth { motion, owner: 0 }));
             let seen = [at(tick as f32 * 0.99, 1.0), at(9.0, 0.0)];
-            meter.observe(tick, 0, &truth, &seen.map(|motion| Some(Seen { motion, correction: None })));
+            meter.observe(tick, 0, &truth, &seen.map(|motion| Some(Seen { motion, ..Seen::default() })));
         }
         let (error, step) = (meter.error.spread(), meter.step_error.spread());
         for (found, expected) in

@@ -9,6 +9,7 @@ mod names;
 mod numbers;
 mod observe;
 mod pair;
+mod players;
 mod queue;
 mod record;
 mod report;

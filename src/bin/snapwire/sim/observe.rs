@@ -6,7 +6,7 @@
 use glam::Vec3;
 use snapwire::correct::CorrectionOutcome;
 
-use super::motion::Motion;
+use super::motion::{Motion, Pose};
 
 /// A body in its owner's world.
 #[derive(Clone, Copy, Debug, Default)]
@@ -23,6 +23,17 @@ pub struct Seen {
     pub motion: Motion,
     /// What was done to it before the step; `None` until it has been heard of.
     pub correction: Option<Correction>,
+    /// Only on a client that predicts the body, and so has no corrector for it.
+    pub prediction: Option<Predicted>,
+}
+
+/// What a predicted pose rests on.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Predicted {
+    /// The pose in the latest state from the server.
+    pub confirmed: Pose,
+    /// How many earlier ticks the client stepped again on this one.
+    pub replayed_ticks: u32,
 }
 
 impl Seen {

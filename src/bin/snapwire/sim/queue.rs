@@ -4,7 +4,7 @@ use serde::Serialize;
 use snapwire::link::Link;
 use snapwire::{Bytes, Timestamp};
 
-use super::metrics::{Distribution, Spread};
+use super::metrics::{Distribution, Spread, figure};
 
 /// Gathers the waits and drops of one or more links.
 #[derive(Default)]
@@ -21,6 +21,18 @@ pub struct Queueing {
     pub delay_ms: Spread,
     pub offered: u64,
     pub dropped: u64,
+}
+
+impl Queueing {
+    /// The labels and values of its rows in a table.
+    pub fn cells(&self) -> [(&'static str, String); 4] {
+        [
+            ("queue delay, mean (ms)", figure(self.delay_ms.mean)),
+            ("queue delay, p95 (ms)", figure(self.delay_ms.p95)),
+            ("queue, offered", self.offered.to_string()),
+            ("queue, dropped", self.dropped.to_string()),
+        ]
+    }
 }
 
 impl QueueMeter {

@@ -78,6 +78,7 @@ fn record(
                 let (state, input) = (world.capture(body), world.input(body));
                 if std::mem::replace(written, (state, input)) != (state, input) {
                     let mut attributes = Attributes::new(OWNER);
+                    attributes.teleports = world.teleports(body);
                     attributes.input = input.as_ref().map(Payload::from_json).transpose()?;
                     items.push(Item::new(&spec.name, lines, time_of(tick), state, attributes));
                 }

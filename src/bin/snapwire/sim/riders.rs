@@ -99,7 +99,7 @@ mod tests {
                 // Each is drawn a tenth further from the carrier's axis than it is.
                 let position = drawn_carrier.to_world(body.position * Vec3::new(1.1, 1.1, 1.0));
                 let motion = Motion { pose: Pose { position, ..drawn_carrier }, ..Motion::default() };
-                seen.push(Some(Seen { motion, correction: None }));
+                seen.push(Some(Seen { motion, ..Seen::default() }));
             }
             meter.observe(&layout, &truth, &seen);
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use snapwire::link::{Conditions, Link};
-use snapwire::{Config, CorrectionTuning, Timestamp};
+use snapwire::{Config, CorrectionTuning, Timestamp, VelocityPrecision};
 
 use super::layout::Layout;
 use super::names::name_of;
@@ -20,6 +20,7 @@ const LEAST_KBITS: f64 = 6.4;
 const BYTES_PER_KBIT: f64 = 125.0;
 /// Turning by the default angle tolerance moves a point this far from the centre by the tolerance.
 const TYPICAL_RADIUS: f64 = 0.25;
+const DEFAULT_COAST: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
@@ -69,7 +70,7 @@ pub struct Setup {
     #[arg(default_value = "32000", value_parser = numbers::bytes_from(0))]
     queue: u32,
 
-    /// The format of the packets [default: binary, or v2 if the profile has fields]
+    /// The format of the packets [default: binary, or v2 for cars or if the profile has fields]
     #[arg(long, help_heading = "Stream")]
     format: Option<Format>,
     /// A JSON file with the precision of each quantity [default: 1 mm in binary, exact in JSON]
@@ -92,9 +93,9 @@ pub struct Setup {
     #[arg(long, help_heading = "Stream", value_name = "DEGREES", requires = "tolerance")]
     #[arg(value_parser = within(0.0..=180.0))]
     angle_tolerance: Option<f64>,
-    /// How long replicas run free once the stream stalls; 0 turns coasting off
-    #[arg(long, help_heading = "Stream", value_name = "MS", default_value = "1000", value_parser = numbers::millis)]
-    coast: Duration,
+    /// How long replicas run free once the stream stalls; 0 turns coasting off [default: 1000]
+    #[arg(long, help_heading = "Stream", value_name = "MS", value_parser = numbers::millis)]
+    coast: Option<Duration>,
 }
 
 impl Setup {
@@ -108,8 +109,31 @@ impl Setup {
 
     /// The stream's settings, with a nonce that the seed decides. This reads the profile's file.
     pub fn config(&self) -> Result<Config> {
+        self.config_in(self.format()?)
+    }
+
+    /// The same for a server and clients that predict every body.
+    pub fn players_config(&self) -> Result<Config> {
+        let is_v2 = self.format.is_none_or(|format| format == Format::V2);
+        ensure!(
+            is_v2,
+            "--scene cars needs version 2 of the binary format; use --format v2, or leave --format out"
+        );
+        ensure!(
+            self.coast.is_none(),
+            "--coast does not apply to --scene cars, whose bodies are all predicted"
+        );
+        let profile = self.profile_file()?.motion;
+        ensure!(
+            ![profile.linear_velocity(), profile.angular_velocity()].contains(&VelocityPrecision::Omitted),
+            "--scene cars needs a --profile with both velocities, which a replay starts from"
+        );
+        self.config_in(Format::V2)
+    }
+
+    fn config_in(&self, format: Format) -> Result<Config> {
         let profile = self.profile_file()?;
-        let mut config = match self.format()? {
+        let mut config = match format {
             Format::Binary => {
                 profile.check_for_version_1()?;
                 Config::binary(profile.motion)
@@ -128,7 +152,7 @@ impl Setup {
         Ok(config
             .with_fields(profile.fields.clone())
             .with_send_rate(self.rate as f32)
-            .with_tuning(CorrectionTuning::default().with_coast_max(self.coast))
+            .with_tuning(CorrectionTuning::default().with_coast_max(self.coast.unwrap_or(DEFAULT_COAST)))
             .with_nonce(self.seed_for(u64::MAX) as u32))
     }
 
@@ -158,6 +182,12 @@ impl Setup {
     ) -> Result<Option<Report>> {
         let settings = self.describe(self.format()?);
         Ok(self.report.as_ref().map(|_| Report::new(title, settings, layout, owners, self.ticks())))
+    }
+
+    /// The same for a server and clients.
+    pub fn start_players_report(&self, title: String, layout: &Layout, sides: Vec<String>) -> Option<Report> {
+        let settings = self.describe(Format::V2);
+        self.report.as_ref().map(|_| Report::new(title, settings, layout, sides, self.ticks()).of_players())
     }
 
     fn profile_file(&self) -> Result<&ProfileFile> {

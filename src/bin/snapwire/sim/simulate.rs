@@ -8,9 +8,10 @@ use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
 use super::corrector::Corrector;
+use super::report::Report;
 use super::scene::SceneName;
 use super::setup::Setup;
-use super::{pair, sandbox, summary};
+use super::{pair, players, sandbox, summary};
 use crate::output::{Output, is_standard, print};
 
 /// Runs a scene on an owner and a replica, over a simulated network, and measures the replica
@@ -26,10 +27,10 @@ pub struct Simulate {
     /// Link the sandbox's peers through the first, which relays, rather than each to each
     #[arg(long)]
     star: bool,
-    /// How replicas of rigid bodies follow; characters always blend
-    #[arg(long, default_value = "history")]
-    corrector: Correctors,
-    /// Keep the players' input from the replica, to see what forwarding it is worth
+    /// How replicas of rigid bodies follow; characters always blend [default: history]
+    #[arg(long)]
+    corrector: Option<Correctors>,
+    /// Keep the players' input from the replica or the other players, to see what forwarding it is worth
     #[arg(long)]
     no_input: bool,
     /// Print the figures as JSON
@@ -47,38 +48,62 @@ impl Simulate {
         ensure!(!is_room || self.scene == Stage::Sandbox, "--peers and --star need --scene sandbox");
         // Opened first, so that a bad path does not cost a whole run.
         let page = path.map(Output::create).transpose()?;
-        let party = sandbox::Party { peers: self.peers.unwrap_or(4).into(), is_star: self.star };
-        let (summaries, report) = match self.scene {
-            Stage::Pair(scene) => pair::run(&self.setup, scene, self.corrector.0, !self.no_input)?,
-            Stage::Sandbox => sandbox::run(&self.setup, party, self.corrector.0)?,
-        };
+        let Results { rows, json, report } = self.simulate()?;
+        let table = summary::table(&rows);
         if let (Some(mut page), Some(report)) = (page, report) {
-            page.write_all(report.into_html(summary::rows(&summaries))?.as_bytes())?;
+            page.write_all(report.into_html(rows)?.as_bytes())?;
             page.commit()?;
         }
-        let all = self.corrector.0.len() > 1;
-        print(if self.json { summary::json(&summaries, all)? } else { summary::table(&summaries) })
+        print(if self.json { json } else { table })
+    }
+
+    fn simulate(&self) -> Result<Results> {
+        let correctors = self.corrector.map_or(&[Corrector::History][..], |chosen| chosen.0);
+        let party = sandbox::Party { peers: self.peers.unwrap_or(4).into(), is_star: self.star };
+        let (summaries, report) = match self.scene {
+            Stage::Scene(SceneName::Cars) => return self.simulate_players(),
+            Stage::Scene(scene) => pair::run(&self.setup, scene, correctors, !self.no_input)?,
+            Stage::Sandbox => sandbox::run(&self.setup, party, correctors)?,
+        };
+        let json = summary::json(&summaries, correctors.len() > 1)?;
+        Ok(Results { rows: summary::rows(&summaries), json, report })
+    }
+
+    fn simulate_players(&self) -> Result<Results> {
+        ensure!(
+            self.corrector.is_none(),
+            "--corrector does not apply to --scene cars, whose bodies are all predicted; try --scene derby"
+        );
+        let (summary, report) = players::run(&self.setup, !self.no_input)?;
+        Ok(Results { rows: summary.rows(), json: serde_json::to_string(&summary)?, report })
     }
 }
 
-/// A scene with one owner, or the sandbox.
+/// The figures of a run in each of their forms.
+struct Results {
+    rows: Vec<Vec<String>>,
+    json: String,
+    report: Option<Report>,
+}
+
+/// A scene that can also be recorded, or the sandbox.
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
-    Pair(SceneName),
+    Scene(SceneName),
     Sandbox,
 }
 
 impl ValueEnum for Stage {
     fn value_variants<'a>() -> &'a [Self] {
         static ALL: LazyLock<Vec<Stage>> = LazyLock::new(|| {
-            SceneName::value_variants().iter().copied().map(Stage::Pair).chain([Stage::Sandbox]).collect()
+            SceneName::value_variants().iter().copied().map(Stage::Scene).chain([Stage::Sandbox]).collect()
         });
         &ALL
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
         match self {
-            Self::Pair(scene) => scene.to_possible_value(),
+            Self::Scene(scene) => scene.to_possible_value(),
             Self::Sandbox => Some(
                 PossibleValue::new("sandbox").help("A room of peers who grab, throw, join, leave and crash"),
             ),

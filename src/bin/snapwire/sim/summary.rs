@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::joints::JointGaps;
-use super::metrics::{Meter, Outcomes, Settled, Spread, kbits_per_second};
+use super::metrics::{Meter, Outcomes, Settled, Spread, figure, kbits_per_second};
 use super::queue::Queueing;
 use super::riders::Riders;
 use super::time::TICK_RATE;
@@ -61,11 +61,11 @@ pub fn rows(summaries: &[Summary]) -> Vec<Vec<String>> {
     rows
 }
 
-pub fn table(summaries: &[Summary]) -> String {
+pub fn table(rows: &[Vec<String>]) -> String {
     let line = |row: &Vec<String>| {
         row[1..].iter().fold(format!("{:<24}", row[0]), |line, cell| format!("{line}{cell:>13}"))
     };
-    rows(summaries).iter().map(line).collect::<Vec<_>>().join("\n")
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
 impl Summary {
@@ -98,7 +98,6 @@ impl Summary {
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
-        let figure = |value: Option<f32>| value.map_or("-".to_owned(), |value| format!("{value:.2}"));
         let cm = |metres: Option<f32>| figure(metres.map(|metres| metres * 100.0));
         let Self { error_m, step_error_m, outcomes, settled, .. } = self;
         let mut cells = vec![
@@ -145,12 +144,7 @@ impl Summary {
             cells.push(("settled, unowned", ownership.unowned.to_string()));
             cells.push(("settled, disputed", ownership.disputed.to_string()));
         }
-        if let Some(queue) = self.queue {
-            cells.push(("queue delay, mean (ms)", figure(queue.delay_ms.mean)));
-            cells.push(("queue delay, p95 (ms)", figure(queue.delay_ms.p95)));
-            cells.push(("queue, offered", queue.offered.to_string()));
-            cells.push(("queue, dropped", queue.dropped.to_string()));
-        }
+        cells.extend(self.queue.iter().flat_map(Queueing::cells));
         cells
     }
 }

@@ -2,6 +2,8 @@
 // The charts over time, of all bodies or of one.
 
 const CHART_HEIGHT = 150;
+const ERROR_CAP_CM = 100;
+const AHEAD_CAP_M = 10;
 const STALL_AXIS = [-1.2, 2];
 const [BLUE, ORANGE, GREEN, PINK, VIOLET] = PALETTE;
 
@@ -53,9 +55,51 @@ class Charts {
   }
 
   show({ view, body }) {
-    const { run } = this;
     this.plots.splice(0).forEach((plot) => plot.destroy());
     this.parent.replaceChildren();
+    if (this.run.predicted) this.addPrediction(view, body);
+    else this.addCorrection(view, body);
+    this.resize();
+  }
+
+  addPrediction(view, body) {
+    const { run } = this;
+    // The ball is body 0, and the cars follow in the order of the players.
+    const [ball, own] = [0, view + 1];
+    const series = (label, stroke, index, figure) => ({
+      label, stroke,
+      values: run.seconds.map((_, frame) => {
+        const seen = run.seen(view, index, frame);
+        return seen && figure(seen, run.truth(index, frame));
+      }),
+    });
+    const chosen = (figure) => body < 0
+      ? [series("own car", BLUE, own, figure), series("ball", GREEN, ball, figure)]
+      : [series(run.bodies[body].name, BLUE, body, figure)];
+    const error = (seen, truth) => 100 * distance(seen.position, truth.position);
+    // After a goal the ball is half the hall away, which would flatten the rest of the chart.
+    const capped = (seen, truth) => Math.min(ERROR_CAP_CM, error(seen, truth));
+    this.add("Error (cm)", `Predicted against the server's at the same tick, up to ${ERROR_CAP_CM}`, chosen(capped));
+    const ahead = (seen) => Math.min(AHEAD_CAP_M, distance(seen.position, seen.confirmed.position));
+    this.add("Ahead (m)", `From the latest confirmed position to the predicted one, up to ${AHEAD_CAP_M}`, chosen(ahead));
+    const { replayed } = run.views[view];
+    this.add("Replays", "Earlier ticks that were stepped again, per tick", [
+      { label: "replayed", stroke: VIOLET, values: run.seconds.map((_, frame) => replayed[frame] / run.ticks_per_frame) },
+    ]);
+    this.addBandwidth("to all players");
+  }
+
+  addBandwidth(scope) {
+    const { run } = this;
+    const window = Math.max(1, Math.round(0.5 / run.frameSeconds));
+    const rate = (frame) => sum(run.bytes.slice(Math.max(0, frame + 1 - window), frame + 1)) / window / run.frameSeconds;
+    this.add("Bandwidth (kbit/s)", `Sent over the last half second, ${scope}`, [
+      { label: "sent", stroke: BLUE, fill: `${BLUE}22`, values: run.bytes.map((_, frame) => rate(frame) / 125) },
+    ]);
+  }
+
+  addCorrection(view, body) {
+    const { run } = this;
     const column = (key, of = view) => this.figures(of, body).map((figures) => figures[key]);
     const { name, outcomes, hits, stall_thresholds: thresholds } = run.views[view];
     const scope = body < 0 ? "moving bodies" : run.bodies[body].name;
@@ -77,11 +121,7 @@ class Charts {
       ]);
     }
 
-    const window = Math.max(1, Math.round(0.5 / run.frameSeconds));
-    const rate = (frame) => sum(run.bytes.slice(Math.max(0, frame + 1 - window), frame + 1)) / window / run.frameSeconds;
-    this.add("Bandwidth (kbit/s)", "Sent over the last half second, for all bodies", [
-      { label: "sent", stroke: BLUE, fill: `${BLUE}22`, values: run.bytes.map((_, frame) => rate(frame) / 125) },
-    ]);
+    this.addBandwidth("for all bodies");
 
     const colours = { blend: BLUE, snap: PINK, sleep: GREEN, coast: ORANGE, none: "#8a94a3" };
     this.add("Outcomes", `Bodies per step, of all in ${name}`, Object.entries(colours).map(([label, stroke]) => ({
@@ -111,7 +151,6 @@ class Charts {
       { label: "hits", stroke: ORANGE, values: hits.slice(0, run.seconds.length) },
       ...(thresholds ? [held] : []),
     ]);
-    this.resize();
   }
 
   add(title, hint, series, range = (_, least, largest) => [0, 1.08 * largest || 1]) {

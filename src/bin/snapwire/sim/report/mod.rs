@@ -27,6 +27,8 @@ pub struct Report {
     /// Shown under the title, such as "50 ms one way".
     settings: Vec<String>,
     planar: bool,
+    /// Whether the views are players who predict, and the owners are sides.
+    predicted: bool,
     /// Each block's centre, half size and rotation.
     scenery: Vec<([f32; 3], [f32; 3], [f32; 4])>,
     bodies: Vec<Body>,
@@ -58,7 +60,7 @@ struct Joint {
     anchors: [[f32; 3]; 2],
 }
 
-/// One world of replicas: a corrector's, or a peer's.
+/// One world of replicas: a corrector's, a peer's or a player's.
 #[derive(Serialize)]
 struct View {
     name: String,
@@ -67,6 +69,7 @@ struct View {
     /// The counts since the frame before.
     outcomes: Vec<Outcomes>,
     hits: Vec<usize>,
+    replayed: Vec<u32>,
 }
 
 impl Report {
@@ -86,6 +89,7 @@ impl Report {
             title,
             settings,
             planar: layout.planar,
+            predicted: false,
             scenery: scenery.collect(),
             bodies: bodies
                 .map(|b| Body {
@@ -106,9 +110,21 @@ impl Report {
         }
     }
 
+    /// The same for a server and its clients.
+    pub fn of_players(self) -> Self {
+        Self { predicted: true, ..self }
+    }
+
     pub fn add_view(&mut self, name: String, stall_thresholds: Option<Stall>) {
         let replicas = self.bodies.iter().map(|_| Track::default()).collect();
-        self.views.push(View { name, stall_thresholds, replicas, outcomes: Vec::new(), hits: Vec::new() });
+        self.views.push(View {
+            name,
+            stall_thresholds,
+            replicas,
+            outcomes: Vec::new(),
+            hits: Vec::new(),
+            replayed: Vec::new(),
+        });
     }
 
     /// Call after each step, with `tick` counting from 1, and each view's replicas in the order of adding.
@@ -125,6 +141,9 @@ impl Report {
             view.outcomes[frame].count(seen);
             view.hits.resize(frame + 1, 0);
             view.hits[frame] += seen.iter().flatten().filter(|seen| seen.was_hit()).count();
+            view.replayed.resize(frame + 1, 0);
+            let prediction = seen.iter().flatten().find_map(|seen| seen.prediction);
+            view.replayed[frame] += prediction.map_or(0, |prediction| prediction.replayed_ticks);
         }
         if !tick.is_multiple_of(self.ticks_per_frame) {
             return;
@@ -135,7 +154,11 @@ impl Report {
         }
         for (view, seen) in self.views.iter_mut().zip(views) {
             for (track, seen) in view.replicas.iter_mut().zip(seen) {
-                track.push_seen(frame, seen.as_ref());
+                if self.predicted {
+                    track.push_predicted(frame, seen.as_ref());
+                } else {
+                    track.push_seen(frame, seen.as_ref());
+                }
             }
         }
     }

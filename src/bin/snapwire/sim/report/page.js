@@ -17,10 +17,11 @@ function describe(run) {
     const row = element("tr", byId("table"));
     cells.forEach((textContent) => element(index ? "td" : "th", row, { textContent }));
   });
+  if (run.predicted) byId("views").textContent = "Seen by";
   run.views.forEach(({ name }, value) => element("option", byId("view"), { value, textContent: name }));
   run.bodies.forEach(({ name }, value) => element("option", byId("body"), { value, textContent: name }));
   if (run.owners.length > 1) {
-    byId("owners").append("Owners:");
+    byId("owners").append(run.predicted ? "Colours:" : "Owners:");
     run.owners.forEach((label, index) => addKey(byId("owners"), "span", { sign: "■", colour: colourOf(index), label }));
   }
 }
@@ -64,7 +65,7 @@ function start(run) {
     requestAnimationFrame(advance);
   }
 
-  for (const [name, layer] of Object.entries(LAYERS)) {
+  for (const [name, layer] of Object.entries(layersOf(run))) {
     if (name === "joints" && !run.joints.length) continue;
     const onchange = ({ target }) => {
       stage.layers[target.checked ? "add" : "delete"](name);

@@ -43,6 +43,7 @@ class Run {
   seen(view, body, frame) {
     const row = rowAt(this.views[view].replicas[body], frame);
     if (!row[7]) return null;
+    if (this.predicted) return predictedBody(row);
     const [velocityChange, impact, similarity, progress, seconds] = row.slice(19);
     return {
       position: row.slice(0, 3),
@@ -63,6 +64,16 @@ class Run {
     if (!poses.every(Boolean)) return null;
     return poses.map(({ position, rotation }, end) => add(position, rotate(rotation, anchors[end])));
   }
+}
+
+// A body that a player predicts, with the latest pose that the server has confirmed to that player.
+function predictedBody(row) {
+  return {
+    position: row.slice(0, 3),
+    rotation: row.slice(3, 7),
+    velocity: row.slice(8, 11),
+    confirmed: { position: row.slice(11, 14), rotation: row.slice(14, 18) },
+  };
 }
 
 function rowAt({ frames, columns }, frame) {

@@ -9,6 +9,13 @@ const LAYERS = {
   velocity: { label: "velocity", sign: "→", colour: "#12925f" },
   joints: { label: "joints", sign: "○", colour: "#c22a1e" },
 };
+const PREDICTION_LAYERS = {
+  owner: { ...LAYERS.owner, label: "server, same tick" },
+  replica: { ...LAYERS.replica, label: "predicted" },
+  confirmed: { label: "confirmed", sign: "□", colour: "#d1248f" },
+  velocity: LAYERS.velocity,
+};
+const layersOf = (run) => (run.predicted ? PREDICTION_LAYERS : LAYERS);
 const KINEMATIC_COLOUR = "#c9b8ea";
 const ARROW_SECONDS = 0.2;
 // So that scenery hides nothing, what starts above the first height is left out, and walls are cut to the second.
@@ -19,7 +26,7 @@ const LIGHT = [0.3, -0.45, 0.84];
 class Stage {
   constructor(canvas, run, onPick) {
     Object.assign(this, { canvas, run, onPick, context: canvas.getContext("2d") });
-    this.layers = new Set(Object.keys(LAYERS));
+    this.layers = new Set(Object.keys(layersOf(run)));
     [this.yaw, this.pitch] = run.planar ? [0, Math.PI / 2] : [0.35, 0.6];
     this.zoom = 1;
     this.pan = [0, 0];
@@ -157,11 +164,14 @@ class Stage {
       const byState = quiet ? "#c3d2e6" : LAYERS.replica.colour;
       this.solid(shape, seen ?? truth, byOwner || (drive === "free" ? byState : KINEMATIC_COLOUR), "#ffffffb0");
     }
-    if (truth && !quiet && this.layers.has("owner")) {
-      for (const outline of this.outlines(shape, truth)) {
-        outline.trace();
-        this.stroke(LAYERS.owner.colour, 1);
-      }
+    if (truth && !quiet && this.layers.has("owner")) this.wireframe(shape, truth, LAYERS.owner.colour);
+    if (seen && this.layers.has("confirmed")) this.wireframe(shape, seen.confirmed, PREDICTION_LAYERS.confirmed.colour);
+  }
+
+  wireframe(shape, pose, colour) {
+    for (const outline of this.outlines(shape, pose)) {
+      outline.trace();
+      this.stroke(colour, 1);
     }
   }
 
@@ -173,7 +183,7 @@ class Stage {
       Object.assign(context, { font: "600 13px system-ui, sans-serif", fillStyle: LAYERS.owner.colour });
       context.fillText(item.name, x + 0.6 * this.scale, y - 0.6 * this.scale);
     }
-    if (!seen?.received || this.isQuiet(item)) return;
+    if (!(seen?.received || seen?.confirmed) || this.isQuiet(item)) return;
     const size = Math.min(5, 1.3 + this.scale / 22);
     const [from, to] = [0, ARROW_SECONDS].map((ahead) => this.project(add(seen.position, times(seen.velocity, ahead))));
     if (layers.has("velocity") && Math.hypot(to[0] - from[0], to[1] - from[1]) > 2 * size) {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::sim::motion::Pose;
-use crate::sim::observe::{Seen, Truth};
+use crate::sim::observe::{Predicted, Seen, Truth};
 
 /// Every figure is kept in thousandths.
 const SCALE: f32 = 1000.0;
@@ -25,7 +25,7 @@ impl Track {
     }
 
     pub fn push_seen(&mut self, frame: usize, seen: Option<&Seen>) {
-        let Seen { motion, correction } = seen.copied().unwrap_or_default();
+        let Seen { motion, correction, .. } = seen.copied().unwrap_or_default();
         let flags = [seen.is_some(), motion.asleep, correction.is_some()].map(f32::from);
         let correction = correction.unwrap_or_default();
         let stall = correction.stall.unwrap_or_default();
@@ -33,6 +33,14 @@ impl Track {
         let figures =
             [correction.velocity_change, correction.impact, stall.similarity, stall.progress, stall.seconds];
         self.push(frame, motion.pose, &[&flags, vectors.as_flattened(), &figures]);
+    }
+
+    pub fn push_predicted(&mut self, frame: usize, seen: Option<&Seen>) {
+        let Seen { motion, prediction, .. } = seen.copied().unwrap_or_default();
+        let Predicted { confirmed, .. } = prediction.unwrap_or_default();
+        let flags = [seen.is_some().into()];
+        let vectors = [motion.velocity, confirmed.position].map(|v| v.to_array());
+        self.push(frame, motion.pose, &[&flags, vectors.as_flattened(), &confirmed.rotation.to_array()]);
     }
 
     fn push(&mut self, frame: usize, pose: Pose, rest: &[&[f32]]) {

@@ -135,7 +135,7 @@ impl Peer {
             }
         });
         let pose = Pose::lift::<D3>(drawn.position, drawn.rotation);
-        Some(Seen { motion: Motion { pose, ..self.motion(body) }, correction })
+        Some(Seen { motion: Motion { pose, ..self.motion(body) }, correction, prediction: None })
     }
 
     fn bind(&mut self, body: usize, id: EntityId) {

@@ -1,6 +1,6 @@
 //! The scenes: a layout that every peer has, and a script that only the owner runs.
 
-mod cars;
+pub mod cars;
 mod cubes;
 mod kicked;
 mod machine;
@@ -17,7 +17,7 @@ use fastrand::Rng;
 pub use placement::{grid, uniform};
 pub use script::{Scene, Script};
 
-/// A scene with one owner.
+/// A scene that can run in one world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum SceneName {
     /// 24 bouncy balls, kicked now and then
@@ -37,6 +37,8 @@ pub enum SceneName {
     /// Characters and crates on a ferry, a turntable and a lift, and doors that shut in their way
     Platforms,
     /// Six cars that boost, jump and flip after a ball, in an arena with banked sides
+    Derby,
+    /// Four players' car soccer, which is simulated on a server and clients that predict
     Cars,
 }
 
@@ -52,6 +54,7 @@ impl SceneName {
             Self::Pit2d => kicked::pit(random),
             Self::Ragdolls => ragdolls::scene(random),
             Self::Platforms => platforms::scene(random),
+            Self::Derby => cars::derby(random),
             Self::Cars => cars::scene(random),
         }
     }

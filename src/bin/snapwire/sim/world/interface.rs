@@ -36,6 +36,12 @@ pub trait World {
     /// Gives a rigid body an angular impulse of this much times its mass.
     fn twist(&mut self, body: usize, impulse_per_mass: Vec3);
 
+    /// Puts a rigid body somewhere else, at rest.
+    fn teleport(&mut self, body: usize, position: Vec3);
+
+    /// How often a body has been [teleported](Self::teleport).
+    fn teleports(&self, body: usize) -> u32;
+
     /// Has a kinematic body travel to this pose during the next step.
     fn move_kinematic(&mut self, body: usize, pose: Pose);
 

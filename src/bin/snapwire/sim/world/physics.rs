@@ -39,6 +39,7 @@ pub struct Physics {
     corrections: Vec<Option<Correction>>,
     /// The kinematic bodies that a script has ever moved, and whether it has for the coming step.
     scripted: BTreeMap<usize, bool>,
+    teleports: Vec<u32>,
 }
 
 enum Actor {
@@ -69,6 +70,7 @@ impl Physics {
             replicas: StreamBinding::new(Follower::blend()),
             corrections: vec![None; layout.bodies.len()],
             scripted: BTreeMap::new(),
+            teleports: vec![0; layout.bodies.len()],
         };
         for spec in &layout.bodies {
             let actor = match spec.shape {
@@ -219,6 +221,19 @@ impl World for Physics {
         }
     }
 
+    fn teleport(&mut self, body: usize, position: Vec3) {
+        self.teleports[body] += 1;
+        if let Some(body) = self.rigid(body) {
+            body.set_translation(vector(position), true);
+            body.set_linvel(vector(Vec3::ZERO), true);
+            body.set_angvel(angular(Vec3::ZERO), true);
+        }
+    }
+
+    fn teleports(&self, body: usize) -> u32 {
+        self.teleports[body]
+    }
+
     fn move_kinematic(&mut self, body: usize, pose: Pose) {
         self.scripted.insert(body, true);
         if let Some(body) = self.rigid(body) {
@@ -267,7 +282,7 @@ impl World for Physics {
         {
             motion.pose = Pose::lift::<Space>(drawn.position, drawn.rotation);
         }
-        Seen { motion, correction: self.corrections[body] }
+        Seen { motion, correction: self.corrections[body], prediction: None }
     }
 }
 

@@ -1,4 +1,4 @@
-//! A made-up player, who looks at the game a few times a second and holds the controls in between.
+//! A made-up player.
 
 use fastrand::Rng;
 use glam::Vec3;
@@ -6,30 +6,40 @@ use glam::Vec3;
 use super::arena::FLOOR_REACH;
 use super::car::{Car, STRANDED_SPEED};
 use super::controls::Controls;
+use super::role::Role;
 use crate::sim::motion::Motion;
 use crate::sim::scene::placement::{scatter, uniform};
 use crate::sim::time::TICK_RATE;
 
-/// How far a thumb moves the stick toward where it is wanted, in one tick.
-const THUMB_SHARE: f32 = 0.35;
-
 #[derive(Clone, Copy, PartialEq)]
-pub enum Device {
+pub enum Style {
+    /// Looks at the game a few times a second and holds the controls in between. Brakes, drifts, jumps and flips.
     /// Each axis is off or at its limit.
     Keyboard,
+    /// The same with a stick.
     Stick,
+    /// Watches all the time, keeps the throttle down, steers smoothly with a stick, and does no stunts.
+    Steady,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    /// Drive at the ball.
-    Attack,
-    /// Keep moving, somewhere behind the ball.
-    Support,
+impl Style {
+    /// How far the steering moves toward where it is wanted, in one tick.
+    fn steering_share(self) -> f32 {
+        match self {
+            Self::Keyboard => 1.0,
+            Self::Stick => 0.35,
+            Self::Steady => 0.2,
+        }
+    }
+
+    /// How much the driver allows for where the ball is going, and for where it should go.
+    fn foresight(self) -> f32 {
+        if self == Self::Steady { 0.5 } else { 1.0 }
+    }
 }
 
 pub struct Driver {
-    device: Device,
+    style: Style,
     /// Where the ball should go.
     goal: Vec3,
     random: Rng,
@@ -47,9 +57,9 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn new(device: Device, goal: Vec3, random: Rng) -> Self {
+    pub fn new(style: Style, goal: Vec3, random: Rng) -> Self {
         Self {
-            device,
+            style,
             goal,
             random,
             wanted: Controls::default(),
@@ -65,29 +75,32 @@ impl Driver {
 
     pub fn controls(&mut self, tick: u32, role: Role, car: &Car, own: &Motion, ball: &Motion) -> Controls {
         if tick >= self.next_look {
-            self.next_look = tick + self.random.u32(4..=14);
+            let is_steady = self.style == Style::Steady;
+            self.next_look = tick + if is_steady { 1 } else { self.random.u32(4..=14) };
             let target = match role {
                 Role::Attack => self.point_of_attack(own, ball),
                 Role::Support => self.post(tick, own, ball),
             };
             let target = own.pose.to_local(target);
-            self.wanted = if car.is_grounded() {
-                self.on_wheels(tick, role, car, own, target)
-            } else {
+            self.wanted = if !car.is_grounded() {
                 self.in_the_air(tick, role, own, target)
+            } else if is_steady {
+                self.steadily(tick, car, own, target)
+            } else {
+                self.with_stunts(tick, role, car, own, target)
             };
         }
-        let share = if self.device == Device::Keyboard { 1.0 } else { THUMB_SHARE };
-        self.steer += (self.wanted.steer - self.steer) * share;
+        self.steer += (self.wanted.steer - self.steer) * self.style.steering_share();
         Controls { steer: self.steer, ..self.wanted }
     }
 
     /// Ahead of the ball, and on the side from which a hit sends it toward the goal.
     fn point_of_attack(&self, own: &Motion, ball: &Motion) -> Vec3 {
         let distance = own.pose.position.distance(ball.pose.position);
-        let seconds = (distance / own.velocity.length().max(10.0)).min(1.5);
+        let seconds = (distance / own.velocity.length().max(10.0)).min(1.5) * self.style.foresight();
         let meeting = ball.pose.position + ball.velocity.with_z(0.0) * seconds;
-        meeting - (self.goal - meeting).with_z(0.0).normalize_or_zero() * (0.2 * distance).min(5.0)
+        let run_up = (0.2 * distance).min(5.0) * self.style.foresight();
+        meeting - (self.goal - meeting).with_z(0.0).normalize_or_zero() * run_up
     }
 
     fn post(&mut self, tick: u32, own: &Motion, ball: &Motion) -> Vec3 {
@@ -100,20 +113,35 @@ impl Driver {
         self.post
     }
 
-    /// `target` is in the car's own frame.
-    fn on_wheels(&mut self, tick: u32, role: Role, car: &Car, own: &Motion, target: Vec3) -> Controls {
+    /// A car that is stuck against another for more than this many looks backs away.
+    fn backs_away(&mut self, tick: u32, speed: f32, patience: u32) -> bool {
+        self.slow_looks = if speed < 2.0 { self.slow_looks + 1 } else { 0 };
+        if self.slow_looks > patience {
+            self.slow_looks = 0;
+            self.reverse_until = tick + self.random.u32(TICK_RATE / 2..TICK_RATE * 3 / 2);
+        }
+        tick < self.reverse_until
+    }
+
+    /// `target` is in the car's own frame, here and below.
+    fn steadily(&mut self, tick: u32, car: &Car, own: &Motion, target: Vec3) -> Controls {
+        let turn = target.y.atan2(target.x);
+        if self.backs_away(tick, own.velocity.length(), TICK_RATE * 2 / 3) {
+            return Controls { throttle: -1.0, steer: self.axis(-turn), ..Controls::default() };
+        }
+        let starts_boost = turn.abs() < 0.35 && car.boost_left() > 1.0;
+        let keeps_boost = self.wanted.boost && turn.abs() < 0.8 && car.boost_left() > 0.1;
+        let boost = starts_boost || keeps_boost;
+        Controls { throttle: 1.0, steer: self.axis(3.0 * turn), boost, ..Controls::default() }
+    }
+
+    fn with_stunts(&mut self, tick: u32, role: Role, car: &Car, own: &Motion, target: Vec3) -> Controls {
         let speed = own.velocity.length();
         let distance = target.truncate().length();
         let turn = target.y.atan2(target.x) + uniform(&mut self.random, -0.06, 0.06);
         let is_lined_up = turn.abs() < 0.35;
 
-        // A car that is stuck against another backs away.
-        self.slow_looks = if speed < 2.0 { self.slow_looks + 1 } else { 0 };
-        if self.slow_looks > 4 {
-            self.slow_looks = 0;
-            self.reverse_until = tick + self.random.u32(TICK_RATE / 2..TICK_RATE * 3 / 2);
-        }
-        let is_stuck = tick < self.reverse_until;
+        let is_stuck = self.backs_away(tick, speed, 4);
         let would_overshoot = turn.abs() > 0.9 && distance < 0.6 * speed && speed > 9.0;
         let waits_for_ball = role == Role::Attack && target.z > 4.0 && distance < 8.0;
         let throttle = if is_stuck || would_overshoot {
@@ -160,13 +188,13 @@ impl Driver {
         }
     }
 
-    /// What the device makes of wanting this much of an axis.
+    /// What the keys or the stick make of wanting this much of an axis.
     fn axis(&self, amount: f32) -> f32 {
-        match self.device {
-            Device::Keyboard if amount.abs() < 0.35 => 0.0,
-            Device::Keyboard => amount.signum(),
-            Device::Stick if amount.abs() < 0.12 => 0.0,
-            Device::Stick => amount.clamp(-1.0, 1.0),
+        match self.style {
+            Style::Keyboard if amount.abs() < 0.35 => 0.0,
+            Style::Keyboard => amount.signum(),
+            Style::Stick if amount.abs() < 0.12 => 0.0,
+            Style::Stick | Style::Steady => amount.clamp(-1.0, 1.0),
         }
     }
 

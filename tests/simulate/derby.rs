@@ -15,7 +15,7 @@ fn track(lines: &[Vec<snapwire::json::Item>], body: usize) -> Vec<RigidBodyNetSt
 #[test]
 fn every_car_keeps_racing_climbs_the_banks_flips_and_stays_in_the_hall() {
     for seed in 1..=3 {
-        let lines = record(&format!("--scene cars --seconds 90 --rate 10 --seed {seed}"));
+        let lines = record(&format!("--scene derby --seconds 90 --rate 10 --seed {seed}"));
         for car in 1..=6 {
             let states = track(&lines, car);
             let share = |test: fn(&RigidBodyNetState<D3>) -> bool| {
@@ -39,13 +39,13 @@ fn every_car_keeps_racing_climbs_the_banks_flips_and_stays_in_the_hall() {
 #[test]
 fn the_seed_decides_the_match() {
     let [first, again, other] =
-        [1, 1, 2].map(|seed| record(&format!("--scene cars --seconds 5 --seed {seed}")));
+        [1, 1, 2].map(|seed| record(&format!("--scene derby --seconds 5 --seed {seed}")));
     assert!(first == again && first.last() != other.last());
 }
 
 #[test]
 fn replicas_follow_the_cars_and_settle() {
-    let summary = simulate("--scene cars --seconds 8");
+    let summary = simulate("--scene derby --seconds 8");
     assert!(figure(&summary, "error_m/mean") < 0.15, "{summary}");
     assert_settled(&summary);
 }
