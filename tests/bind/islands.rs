@@ -4,7 +4,7 @@ use snapwire::bind::{BodySource, Engine, Prediction, Simulation, StreamBinding, 
 use snapwire::correct::{Body, BodyKind, Follower, Forecast, History, Interpolation};
 use snapwire::endpoint::{EndpointConfig, Server};
 use snapwire::fields::{Key, Kind, Schema};
-use snapwire::{D2, Entity, EntityId, RigidBodyNetState};
+use snapwire::{D2, Entity, EntityId, Profile, RigidBodyNetState, VelocityPrecision};
 
 use crate::network::{DT, Network, TICK, config, delayed};
 use crate::table::{Table, stream};
@@ -225,6 +225,22 @@ impl Simulation for Pong {
         }
         self.island.step();
     }
+}
+
+#[test]
+fn a_body_is_followed_if_its_snapshots_have_no_velocities_to_replay_from() {
+    let omitted = VelocityPrecision::Omitted;
+    let config =
+        EndpointConfig::new(stream().with_rounding(Profile::new(0.001, 0.001, omitted, omitted).unwrap()));
+    let mut table = Table::new(&config, &delayed(50), 1, 1);
+    let paddle = table.server.spawn_for(table.seats[0].peer.unwrap(), "paddle").unwrap();
+    table.server.set_state(paddle, State::new([3.0, 0.0], 0.0)).unwrap();
+    let speed = Schema::new().add("speed", Kind::Float { step: 0.1 }).unwrap();
+    let (mut pong, mut prediction) =
+        (Pong { island: Island::default(), speed }, Prediction::new(Follower::blend()));
+    (0..30).for_each(|_| table.frame(|_| {}, |_, client| prediction.step(client, &mut pong)));
+    let (id, pose) = prediction.poses(1.0).next().unwrap();
+    assert!(!prediction.is_predicted(id) && pose.position == [3.0, 0.0]);
 }
 
 #[test]

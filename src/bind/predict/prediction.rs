@@ -17,7 +17,7 @@ use crate::correct::internals::{Kinematics, Offset};
 use crate::correct::{Follower, Pose, StepBlend};
 use crate::endpoint::Client;
 use crate::state::fields::{Fields, Values};
-use crate::state::{Dim, EntityId};
+use crate::state::{Dim, EntityId, Profile, VelocityPrecision};
 use crate::stream::Entity;
 
 /// Does a [`Client`]'s ticks on a physics engine: the entities that the game chooses answer its commands at
@@ -93,7 +93,8 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
         S: Simulation<Engine: Engine<Dim = D, Handle = H>>,
     {
         let is_wanted = |game: &S, client: &Client, entity: Entity| {
-            entity.attributes().parent.is_none() && game.is_predicted(entity, client.controls(entity.id()))
+            can_be_restored::<D>(entity, client.config().profile())
+                && game.is_predicted(entity, client.controls(entity.id()))
         };
         self.tracks.retain(|&id, track| {
             let fits = |entity: &Entity| match track.handle {
@@ -287,4 +288,12 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
         self.bystanders = Bystanders::new();
         (self.tick, self.replayed, self.trusted_from) = (0, 0, 0);
     }
+}
+
+/// Whether an entity's snapshots have all that a replay has to start from.
+fn can_be_restored<D: Dim>(entity: Entity, profile: Profile) -> bool {
+    let has_spin = profile.angular_velocity() != VelocityPrecision::Omitted || entity.mover::<D>().is_some();
+    entity.attributes().parent.is_none()
+        && profile.linear_velocity() != VelocityPrecision::Omitted
+        && has_spin
 }

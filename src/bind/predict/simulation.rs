@@ -36,7 +36,8 @@ pub trait Simulation {
     /// Whether a client predicts an entity. The default predicts those that it controls.
     ///
     /// It is asked on each tick while the entity moves or is predicted, and for a while after. Predict what the
-    /// player pushes or rides too. An entity with a parent is never predicted.
+    /// player pushes or rides too. An entity is never predicted if it has a parent, or if the profile omits its
+    /// velocities.
     fn is_predicted(&self, entity: Entity<'_>, is_controlled: bool) -> bool {
         is_controlled
     }
