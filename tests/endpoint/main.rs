@@ -1,4 +1,4 @@
-//! `Server` and `Client`, through the public API. `SEEDS=0..500` runs the properties on other seeds.
+//! `Server` and `Client`, through the public API. `SNAPWIRE_ENDPOINT_SEEDS=0..500` runs the properties on other seeds.
 
 mod bad_input;
 mod commands;

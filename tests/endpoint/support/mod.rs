@@ -44,13 +44,13 @@ pub fn plain(stream: Config) -> EndpointConfig {
     EndpointConfig::new(stream)
 }
 
-/// Runs a property on this many seeds, or on the range that `SEEDS` gives, such as `0..500`.
+/// Runs a property on this many seeds, or on the range that `SNAPWIRE_ENDPOINT_SEEDS` gives, such as `0..500`.
 pub fn for_seeds(count: u64, property: impl Fn(u64) + std::panic::RefUnwindSafe) {
     let parse = |text: String| -> Range<u64> {
         let (start, end) = text.split_once("..").expect("SEEDS is a range");
         start.parse().unwrap()..end.parse().unwrap()
     };
-    let seeds = std::env::var("SEEDS").map_or(0..count, parse);
+    let seeds = std::env::var("SNAPWIRE_ENDPOINT_SEEDS").map_or(0..count, parse);
     let failed: Vec<_> = seeds.filter(|&seed| std::panic::catch_unwind(|| property(seed)).is_err()).collect();
     assert!(failed.is_empty(), "the seeds {failed:?} failed");
 }
