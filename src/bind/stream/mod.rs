@@ -1,3 +1,5 @@
+mod predicted;
+
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt::Debug;
 use std::hash::Hash;
@@ -9,7 +11,7 @@ use super::bodies::BoundBodies;
 use super::draw::MAX_ANCESTORS;
 use super::engine::Engine;
 use super::wake;
-use crate::correct::internals::{Kinematics, Offset, Phase};
+use crate::correct::internals::{Kinematics, Phase};
 use crate::correct::{BodyKind, Follower};
 use crate::state::{Dim, EntityId, NetworkApplyContext, Payload, RigidBodyNetState, Timestamp};
 use crate::stream::{Entity, Receiver};
@@ -161,41 +163,6 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
         self.riders.remove(&id);
         self.predicted.remove(&id);
         self.events.push(StreamEvent::Removed(id));
-    }
-
-    /// Leaves an entity's body to a prediction, and shows it. Returns the way from the body to where it is drawn.
-    pub(super) fn stop_following<E: Engine<Dim = D, Handle = H>>(
-        &mut self,
-        engine: &mut E,
-        id: EntityId,
-    ) -> Offset {
-        if self.bodies.let_go(engine, id).is_none() {
-            return Offset::default();
-        }
-        self.predicted.insert(id);
-        self.riders.remove(&id);
-        self.announce(engine, id, Some(Way::Follower), Duration::ZERO);
-        self.bodies.bindings.get(&id).map_or(Offset::default(), |binding| binding.glide)
-    }
-
-    /// Following goes on from where the body is, as after a change of owner.
-    pub(super) fn resume_following(&mut self, receiver: &mut Receiver, id: EntityId) {
-        receiver.wake(id);
-        if let Some(binding) = self.bodies.bindings.get_mut(&id).filter(|_| self.predicted.remove(&id)) {
-            let context = NetworkApplyContext::new(Duration::ZERO, self.bodies.dt);
-            let state = receiver.entity(id).and_then(Entity::body);
-            binding.last =
-                state.map(|state| Update { id, state, context, way: Way::Follower, is_stale: true });
-            binding.has_new_owner = true;
-        }
-    }
-
-    /// How far behind the interpolated replicas that move were played on the last tick.
-    pub(super) fn playback_delays(&self) -> impl Iterator<Item = Duration> {
-        let moving = self.bodies.updates.iter().filter(|update| !Kinematics::of(&update.state).is_still());
-        let playing =
-            moving.filter_map(|update| self.bodies.bindings.get(&update.id)?.follower.interpolation());
-        playing.filter(|playback| playback.phase == Phase::Playing).map(|playback| playback.delay())
     }
 
     /// What the last [`follow`](Self::follow) did.
