@@ -20,11 +20,10 @@ pub(super) struct Farewell {
     pub session: Session,
     mtu: usize,
     budget: Option<LastBudget>,
-    /// Whether this end said goodbye, and whether the peer is known to have.
+    /// Whether this end said goodbye, and whether the peer has since said so too.
     is_leaving: bool,
     has_peer_left: bool,
-    began_at: Timestamp,
-    /// When more of the messages were last known to have arrived.
+    /// When it began, or more of this end's messages were last known to have arrived.
     progressed_at: Timestamp,
 }
 
@@ -32,29 +31,13 @@ impl Farewell {
     /// Says goodbye after the reliable messages that are queued.
     pub fn say(mut session: Session, mtu: usize, now: Timestamp) -> Self {
         session.outgoing.push_notice(RecordKind::Goodbye.record(&[]));
-        Self {
-            session,
-            mtu,
-            budget: None,
-            is_leaving: true,
-            has_peer_left: false,
-            began_at: now,
-            progressed_at: now,
-        }
+        Self { session, mtu, budget: None, is_leaving: true, has_peer_left: false, progressed_at: now }
     }
 
     /// Acknowledges the peer's goodbye.
     pub fn answer(mut session: Session, mtu: usize, now: Timestamp) -> Self {
         session.outgoing = OutgoingMessages::default();
-        Self {
-            session,
-            mtu,
-            budget: None,
-            is_leaving: false,
-            has_peer_left: true,
-            began_at: now,
-            progressed_at: now,
-        }
+        Self { session, mtu, budget: None, is_leaving: false, has_peer_left: false, progressed_at: now }
     }
 
     pub fn within(self, budget: Option<LastBudget>) -> Self {
@@ -63,7 +46,7 @@ impl Farewell {
 
     pub fn is_over(&self, now: Timestamp, config: &EndpointConfig) -> bool {
         if !self.is_leaving {
-            return now.distance(self.began_at) > LINGERING;
+            return now.distance(self.progressed_at) > LINGERING;
         }
         let outgoing = &self.session.outgoing;
         self.has_peer_left

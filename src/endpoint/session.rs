@@ -5,14 +5,12 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::error::DatagramError;
-use crate::delivery::{Arrival, IncomingMessages, OutgoingMessages, Record, Window};
+use crate::delivery::{Arrival, IncomingMessages, MessageFrame, OutgoingMessages, Record, Window};
 use crate::format::PacketError;
 use crate::format::datagram::{Common, RecordKind, SessionKey};
 use crate::state::{Message, Timestamp};
 use crate::stream::Stats;
 
-/// The most that an ack of messages takes.
-const ACK_BYTES: usize = 32;
 /// A datagram is recent unless more than this many later ones have been sent, as far as is known.
 const RECENT: u64 = 32;
 /// After a silence this long, the low bits of the peer's numbers may have come round, up to so many times in an hour.
@@ -91,11 +89,11 @@ impl Session {
 
     /// Adds the ack of messages, if one is owed and fits. Returns the bytes of `space` that are left.
     pub fn load_ack(&mut self, common: &mut Common, space: usize) -> usize {
-        if !self.incoming.owes_ack() || space < ACK_BYTES {
+        if !self.incoming.owes_ack() || space < MessageFrame::MAX_ACK_BYTES {
             return space;
         }
         common.message_ack = self.incoming.take_ack();
-        space - ACK_BYTES
+        space - MessageFrame::MAX_ACK_BYTES
     }
 
     /// Adds what there is of messages and their ack, in at most `space` bytes. Returns whether there was any.
@@ -107,7 +105,7 @@ impl Session {
 
     /// Whether [`load`](Self::load) would add anything.
     pub fn has_load(&self, space: usize) -> bool {
-        self.incoming.owes_ack() && space >= ACK_BYTES || self.outgoing.has_frame(space)
+        self.incoming.owes_ack() && space >= MessageFrame::MAX_ACK_BYTES || self.outgoing.has_frame(space)
     }
 
     /// Whether there is a load that should not wait for a datagram that goes anyway.

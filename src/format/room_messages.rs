@@ -18,8 +18,6 @@ const JSON_END: &[u8] = br#""}"#;
 const CHECK_BYTES: usize = 4;
 /// The first byte, the channel, the flags, the length of the stream's packet, and the check.
 const OVERHEAD: usize = 1 + 4 + 4 + CHECK_BYTES;
-/// An ack as this end writes it takes no more.
-const MAX_ACK_BYTES: usize = 32;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct MessagePacket {
@@ -43,7 +41,7 @@ impl MessagePacket {
             Format::Json => limit.saturating_sub(JSON_START.len() + JSON_END.len()) / 4 * 3,
             Format::Binary | Format::BinaryV2 => limit,
         };
-        binary.saturating_sub(OVERHEAD + escort_bytes + if has_ack { MAX_ACK_BYTES } else { 0 })
+        binary.saturating_sub(OVERHEAD + escort_bytes + if has_ack { MessageFrame::MAX_ACK_BYTES } else { 0 })
     }
 
     pub fn write(&self, format: Format) -> Bytes {
@@ -51,8 +49,15 @@ impl MessagePacket {
         let frame_bytes: usize = pieces.map(|piece| piece.bytes.len() + MessageFrame::PIECE_OVERHEAD).sum();
         let escort_bytes = self.escort.as_ref().map_or(0, Bytes::len);
         // The writer stores eight bytes at a time.
-        let mut buffer =
-            vec![0; OVERHEAD + escort_bytes + MAX_ACK_BYTES + MessageFrame::OVERHEAD + frame_bytes + 8];
+        let mut buffer = vec![
+            0;
+            OVERHEAD
+                + escort_bytes
+                + MessageFrame::MAX_ACK_BYTES
+                + MessageFrame::OVERHEAD
+                + frame_bytes
+                + 8
+        ];
         let mut writer = BitWriter::new(&mut buffer);
         writer.put(LEAD.into(), 8);
         writer.put(self.channel.into(), 32);

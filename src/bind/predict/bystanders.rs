@@ -2,6 +2,7 @@
 //! put where they were on that tick, and afterwards where they are now.
 
 use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
@@ -36,19 +37,25 @@ impl<D: Dim, H: Copy + Eq + Hash> Bystanders<D, H> {
         Self { scenes: VecDeque::new() }
     }
 
-    /// Notes these bodies as they are before the present tick's step, and forgets the ticks before `oldest`.
+    /// Notes these bodies, once each, as they are before the present tick's step, and forgets the ticks before `oldest`.
     pub fn record<E: Engine<Dim = D, Handle = H>>(
         &mut self,
         engine: &E,
         tick: u64,
         oldest: u64,
-        order: Vec<H>,
+        bodies: Vec<H>,
     ) {
         self.scenes.retain(|scene| (oldest..tick).contains(&scene.tick));
-        let placed = |&body: &H| {
-            Some((body, Placed { state: engine.state(body)?, next_pose: engine.next_pose(body) }))
-        };
-        self.scenes.push_back(Scene { tick, bodies: order.iter().filter_map(placed).collect(), order });
+        let mut scene = Scene { tick, order: Vec::new(), bodies: FxHashMap::default() };
+        for body in bodies {
+            if let Entry::Vacant(entry) = scene.bodies.entry(body)
+                && let Some(state) = engine.state(body)
+            {
+                entry.insert(Placed { state, next_pose: engine.next_pose(body) });
+                scene.order.push(body);
+            }
+        }
+        self.scenes.push_back(scene);
     }
 
     /// Puts the present tick's bodies where they were before this tick's step. One that rested then, or was not

@@ -192,8 +192,9 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
         }
         for (id, before) in before {
             let (after, Some(track)) = (stepper.capture(id), stepper.tracks.get_mut(&id)) else { continue };
-            let teleports = client.entity(id).map_or(track.teleports, |entity| entity.attributes().teleports);
-            let is_jump = std::mem::replace(&mut track.teleports, teleports) != teleports || track.is_new;
+            let has_teleported =
+                client.entity(id).is_some_and(|it| it.attributes().teleports != track.teleports);
+            let is_jump = has_teleported || track.is_new;
             let center = self.binding.center_of(id);
             let poses = before
                 .zip(after)

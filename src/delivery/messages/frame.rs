@@ -34,6 +34,8 @@ impl MessageFrame {
     pub const OVERHEAD: usize = 10;
     /// The same for a piece besides its bytes.
     pub const PIECE_OVERHEAD: usize = 20;
+    /// The most that an ack of frames takes, as this end writes it.
+    pub const MAX_ACK_BYTES: usize = 32;
 
     /// About what it takes on the wire.
     pub fn wire_bytes(&self) -> usize {

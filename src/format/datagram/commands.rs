@@ -31,7 +31,7 @@ pub(crate) struct CommandRun {
 pub(crate) fn neutral_command(schema: &Schema) -> Values {
     let mut values = Values::new(schema);
     for field in schema.fields() {
-        let zero = 0.clamp(field.scale.min, field.scale.max);
+        let zero = field.scale.origin();
         let value = if field.kind().width() == 0 { Stored::Bytes(&[]) } else { Stored::Steps([zero; 3]) };
         values.put(field, Some(value));
     }

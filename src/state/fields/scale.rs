@@ -40,6 +40,12 @@ impl Scale {
         Self { numerator, denominator: denominator.unwrap_or(1.0), min: -max, max, wraps }
     }
 
+    /// Zero, or the nearest value that the field can have.
+    #[inline]
+    pub fn origin(&self) -> i64 {
+        0.clamp(self.min, self.max)
+    }
+
     /// Whether every value is a whole number.
     pub fn is_whole(&self) -> bool {
         self.denominator == 1.0 && self.numerator.fract() == 0.0

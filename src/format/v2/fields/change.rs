@@ -111,9 +111,9 @@ pub(super) fn difference(field: &Declaration, before: i64, after: i64) -> i64 {
     field.scale.wrap(after - before)
 }
 
-/// What a field that was not set is coded against: zero, or the nearest value that it can have.
+/// What a field that was not set is coded against.
 fn origin(field: &Declaration) -> [i64; 3] {
-    [0.clamp(field.scale.min, field.scale.max); 3]
+    [field.scale.origin(); 3]
 }
 
 #[inline]
