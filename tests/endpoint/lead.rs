@@ -168,3 +168,14 @@ fn the_lead_recovers_from_a_stall_of_either_end_and_from_an_outage() {
         assert!(later.lead(60.0) < 0.16 && !later.has_jumped, "{later:?}");
     });
 }
+
+#[test]
+fn a_server_says_how_far_it_is_between_two_ticks() {
+    let mut server = snapwire::endpoint::Server::<u8>::new(&plain(stream()).with_tick_rate(50.0)).unwrap();
+    let at = snapwire::Timestamp::from_millis;
+    assert!(server.tick(at(1000)));
+    assert_eq!(
+        [990, 1000, 1005, 1015, 1100].map(|now| server.tick_fraction(at(now))),
+        [0.0, 0.0, 0.25, 0.75, 1.0]
+    );
+}

@@ -68,6 +68,22 @@ fn both_ends_time_out_and_give_back_what_they_held() {
 }
 
 #[test]
+fn a_server_that_closes_says_goodbye_and_lets_nobody_in() {
+    let mut rig = one_client();
+    assert!(!rig.server.is_closed());
+    rig.server.broadcast(&numbered(1, 4)).unwrap();
+    rig.server.close();
+    assert!(!rig.server.is_closed());
+    rig.add_seat(&delayed(30));
+    rig.wait(0.5);
+    assert!(rig.server.is_closed());
+    assert_eq!(rig.seats[0].messages().map(number_of).collect::<Vec<_>>(), [1]);
+    assert_eq!(client_ending(&rig.seats[0]), Some(Ending(Departure::Goodbye, vec![])));
+    let refusal = Departure::Refused("the server is shutting down".to_owned());
+    assert_eq!(client_ending(&rig.seats[1]), Some(Ending(refusal, vec![])));
+}
+
+#[test]
 fn a_session_outlasts_an_outage_in_which_the_numbers_of_datagrams_come_round() {
     let mut rig = Rig::new(1, stream(), |it| plain(it).with_timeout(ms(3_600_000)));
     rig = rig.with_seats(1, &delayed(30)).joined();

@@ -62,6 +62,8 @@ pub struct Server<A = SocketAddr> {
     pub(super) events: VecDeque<Queued>,
     /// The clients whose leaving is still to be read. They count toward the limit on peers.
     pub(super) unread_departures: usize,
+    /// Whether it has been closed, and so refuses new clients.
+    pub(super) is_closing: bool,
     pub(super) outbox: VecDeque<(A, Bytes)>,
     /// The latest time that the caller has given.
     pub(super) now: Timestamp,
@@ -100,6 +102,7 @@ impl<A: Clone + Eq + Hash> Server<A> {
             next_serial: 1,
             events: VecDeque::new(),
             unread_departures: 0,
+            is_closing: false,
             outbox: VecDeque::new(),
             now: Timestamp::ZERO,
             scratch: Vec::new(),
@@ -127,6 +130,11 @@ impl<A: Clone + Eq + Hash> Server<A> {
     /// The time of the present tick, which its states are captured at.
     pub fn tick_time(&self) -> Timestamp {
         self.ticker.time
+    }
+
+    /// How far `now` is from the present tick to the next, from 0 to 1, for a server that draws between steps.
+    pub fn tick_fraction(&self, now: Timestamp) -> f32 {
+        (1.0 - self.ticker.until(self.ticker.tick + 1, now) / self.ticker.period).clamp(0.0, 1.0) as f32
     }
 
     /// The next thing that has happened. Call it each tick until it gives none.
@@ -214,6 +222,20 @@ impl<A: Clone + Eq + Hash> Server<A> {
         self.roster.get(peer).ok_or(SendError::UnknownPeer)?;
         self.see_off(peer, Departure::Closed);
         Ok(())
+    }
+
+    /// [Disconnects](Self::disconnect) every client, and refuses new ones for good. Go on receiving and polling
+    /// until it [is closed](Self::is_closed).
+    pub fn close(&mut self) {
+        self.is_closing = true;
+        for peer in self.peers().collect::<Vec<_>>() {
+            self.see_off(peer, Departure::Closed);
+        }
+    }
+
+    /// Whether every goodbye since [`close`](Self::close) has been heard or has timed out, so that the server can be dropped.
+    pub fn is_closed(&self) -> bool {
+        self.is_closing && self.roster.farewells.is_empty()
     }
 
     /// Takes a client out of the game, reports it, and begins the farewell if there is to be one.

@@ -69,6 +69,9 @@ impl<A: Clone + Eq + Hash> Server<A> {
 
     /// The error is the reason for a refusal.
     fn hear_hello(&mut self, from: &A, now: Timestamp, hello: &Hello) -> Result<(), String> {
+        if self.is_closing {
+            return Err("the server is shutting down".to_owned());
+        }
         let present = self.roster.find(from);
         if let Some(player) = present.filter(|player| player.session.key.client_nonce == hello.client_nonce) {
             let SessionKey { client_nonce, ticket, .. } = player.session.key;
