@@ -1,7 +1,7 @@
 //! A small game, which a server and its predicting clients all run by the same rules.
 //!
 //! A name says what an entity is: a `hero` walks and jumps, a `puck` has a thruster that burns fuel, a `lift` goes
-//! to and fro, a `target` flies level, and anything else is a crate.
+//! to and fro, a `target` flies level, and anything else is a crate. A `slow crate` is always interpolated.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -161,6 +161,10 @@ impl Simulation for Level {
         Some(self.add_body(entity.id(), entity.name(), Vector::ZERO))
     }
 
+    fn follower(&mut self, entity: Entity) -> Option<Follower<Space>> {
+        (entity.name() == "slow crate").then(|| Interpolation::new().into())
+    }
+
     fn mover(&mut self, entity: EntityId) -> Option<&mut dyn Mover<Dim = Space>> {
         Some(self.hero(entity, Vector::ZERO))
     }
@@ -178,6 +182,9 @@ impl Simulation for Level {
                 tick.set_field(id, KEYS.fuel, fuel).unwrap();
                 let wear = tick.field(id, KEYS.wear).unwrap_or(0) + i64::from(input.walk != 0.0);
                 tick.set_field(id, KEYS.wear, wear).unwrap();
+                if input.jump && tick.name(id) == Some("puck with a drop tank") {
+                    tick.unset_field(id, KEYS.fuel).unwrap();
+                }
             }
         }
         self.world.step();

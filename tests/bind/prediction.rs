@@ -138,6 +138,62 @@ fn fields_are_predicted_and_restored() {
 }
 
 #[test]
+fn the_unsetting_of_a_field_is_predicted() {
+    let mut game = Game::new(&link(80, 0.0), 1, 4);
+    let puck = game.spawn("puck with a drop tank", vector(-100.0, 0.3), Some(0));
+    game.settle();
+    let fuel = |game: &Game| {
+        let client = &game.table.seats[0].client;
+        let id = client.receiver().find("puck with a drop tank").unwrap().id();
+        [
+            game.players[0].prediction.fields(client, id).unwrap().get(KEYS.fuel),
+            game.table.server.field(puck, KEYS.fuel),
+        ]
+    };
+    game.players[0].input.jump = true;
+    game.run(2);
+    assert_eq!(fuel(&game), [None, Some(100.0)]);
+    game.run(60);
+    assert_eq!(fuel(&game), [None, None]);
+    assert_eq!(game.players[0].share_replayed(), 0.0);
+}
+
+#[test]
+fn an_entity_keeps_its_fields_when_its_prediction_begins_after_a_replay_was_cut_short() {
+    let mut game = Game::new(&link(200, 0.0), 1, 3);
+    let settings = PredictionSettings::default().with_max_replay(5);
+    game.players[0].prediction = Prediction::new(Follower::blend()).with_settings(settings);
+    game.players[0].level.also_predicted.push("crate");
+    game.spawn("hero", vector(-50.0, 1.0), Some(0));
+    game.settle();
+    game.level.is_stunned = true;
+    game.players[0].input.walk = -1.0;
+    for number in 0..60 {
+        let id = game.spawn(&format!("crate {number}"), vector(20.0 + number as f32, 0.3), None);
+        game.table.server.set_field(id, KEYS.score, 7).unwrap();
+        game.run(1);
+        let (client, prediction) = (&game.table.seats[0].client, &game.players[0].prediction);
+        for entity in client.receiver().entities().filter(|it| it.name().starts_with("crate")) {
+            assert_eq!(prediction.fields(client, entity.id()).unwrap().get(KEYS.score), Some(7));
+        }
+    }
+    assert!(game.players[0].replays.contains(&5));
+}
+
+#[test]
+fn a_body_follows_with_the_corrector_that_the_game_chose_from_its_first_tick() {
+    let mut game = Game::new(&link(50, 0.0), 1, 5);
+    game.settle();
+    game.spawn("crate", vector(-30.0, 50.0), None);
+    game.spawn("slow crate", vector(-40.0, 50.0), None);
+    game.run(60);
+    let [usual, slow] = ["crate", "slow crate"].map(|name| game.players[0].path(name));
+    assert!(slow.len() < usual.len(), "it waits for playback");
+    assert!(slow.windows(2).all(|pair| pair[1].y <= pair[0].y), "it never jumps back: {slow:?}");
+    assert!(slow.last().unwrap().y > usual.last().unwrap().y + 0.5, "it is drawn in the past");
+}
+
+#[test]
 fn a_character_that_the_server_holds_still_is_brought_back() {
     let mut game = Game::new(&link(50, 0.05), 1, 5);
     game.spawn("hero", vector(-50.0, 1.0), Some(0));

@@ -12,7 +12,7 @@ use super::simulation::Simulation;
 use super::track::{Track, kinematics};
 use crate::bind::engine::{BodySource, Engine};
 use crate::bind::follow::longest_glide;
-use crate::bind::stream::StreamBinding;
+use crate::bind::stream::{NewBody, StreamBinding};
 use crate::correct::internals::{Kinematics, Offset};
 use crate::correct::{Follower, Pose, StepBlend};
 use crate::endpoint::Client;
@@ -114,7 +114,11 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
         let deadzone = client.config().tuning().deadzone();
         self.movers.wake_strays(client.receiver_mut(), deadzone);
         let now = client.tick_time();
-        self.binding.follow_in(client.receiver_mut(), game, S::engine, now, dt, S::create);
+        let create = |game: &mut S, entity: Entity<'_>| {
+            let handle = game.create(entity)?;
+            Some(NewBody { handle, follower: game.follower(entity) })
+        };
+        self.binding.follow_in(client.receiver_mut(), game, S::engine, now, dt, create);
 
         let client = &*client;
         for entity in client.receiver().active() {
@@ -150,7 +154,9 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
         if handle.is_none() && (entity.mover::<D>().is_none() || game.mover(id).is_none()) {
             return;
         }
-        let fields = client.receiver().schema().map_or(Values::default(), Values::new);
+        // The rules may read them before the entity is first compared with the server's.
+        let mut fields = Values::default();
+        client.receiver().schema().into_iter().for_each(|schema| fields.reset(schema, entity.fields().row));
         let mut track = Track::new(handle, fields, entity.attributes().teleports);
         track.offset = self.binding.stop_following(game.engine(), id);
         track.is_new = !was_drawn;

@@ -1,6 +1,6 @@
 use super::tick::Tick;
 use crate::bind::engine::{BodySource, Engine};
-use crate::correct::Mover;
+use crate::correct::{Follower, Mover};
 use crate::state::EntityId;
 use crate::stream::Entity;
 
@@ -20,6 +20,12 @@ pub trait Simulation {
     /// Makes a client's body for a new rigid-body entity, as in
     /// [`StreamBinding::follow`](crate::bind::StreamBinding::follow).
     fn create(&mut self, entity: Entity<'_>) -> Option<HandleOf<Self>>;
+
+    /// The corrector of the body that has just been [created](Self::create), from its first tick on. With `None`,
+    /// the default, it gets the [prediction's own](super::Prediction::new).
+    fn follower(&mut self, entity: Entity<'_>) -> Option<Follower<DimOf<Self>>> {
+        None
+    }
 
     /// Applies the tick's commands and steps the world. A client calls it again for the ticks that it replays, so
     /// leave out sounds and the like [on those](Tick::is_replay).

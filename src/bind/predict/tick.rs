@@ -17,7 +17,7 @@ pub(super) trait AnyServer {
     fn name(&self, entity: EntityId) -> Option<&str>;
     fn command_for(&self, entity: EntityId) -> Option<Command<'_>>;
     fn fields(&self, entity: EntityId) -> Option<Fields<'_>>;
-    fn set_field(&mut self, entity: EntityId, name: &str, value: Value) -> Result<(), SendError>;
+    fn put_field(&mut self, entity: EntityId, name: &str, value: Option<Value>) -> Result<(), SendError>;
 }
 
 impl<A: Clone + Eq + Hash> AnyServer for Server<A> {
@@ -37,8 +37,11 @@ impl<A: Clone + Eq + Hash> AnyServer for Server<A> {
         self.sender().fields(entity)
     }
 
-    fn set_field(&mut self, entity: EntityId, name: &str, value: Value) -> Result<(), SendError> {
-        self.set_field(entity, name, value)
+    fn put_field(&mut self, entity: EntityId, name: &str, value: Option<Value>) -> Result<(), SendError> {
+        match value {
+            Some(value) => self.set_field(entity, name, value),
+            None => self.unset_field(entity, name),
+        }
     }
 }
 
@@ -151,20 +154,33 @@ impl<D: Dim, H: Copy> Tick<'_, D, H> {
         key: K,
         value: <K::Type as FieldType>::Ref<'_>,
     ) -> Result<(), SendError> {
-        let value = K::Type::to_value(value);
+        self.put_field(entity, key, Some(K::Type::to_value(value)))
+    }
+
+    /// Makes a field read as `None`. A client predicts that as it does [a value](Self::set_field).
+    pub fn unset_field(&mut self, entity: EntityId, key: impl Lookup) -> Result<(), SendError> {
+        self.put_field(entity, key, None)
+    }
+
+    fn put_field(
+        &mut self,
+        entity: EntityId,
+        key: impl Lookup,
+        value: Option<Value>,
+    ) -> Result<(), SendError> {
         match &mut self.end {
             End::Server { server, .. } => {
                 let (name, schema) =
                     (server.name(entity).ok_or(SendError::UnknownEntity)?, server.schema().cloned());
                 let field = declaration(schema.as_ref(), key).map_err(|fault| fault.of(name))?;
-                server.set_field(entity, field.name(), value)
+                server.put_field(entity, field.name(), value)
             }
             End::Client { client, tracks, .. } => {
                 let (track, entity) =
                     tracks.get_mut(&entity).zip(client.entity(entity)).ok_or(SendError::UnknownEntity)?;
                 let named = |fault: FieldFault| fault.of(entity.name());
                 let field = declaration(client.receiver().schema(), key).map_err(named)?;
-                track.fields.put(field, Some(field.store(value).map_err(named)?));
+                track.fields.put(field, value.map(|value| field.store(value)).transpose().map_err(named)?);
                 track.predicted_fields = track.predicted_fields.with(field.index);
                 Ok(())
             }

@@ -50,6 +50,12 @@ pub enum StreamEvent {
     Removed(EntityId),
 }
 
+/// A body that the game has made, and its corrector unless that is the binding's own.
+pub(super) struct NewBody<D: Dim, H> {
+    pub handle: H,
+    pub follower: Option<Follower<D>>,
+}
+
 #[derive(Debug, Default)]
 struct Life {
     is_shown: bool,
@@ -89,8 +95,11 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
         engine: &mut E,
         now: Timestamp,
         dt: Duration,
-        create: impl FnMut(&mut E, Entity<'_>) -> Option<H>,
+        mut create: impl FnMut(&mut E, Entity<'_>) -> Option<H>,
     ) {
+        let create = |engine: &mut E, entity: Entity<'_>| {
+            Some(NewBody { handle: create(engine, entity)?, follower: None })
+        };
         self.follow_in(receiver, engine, |engine| engine, now, dt, create);
     }
 
@@ -102,7 +111,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
         engine_of: impl Fn(&mut G) -> &mut E,
         now: Timestamp,
         dt: Duration,
-        mut create: impl FnMut(&mut G, Entity<'_>) -> Option<H>,
+        mut create: impl FnMut(&mut G, Entity<'_>) -> Option<NewBody<D, H>>,
     ) {
         let engine = engine_of(game);
         self.events.clear();
@@ -204,7 +213,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
         game: &mut G,
         engine_of: &impl Fn(&mut G) -> &mut E,
         entity: Entity<'_>,
-        create: &mut impl FnMut(&mut G, Entity<'_>) -> Option<H>,
+        create: &mut impl FnMut(&mut G, Entity<'_>) -> Option<NewBody<D, H>>,
     ) -> bool {
         let id = entity.id();
         if entity.body::<D>().is_none() {
@@ -214,8 +223,9 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
             return false;
         }
         if !self.lives.contains_key(&id) {
-            let Some(handle) = create(game, entity) else { return false };
-            self.bodies.insert(id, handle);
+            let Some(NewBody { handle, follower }) = create(game, entity) else { return false };
+            let binding = self.bodies.insert(id, handle);
+            follower.into_iter().for_each(|follower| binding.follower = follower);
             let was_dynamic = engine_of(game).state(handle).is_some_and(|state| !state.kinematic);
             self.lives
                 .insert(id, Life { was_dynamic, data: entity.attributes().data.clone(), ..Life::default() });
