@@ -13,10 +13,16 @@ pub fn update(table: &mut Table, session: &mut Session, now: Timestamp, dt: Dura
         entry.context = None;
         entry.fields.set_playback(None);
     }
+    let is_spoke = session.role() == Role::Spoke;
     for peer in session.membership.peers_mut() {
-        for (offer, context) in peer.receiver.tick(now, dt) {
+        let round_trip = is_spoke.then(|| peer.receiver.stats().round_trip).flatten();
+        for (offer, mut context) in peer.receiver.tick(now, dt) {
             let Some(id) = table.find(offer.name()) else { continue };
             if table[id].status == (Status::Followed { peer: peer.id, offer: offer.id() }) {
+                let is_relayed = table[id].attributes.owner != peer.name;
+                if let Some(round_trip) = round_trip.filter(|_| is_relayed && table[id].state.is_at_rest()) {
+                    allow_for_relay(&mut context, round_trip);
+                }
                 table[id].context = Some(context);
             }
         }
@@ -34,8 +40,7 @@ pub fn update(table: &mut Table, session: &mut Session, now: Timestamp, dt: Dura
         if let Some(context) = &mut entry.context {
             context.snap = snap;
             // A relay goes on talking when an owner falls silent, so only the body's own silence tells of that.
-            if session.role() == Role::Spoke && !entry.state.is_at_rest() && entry.attributes.parent.is_none()
-            {
+            if is_spoke && !entry.state.is_at_rest() && entry.attributes.parent.is_none() {
                 context.since_received =
                     context.since_received.map(|silence| silence.max(now.since(entry.heard_at)));
             }
@@ -47,6 +52,16 @@ pub fn update(table: &mut Table, session: &mut Session, now: Timestamp, dt: Dura
         }
     }
     date_children(table, now);
+}
+
+/// News that another spoke's resting body has set off takes two links, though the stream's figures may be those of
+/// one. The other link is taken to be like this one. Playback goes by the same figures, so it has to be over first.
+fn allow_for_relay(context: &mut NetworkApplyContext, round_trip: Duration) {
+    let Some(cadence) = &mut context.cadence else { return };
+    let lateness = round_trip.as_secs_f32() + 2.0 * cadence.interval;
+    if context.age.as_secs_f32() > 2.0 * lateness {
+        cadence.lateness = cadence.lateness.max(lateness);
+    }
 }
 
 /// A child's state in the world is as fresh as the freshest of its own and its ancestors'.

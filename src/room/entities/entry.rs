@@ -61,7 +61,7 @@ pub struct Entry {
     pub state: NetState,
     /// On this peer's clock.
     pub captured_at: Timestamp,
-    /// The same on the clock of the stream that it came in.
+    /// The same on the clock of the stream that it came in, if it came from the present owner.
     pub offered_at: Option<Timestamp>,
     /// When the latest state came from another peer, and when that one captured it.
     pub heard_at: Timestamp,

@@ -145,7 +145,10 @@ fn adopt(ownership: &mut Ownership, session: &mut Session, offer: &Offer, record
     let in_world = ownership.table.last_world_state(id);
     let entry = &mut ownership.table[id];
     entry.last_in_world = in_world;
-    entry.announced.owner_is_outdated |= entry.owner(session.name()) != Some(&offer.attributes.owner);
+    if entry.owner(session.name()) != Some(&offer.attributes.owner) {
+        entry.announced.owner_is_outdated = true;
+        entry.offered_at = None;
+    }
     if entry.status.is_local() {
         // A relay goes on sending the entity, but from now on with the new owner's counter.
         session.publisher.cancel_teleport(entry);
@@ -179,12 +182,13 @@ fn follow(
     let entry = &mut ownership.table[id];
     // An entity that gains a body, or another kind of body, has no pose to blend from.
     entry.snap |= is_new_kind && *offer.state() != NetState::Empty;
-    if entry.offered_at.replace(offer.captured_at()) != Some(offer.captured_at())
-        || entry.state != *offer.state()
-    {
+    let last_offered_at = entry.offered_at.replace(offer.captured_at());
+    if last_offered_at != Some(offer.captured_at()) || entry.state != *offer.state() {
         let captured_at = receiver.to_local(offer.captured_at()).min(session.clock.now());
-        // The estimate of the owner's clock drifts, but what a relay sends must not go back in time.
-        entry.captured_at = if is_new_kind { captured_at } else { captured_at.max(entry.captured_at) };
+        // The estimate of an owner's clock drifts, but its states must not go back in time. A new owner's first may
+        // well be older than the last one's latest, and a later date would put the body behind on its path.
+        let goes_on = last_offered_at.is_some() && !is_new_kind;
+        entry.captured_at = if goes_on { captured_at.max(entry.captured_at) } else { captured_at };
         entry.state = *offer.state();
         entry.heard_captured_at = captured_at;
         entry.heard_at = session.clock.now();
