@@ -7,6 +7,7 @@ use glam::Vec3;
 use super::access::Access;
 use super::agreement::Agreement;
 use super::blend::blend;
+use super::easing::not_backward;
 use super::feed::{Feed, Snapshot};
 use super::kinematics::{Kinematics, should_coast};
 use super::offset::Offset;
@@ -86,6 +87,9 @@ impl<D: Dim> BlendFollower<D> {
             if self.has_given_up(body, snapshot, target, ctx) {
                 return body.snap(&snapshot.motion, snapshot.asleep);
             }
+            if snapshot.fresh && !snapshot.is_repeat && snapshot.motion.is_still() {
+                stop_leaving(body, target);
+            }
         }
         let landing = body.safe_landing(&snapshot.motion, target);
         let is_far =
@@ -93,7 +97,8 @@ impl<D: Dim> BlendFollower<D> {
         if is_far(target) && is_far(&landing) {
             return body.snap(&landing, snapshot.asleep);
         }
-        match blend(body, target, snapshot.asleep, ctx) {
+        let target = if body.is_dynamic() { *target } else { not_behind(&body.local, target) };
+        match blend(body, &target, snapshot.asleep, ctx) {
             // Rapier never lets a kinematic body fall asleep once it has been turned.
             CorrectionOutcome::None if snapshot.asleep && !body.asleep => body.put_to_sleep(),
             outcome => outcome,
@@ -133,5 +138,22 @@ impl<D: Dim> BlendFollower<D> {
             && body.local.linear.dot(error).abs() < STUCK_PROGRESS * error.length_squared();
         self.stuck_for = if is_stuck { self.stuck_for.saturating_add(ctx.dt) } else { Duration::ZERO };
         self.stuck_for > GRACE
+    }
+}
+
+/// A kinematic body that is ahead of a moving target waits for it, rather than go back to meet it.
+fn not_behind(local: &Kinematics, target: &Kinematics) -> Kinematics {
+    let lead = local.position - target.position;
+    let spared = lead - not_backward(lead, lead, target.linear, 0.0);
+    Kinematics { position: target.position + spared, ..*target }
+}
+
+/// Blending takes speed off slowly, so a body would run on well past the place where its owner has stopped.
+fn stop_leaving<B: Body + ?Sized>(body: &mut Access<B>, target: &Kinematics) {
+    let away = (body.local.position - target.position).normalize_or_zero();
+    let speed = body.local.linear.dot(away);
+    if speed > 0.0 {
+        body.local.linear -= away * speed;
+        body.set_velocities(body.local.linear, body.local.angular);
     }
 }

@@ -23,6 +23,8 @@ pub(super) const BRISK_CATCH_UP: f32 = 5.0;
 /// A glide shrinks an offset by a factor of e in this many seconds, or at this share of the body's speed.
 const GLIDE_TIME: f32 = 0.4;
 const GLIDE_SHARE: f32 = 0.25;
+/// The share of the least speed that a glide may add to a slow body, whose new owner may be catching up as well.
+const GLIDE_FLOOR: f32 = 0.5;
 /// A handover can leave a body ahead by a round trip and two delays of playback, so a glide waits longer.
 const GLIDE_WAIT: f32 = 2.0;
 
@@ -70,6 +72,7 @@ impl Easing {
         Self {
             least_catch_up: GLIDE_SHARE,
             least_floor: 0.1,
+            floor: GLIDE_FLOOR,
             longest_wait: GLIDE_WAIT,
             ..Self::new(GLIDE_TIME, CATCH_UP, dt, tuning)
         }

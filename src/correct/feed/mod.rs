@@ -17,6 +17,8 @@ const FIRST_INTERVAL: f32 = 0.05;
 const FIRST_LINK_DELAY: f32 = 0.125;
 /// After this many intervals of silence, a body whose stream has no velocities is taken to stand still.
 const SILENT_INTERVALS: f32 = 3.5;
+/// After this many, a snapshot is taken to be lost.
+const OVERDUE_INTERVALS: f32 = 1.5;
 /// Two velocities head the same way if the cosine between them is above this.
 const STRAIGHT: f32 = 0.999;
 /// The time in seconds for which the owner's speed is remembered.
@@ -49,13 +51,18 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
+    /// Whether the owner moves, and at just about this velocity.
+    pub fn keeps(&self, velocity: Vec3) -> bool {
+        let linear = self.motion.linear;
+        linear != Vec3::ZERO && velocity.distance(linear) <= STEADY * linear.length()
+    }
+
     /// Whether it is older than a corrector's `horizon`, and yet `local` is just where its straight line leads.
     /// Stopping at the horizon would brake such a body in steady flight.
     pub fn is_outrun_by(&self, local: &Kinematics, horizon: f32, deadzone: f32) -> bool {
         let Kinematics { position, linear, .. } = self.motion;
         self.age > horizon
-            && linear != Vec3::ZERO
-            && local.linear.distance(linear) <= STEADY * linear.length()
+            && self.keeps(local.linear)
             && local.position.distance(position + linear * self.age)
                 <= 2.0 * deadzone + STEADY * self.age * linear.length()
     }
@@ -104,6 +111,12 @@ impl<D: Dim> Feed<D> {
     pub fn news_time(&self) -> f32 {
         let own = self.link_delay.unwrap_or(FIRST_LINK_DELAY) + self.interval();
         self.cadence.map_or(own, |cadence| cadence.lateness + 3.0 * cadence.deviation) + self.interval()
+    }
+
+    /// Whether the next snapshot of a moving body should have come by now.
+    pub fn is_overdue(&self) -> bool {
+        let silence = self.latest.as_ref().map_or(0.0, |latest| (self.clock.now - latest.seen_at) as f32);
+        silence > OVERDUE_INTERVALS * self.interval()
     }
 
     /// Whether linear velocities are taken as they are sent, rather than worked out from the poses.

@@ -63,6 +63,7 @@ pub struct Forecast<D: Dim> {
     settling: Settling,
     /// Whether the body was given the sleeping snapshot's pose.
     placed: bool,
+    is_rushing: bool,
     diagnostics: Option<ForecastDiagnostics<D>>,
     /// Only while switched off.
     interpolation: Option<Box<Interpolation<D>>>,
@@ -85,6 +86,7 @@ impl<D: Dim> Forecast<D> {
             impact: ImpactWindow::default(),
             settling: Settling::default(),
             placed: false,
+            is_rushing: false,
             diagnostics: None,
             interpolation: None,
         }
@@ -245,6 +247,7 @@ impl<D: Dim> Forecast<D> {
         self.placed &= !snapshot.fresh;
         self.impact.notice_stop(&body.local, self.feed.clock.elapsed, &self.settings);
 
+        let lag_speed = (self.lag.pace(ctx.dt) - 1.0) * snapshot.motion.linear.length();
         let target = self.next_target(&body, &snapshot, state, ctx, hooks);
         let report = ForecastDiagnostics {
             remote: *state,
@@ -255,14 +258,24 @@ impl<D: Dim> Forecast<D> {
             stall_time: Duration::ZERO,
             impact_weight: self.impact.advance(ctx.age, ctx.dt, &self.settings),
         };
-        let mut step =
-            Step { target: Kinematics::of(&target).shifted(body.center), body, state, ctx, snapshot, report };
+        let mut step = Step {
+            target: Kinematics::of(&target).shifted(body.center),
+            body,
+            state,
+            ctx,
+            snapshot,
+            report,
+            lag_speed,
+            was_rushing: self.is_rushing,
+            is_rushing: false,
+        };
         self.impact.local = step.body.local;
         self.impact.target = step.target;
         let outcome =
             if step.target.is_finite() { self.run(&mut step, hooks) } else { CorrectionOutcome::None };
         self.diagnostics = Some(step.report);
         self.probe = step.body.probe;
+        self.is_rushing = step.is_rushing;
         self.last_velocity = step.body.local.linear;
         if matches!(outcome, CorrectionOutcome::Blend | CorrectionOutcome::Snap) {
             self.agreement.end();
@@ -346,7 +359,7 @@ impl<D: Dim> Forecast<D> {
         let is_right = self.is_right(step);
         if step.body.is_dynamic() && !asleep && should_coast(step.ctx) {
             self.stall = Stall::default();
-            return CorrectionOutcome::Coast;
+            return step.coast();
         }
 
         let horizon = self.settings.max_extrapolation().as_secs_f32();

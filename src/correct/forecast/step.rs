@@ -22,6 +22,11 @@ pub(super) struct Step<'a, B: Body + ?Sized> {
     pub snapshot: Snapshot,
     pub target: Kinematics,
     pub report: ForecastDiagnostics<B::Dim>,
+    /// The speed that the target has on top of the owner's, to make up for a snap.
+    pub lag_speed: f32,
+    /// Whether the last step, and whether this one, had the body catch up as fast as it may.
+    pub was_rushing: bool,
+    pub is_rushing: bool,
 }
 
 impl<B: Body + ?Sized> Step<'_, B> {
@@ -65,7 +70,7 @@ impl<B: Body + ?Sized> Step<'_, B> {
     }
 
     /// A body that is ahead of a moving target waits for it, and one that is behind is not far faster than it.
-    pub fn at_believable_speed(&self, next: Kinematics, pace: f32) -> Kinematics {
+    pub fn at_believable_speed(&mut self, next: Kinematics, pace: f32) -> Kinematics {
         let Kinematics { position, linear, .. } = self.target;
         let (wanted, lead) = (next.linear - linear, self.body.local.position - position);
         // After an impact the velocity is the engine's, and no correction.
@@ -76,10 +81,22 @@ impl<B: Body + ?Sized> Step<'_, B> {
         if self.snapshot.is_straight && lead.dot(linear) > 0.0 {
             added = -not_backward(-wanted, lead, linear, 1.0);
         }
-        if pace > SLOW * self.ctx.tuning.snap_distance() {
-            added = added.clamp_length_max(BRISK_CATCH_UP * pace);
+        // The limit must not end halfway, when the speed of an owner that has stopped is forgotten.
+        let slow = SLOW * self.ctx.tuning.snap_distance();
+        if pace > slow || self.was_rushing {
+            let most = BRISK_CATCH_UP * pace.max(slow) - self.lag_speed;
+            self.is_rushing = added.length() > most;
+            added = added.clamp_length_max(most.max(0.0));
         }
         if added == wanted { next } else { Kinematics { linear: linear + added, ..next } }
+    }
+
+    /// A body that began to coast at the speed of a rush would fly far beyond its owner.
+    pub fn coast(&mut self) -> CorrectionOutcome {
+        if self.was_rushing {
+            self.body.set_velocities(self.target.linear, self.body.local.angular);
+        }
+        CorrectionOutcome::Coast
     }
 
     /// Writes what differs from the body's state, and returns whether anything did.

@@ -319,11 +319,16 @@ impl<D: Dim> History<D> {
         let (mut next, dash) = self.route(body, snapshot.motion.position, guess, ctx);
         self.target = Some(next);
         let (distance, angle) = (ctx.tuning.deadzone() * NOISE, ctx.tuning.rotation_deadzone() * NOISE);
+        let is_steady =
+            [self.estimator.last_velocity, body.local.linear].iter().any(|&it| snapshot.keeps(it));
+        self.picture.note_cause(is_steady, ctx.tuning.deadzone());
         let mut outcome = CorrectionOutcome::None;
         if Offset::between(&body.local, &next).is_within(distance, angle) {
             next = Kinematics { linear: next.linear, angular: next.angular, ..body.local };
         } else {
-            outcome = self.move_body(body, &next, ctx);
+            let lag =
+                if is_steady { snapshot.motion.linear.length() * longest_stall(snapshot, ctx) } else { 0.0 };
+            outcome = self.move_body(body, &next, ctx.tuning.snap_distance() + lag);
         }
         if outcome == CorrectionOutcome::None && body.asleep && snapshot.motion.is_still() {
             next = body.local;
@@ -367,7 +372,7 @@ impl<D: Dim> History<D> {
 
         let mut outcome = CorrectionOutcome::Sleep;
         if !near {
-            outcome = self.move_body(body, rest, ctx);
+            outcome = self.move_body(body, rest, tuning.snap_distance());
         }
         if snapshot.asleep {
             body.put_to_sleep();
@@ -388,7 +393,8 @@ impl<D: Dim> History<D> {
         ctx: &NetworkApplyContext,
     ) -> CorrectionOutcome {
         let target = snapshot.motion.advanced(snapshot.age.min(self.window()), Vec3::ZERO);
-        let reach = ctx.tuning.snap_distance() + self.feed.pace * snapshot.age.min(self.window());
+        let behind = snapshot.age.min(self.window()) + longest_stall(snapshot, ctx);
+        let reach = ctx.tuning.snap_distance() + self.feed.pace * behind;
         if !Offset::between(&target, &body.local).is_within(reach, f32::MAX) {
             return self.snap(body, snapshot, ctx);
         }
@@ -403,15 +409,21 @@ impl<D: Dim> History<D> {
         )
     }
 
-    /// Writes the pose, and hides the jump unless it is above the snap distance.
+    /// Writes the pose, and hides the jump unless it is above the `limit`.
     fn move_body<B: Body<Dim = D> + ?Sized>(
         &mut self,
         body: &mut Access<B>,
         next: &Kinematics,
-        ctx: &NetworkApplyContext,
+        limit: f32,
     ) -> CorrectionOutcome {
         body.set_pose(next);
-        let hidden = self.picture.offset.absorb(&body.local, next, ctx.tuning.snap_distance());
+        let hidden = self.picture.offset.absorb(&body.local, next, limit);
         if hidden { CorrectionOutcome::Blend } else { CorrectionOutcome::Snap }
     }
+}
+
+/// The seconds for which a body may have stood at the end of its window, waiting for this snapshot. What it
+/// lags by for that is no reason to snap.
+fn longest_stall(snapshot: &Snapshot, ctx: &NetworkApplyContext) -> f32 {
+    snapshot.gap.unwrap_or_default().min(2.0 * ctx.tuning.coast_max().as_secs_f32())
 }

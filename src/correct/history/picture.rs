@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::departure::Departure;
-use crate::correct::easing::{BRISK_CATCH_UP, Easing};
+use crate::correct::easing::{BRISK_CATCH_UP, CATCH_UP, Easing};
 use crate::correct::kinematics::Kinematics;
 use crate::correct::offset::Offset;
 use crate::state::NetworkApplyContext;
@@ -17,6 +17,8 @@ pub(super) struct Picture {
     pub offset: Offset,
     /// The share of the last move that the offset still hides.
     hidden_share: f32,
+    /// The offset only hides a lag behind an owner in steady motion. No kick explains a brisk catch-up then.
+    is_lag: bool,
 }
 
 impl Picture {
@@ -41,6 +43,11 @@ impl Picture {
         }
     }
 
+    /// Call before a snapshot's move is hidden. It `is_steady` if the owner has kept its velocity.
+    pub fn note_cause(&mut self, is_steady: bool, deadzone: f32) {
+        self.is_lag = is_steady && (self.is_lag || self.offset.is_within(deadzone, f32::MAX));
+    }
+
     /// Shrinks the offset of a body that moves like `motion`.
     pub fn ease(&mut self, motion: &Kinematics, pace: f32, smoothing: Duration, ctx: &NetworkApplyContext) {
         let before = self.offset;
@@ -49,7 +56,8 @@ impl Picture {
             return;
         }
         let haste = 1.0 + (before.position.length() / (BRISK_OFFSET * ctx.tuning.snap_distance())).max(0.0);
-        Easing::new(smoothing.as_secs_f32() / haste, BRISK_CATCH_UP, ctx.dt, &ctx.tuning).apply(
+        let catch_up = if self.is_lag { CATCH_UP } else { BRISK_CATCH_UP };
+        Easing::new(smoothing.as_secs_f32() / haste, catch_up, ctx.dt, &ctx.tuning).apply(
             &mut self.offset,
             motion,
             pace,

@@ -12,6 +12,8 @@ const FRICTION_RATE: f32 = 17.0;
 const FLIGHT_TIME: f32 = 0.02;
 /// A contact carries a body if it takes up this share of its weight.
 const CARRIED_WEIGHT: f32 = 0.4;
+/// A contact pushes straight up if the cosine between the two is above this.
+const LEVEL: f32 = 0.999;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Replay {
@@ -78,7 +80,14 @@ impl Replay {
             } else {
                 1.0
             };
-            linear = (linear - up * linear.dot(up).min(0.0)) * kept;
+            let rise = linear.dot(up).max(0.0);
+            // A floor does not push an owner that is leaving it, so the replica's landings must not throw that up.
+            // A joint or a spring, which carries a body along a curve, pushes both alike.
+            let is_floor = contact.dot(up) > LEVEL * contact.length()
+                && to.linear.dot(up).abs() <= FLIGHT_TIME * self.gravity.length();
+            let unpushed = if is_floor { rise.min(contact.dot(up)) } else { 0.0 };
+            apart -= up * (unpushed * span);
+            linear = (linear - up * (linear.dot(up).min(0.0) + unpushed)) * kept;
             angular *= kept;
         }
         Kinematics {

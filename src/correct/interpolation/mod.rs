@@ -219,6 +219,10 @@ impl<D: Dim> Interpolation<D> {
 
         let point = self.at_cursor(puppet)?;
         self.ease(&point, ctx);
+        if snapshot.motion.is_still() || (self.has_run_out() && self.feed.is_overdue()) {
+            let guess = snapshot.motion.linear * self.settings.max_extrapolation().as_secs_f32();
+            self.stop_short_of(snapshot.motion.position + guess, &point);
+        }
         // The path is clear of the scenery, but a way beside it or ahead of it may not be.
         let on_path = point.motion.position;
         if !self.offset.is_zero()
@@ -272,6 +276,17 @@ impl<D: Dim> Interpolation<D> {
         let headway =
             way.map_or(ctx.dt.as_secs_f32(), |way| (way.dot(linear) / linear.length_squared()).max(0.0));
         easing.with_headway(headway).apply(&mut self.offset, &point.motion, self.feed.pace);
+    }
+
+    /// An offset that leads must not take the body on beyond the `end` of the path, guesses included.
+    fn stop_short_of(&mut self, end: Vec3, point: &Point) {
+        let forward = point.motion.linear.try_normalize().or(self.offset.position.try_normalize());
+        let Some((played, forward)) = self.played.zip(forward) else { return };
+        let ahead = |place: Vec3| (place - point.motion.position).dot(forward);
+        let excess = self.offset.position.dot(forward) - ahead(end).max(ahead(played.position)).max(0.0);
+        if excess > 0.0 {
+            self.offset.position -= forward * excess;
+        }
     }
 
     /// Hides the difference that news made to the point at the cursor. Returns false if it is too large.
