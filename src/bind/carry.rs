@@ -57,6 +57,19 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> BoundBodies<D, H> {
         }
     }
 
+    /// Notes the seat of a passenger that changes owner. It is taken along no more, so its place on a carrier that
+    /// changes owner too could not be told afterwards.
+    pub(super) fn keep_seat<E: Engine<Dim = D, Handle = H>>(
+        &mut self,
+        engine: &E,
+        id: EntityId,
+    ) -> Option<()> {
+        let pose_of = |id| Some(Kinematics::of(&engine.state(self.handle(id)?)?));
+        let seat = pose_of(id)?.within(&pose_of(self.bindings.get(&id)?.carrier?)?);
+        self.bindings.get_mut(&id)?.seat.get_or_insert(seat);
+        Some(())
+    }
+
     /// Draws a body with another carrier or with none, from where it is drawn now.
     pub(super) fn change_carrier<E: Engine<Dim = D, Handle = H>>(
         &mut self,

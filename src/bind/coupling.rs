@@ -63,3 +63,9 @@ pub(super) fn coupled_tuning(context: &NetworkApplyContext) -> CorrectionTuning 
         .and_then(|gentle| gentle.with_snap_distance(tuning.snap_distance() * SNAP_DISTANCE))
         .unwrap_or(tuning)
 }
+
+/// Whether a coupled replica has coasted for as long as it may, and now only goes along with its joints.
+pub(super) fn is_abandoned(context: &NetworkApplyContext) -> bool {
+    let coast_max = context.tuning.coast_max();
+    !context.snap && !coast_max.is_zero() && context.since_received.is_some_and(|silence| silence > coast_max)
+}

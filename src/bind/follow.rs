@@ -44,7 +44,9 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> BoundBodies<D, H> {
         let binding = self.bindings.get_mut(&id)?;
         let last_way = binding.last.map(|last| last.way);
         let changes = (binding.has_new_owner && !update.is_stale) || last_way.is_some_and(|last| last != way);
-        let was_played = binding.interpolation().is_some();
+        let was_held = binding.last.is_some_and(|last| last.state.kinematic && !state.kinematic);
+        let was_behind =
+            binding.interpolation().is_some() || (was_held && !self.groups.contains(binding.handle));
         let place = changes.then(|| self.let_go(engine, id)).flatten();
         // A teleport that crosses a claim is undone by it, and nobody marks the way back as a jump.
         let latest = Kinematics::of(&state);
@@ -76,8 +78,8 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> BoundBodies<D, H> {
             binding.with_view(engine, &mut self.writes, |_, view| Access::new(view).set_pose(&place));
             binding.glide = Offset::default();
         }
-        // A body that was played back is in the past, and has to jump to the present, unless joints hold it.
-        let leaps = place.filter(|_| was_played && !is_played && way != Way::Coupled);
+        // A body that was played back or held is in the past, and has to jump to the present, unless joints hold it.
+        let leaps = place.filter(|_| was_behind && !is_played && way != Way::Coupled);
         context.snap |= leaps.is_some();
         let outcome =
             binding.with_view(engine, &mut self.writes, |binding, view| match &mut binding.playback {

@@ -21,9 +21,12 @@ pub(super) struct Member<D: Dim, H> {
     pub id: Option<EntityId>,
     /// The joint that it hangs from. The other body comes earlier in the order.
     pub joint: Option<Joint<D, H>>,
-    /// Its place among the updates, unless nothing hangs it anywhere: it is this peer's, or moved by hand.
+    /// Its place among the updates, unless it follows none or is moved by hand.
     update: Option<usize>,
 }
+
+/// The bodies that have yet to be hung, and their places among the updates.
+type Loose<H> = FxHashMap<H, Option<usize>>;
 
 #[derive(Debug)]
 pub(super) struct Groups<D: Dim, H> {
@@ -55,6 +58,7 @@ impl<D: Dim, H: Copy + Eq + Hash> Groups<D, H> {
         &mut self,
         engine: &E,
         updates: &[Update<D>],
+        unfollowed: &[EntityId],
         bindings: &BTreeMap<EntityId, Binding<D, H>>,
         ids: &FxHashMap<H, EntityId>,
     ) {
@@ -67,9 +71,12 @@ impl<D: Dim, H: Copy + Eq + Hash> Groups<D, H> {
             .collect();
         self.handles.extend(jointed.iter().map(|&(handle, _)| handle));
         let hangs = |update: &Update<D>| !update.state.kinematic && !matches!(update.way, Way::Riding(_));
-        let mut loose: FxHashMap<H, usize> =
-            jointed.iter().copied().filter(|&(_, index)| hangs(&updates[index])).collect();
-        for &(first, _) in &jointed {
+        let gliding = gliding(engine, unfollowed, bindings, ids);
+        self.handles.extend(&gliding);
+        let mut loose: Loose<H> = gliding.iter().map(|&handle| (handle, None)).collect();
+        let replicas = jointed.iter().filter(|&&(_, index)| hangs(&updates[index]));
+        loose.extend(replicas.map(|&(handle, index)| (handle, Some(index))));
+        for first in gliding.into_iter().chain(jointed.iter().map(|&(handle, _)| handle)) {
             if loose.contains_key(&first) {
                 self.add_group(engine, first, &mut loose, ids);
             }
@@ -82,7 +89,7 @@ impl<D: Dim, H: Copy + Eq + Hash> Groups<D, H> {
         &mut self,
         engine: &E,
         first: H,
-        loose: &mut FxHashMap<H, usize>,
+        loose: &mut Loose<H>,
         ids: &FxHashMap<H, EntityId>,
     ) {
         let start = self.members.len();
@@ -101,13 +108,11 @@ impl<D: Dim, H: Copy + Eq + Hash> Groups<D, H> {
         }
         let mut next = self.members.len();
         if entrances.is_empty() {
-            self.members.push(root(first, loose.remove(&first)));
+            self.members.push(root(first, loose.remove(&first).flatten()));
         }
         let mut hang = |members: &mut Vec<_>, handle, joint| {
             members.extend(
-                loose
-                    .remove(&handle)
-                    .map(|update| Member { joint: Some(joint), ..root(handle, Some(update)) }),
+                loose.remove(&handle).map(|update| Member { joint: Some(joint), ..root(handle, update) }),
             );
         };
         entrances.into_iter().for_each(|(handle, joint)| hang(&mut self.members, handle, joint));
@@ -156,6 +161,32 @@ impl<D: Dim, H: Copy + Eq + Hash> Groups<D, H> {
             }
         }
     }
+}
+
+/// The jointed bodies that follow nobody, if one of those that they are connected to still hides a change of owner.
+/// Each has a glide of its own, which would part their joints.
+fn gliding<E: Engine<Dim = D, Handle = H>, D: Dim, H: Copy + Eq + Hash>(
+    engine: &E,
+    unfollowed: &[EntityId],
+    bindings: &BTreeMap<EntityId, Binding<D, H>>,
+    ids: &FxHashMap<H, EntityId>,
+) -> Vec<H> {
+    let is_free = |handle: H| {
+        let binding = ids.get(&handle).and_then(|id| bindings.get(id));
+        binding.is_some_and(|binding| binding.last.is_none() && binding.carrier.is_none())
+            && engine.state(handle).is_some_and(|state| !state.kinematic)
+    };
+    let glides =
+        |id| bindings.get(id).filter(|binding| !binding.glide.is_zero()).map(|binding| binding.handle);
+    let mut to_visit: Vec<H> = unfollowed.iter().filter_map(glides).collect();
+    let (mut seen, mut found) = (FxHashSet::default(), Vec::new());
+    while let Some(handle) = to_visit.pop() {
+        if engine.joints(handle).next().is_some() && is_free(handle) && seen.insert(handle) {
+            found.push(handle);
+            to_visit.extend(engine.joints(handle).map(|joint| joint.other));
+        }
+    }
+    found
 }
 
 /// A member that jumps on this tick, or has been waiting to.

@@ -79,6 +79,7 @@ fn take_over<E: Engine<Dim = D, Handle = H>, D: Dim, H: Copy + Debug + Eq + Hash
     let (id, dt) = (entity.id(), bodies.dt);
     let last = bodies.bindings.get(&id)?.last;
     let place = bodies.let_go(engine, id).filter(|_| last.is_some());
+    let carried = on_stranded_carrier(bodies, engine, entity);
     let BoundBodies { bindings, writes, tuning, .. } = bodies;
     let (binding, state) = (bindings.get_mut(&id)?, entity.body::<D>()?);
     let (way, body) = (last.map(|last| last.way), engine.state(binding.handle)?);
@@ -100,7 +101,8 @@ fn take_over<E: Engine<Dim = D, Handle = H>, D: Dim, H: Copy + Debug + Eq + Hash
     let (start, is_free) = match way {
         // Its seat is on the parent's body here, which is not where the parent's latest state is.
         Some(Way::Riding(_)) if entity.attachment().is_some() => {
-            (Kinematics { linear: latest.linear, angular: latest.angular, ..here }, false)
+            let Kinematics { linear, angular, .. } = carried.unwrap_or(latest);
+            (Kinematics { linear, angular, ..here }, false)
         }
         // Any leap would pull at its joints.
         Some(_) if is_jointed && is_near && dropped.is_none() => (here, false),
@@ -112,6 +114,20 @@ fn take_over<E: Engine<Dim = D, Handle = H>, D: Dim, H: Copy + Debug + Eq + Hash
     let context = NetworkApplyContext { tuning: *tuning, ..NetworkApplyContext::new(Duration::ZERO, dt) };
     binding.outcome = Some(binding.hide_leap(engine, &place?, &start, &context));
     is_free.then(|| CatchUp::new(lag_of(now.since(entity.heard_captured_at()), tuning), start))
+}
+
+/// A rider's state in the world, if its carrier stands still for want of news. It stood at the last owner too, so
+/// the velocity in its old snapshot is no part of the rider's.
+fn on_stranded_carrier<E: Engine<Dim = D, Handle = H>, D: Dim, H: Copy>(
+    bodies: &BoundBodies<D, H>,
+    engine: &E,
+    entity: Entity<'_>,
+) -> Option<Kinematics> {
+    let (parent, relative) = entity.attachment()?;
+    let carrier = bodies.bindings.get(&parent)?;
+    let (context, body) = (carrier.last?.context, Kinematics::of(&engine.state(carrier.handle)?));
+    let is_stranded = body.is_still() && context.age > context.tuning.coast_max();
+    is_stranded.then_some(Kinematics::of(&relative.body::<D>()?).placed_in(&body))
 }
 
 /// The seconds to make up for. Those that a body stood still for, while its owner was silent, are lost.

@@ -50,9 +50,12 @@ pub(super) fn follow<E: Engine>(
     let seated = played.motion.placed_in(&carrier.drawn).shifted(rider.center);
     let has_rider_jumped = match place {
         Some(place) => {
-            let way = carrier.drawn.rotation * played.motion.linear * context.dt.as_secs_f32();
+            let velocity = carrier.drawn.rotation * played.motion.linear;
+            let way = velocity * context.dt.as_secs_f32();
             let glide = Offset::between(&seated, &Kinematics { position: place.position + way, ..place });
-            rider.start_glide(glide, next.linear, &context.tuning) == CorrectionOutcome::Snap
+            let in_world = next.linear + velocity;
+            let faster = if in_world.length() > next.linear.length() { in_world } else { next.linear };
+            rider.start_glide(glide, faster, &context.tuning) == CorrectionOutcome::Snap
         }
         None => played.jumped,
     };

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::binding::{Update, Way};
 use super::bodies::BoundBodies;
-use super::coupling::{coupled, coupled_tuning};
+use super::coupling::{coupled, coupled_tuning, is_abandoned};
 use super::draw::MAX_ANCESTORS;
 use super::engine::{BodySource, Engine, capture};
 use super::own::{Own, put};
@@ -94,6 +94,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> RoomBinding<D, H> {
                 {
                     binding.set_kinematic(engine, true);
                 }
+                self.bodies.keep_seat(engine, id);
             }
             Event::Show(_) => engine.set_enabled(binding.handle, true),
             _ => binding.set_kinematic(engine, matches!(event, Event::MakeKinematic(_))),
@@ -181,6 +182,10 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> RoomBinding<D, H> {
         });
         for id in own.iter().map(Entity::id) {
             parent_of(&id).into_iter().for_each(|parent| self.bodies.passengers.add(id, parent));
+            // A takeover may move the carrier that it has just got on or off.
+            if self.own.contains_key(&id) {
+                self.bodies.change_carrier(engine, id, parent_of(&id));
+            }
         }
         for entity in own {
             let id = entity.id();
@@ -215,7 +220,8 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> RoomBinding<D, H> {
             let is_played = binding.interpolation().is_some();
             match binding.last {
                 Some(last) if is_played => bodies.updates.push(last.aged(bodies.dt)),
-                Some(last) if last.way == Way::Coupled => {}
+                // The events may have made it kinematic, which would pin what it is jointed to.
+                Some(last) if last.way == Way::Coupled => binding.set_kinematic(engine, false),
                 Some(_) => {
                     let dropped = std::mem::take(replica).dropped().filter(|_| !entity.is_kinematic());
                     if let Some(Kinematics { linear, angular, .. }) = dropped {
@@ -293,6 +299,10 @@ fn update_of<D: Dim, H>(
         state.kinematic = entity.is_kinematic();
     }
     if is_coupled {
+        // Its joints would drag the other owners' bodies back to where a silent owner last saw it.
+        if is_abandoned(&context) {
+            return None;
+        }
         context.tuning = coupled_tuning(&context);
     }
     let way = match is_played && !has_playback {

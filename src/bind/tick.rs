@@ -33,7 +33,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> BoundBodies<D, H> {
         let mut updates = std::mem::take(&mut self.updates);
         let usual = updates.iter().find(|update| update.way != Way::Coupled);
         self.tuning = usual.map_or(self.tuning, |update| update.context.tuning);
-        self.groups.find(engine, &updates, &self.bindings, &self.ids);
+        self.groups.find(engine, &updates, &self.active, &self.bindings, &self.ids);
         self.groups.hold_back_jumps(&mut updates, &mut self.bindings);
         for update in updates.iter_mut().filter(|update| update.context.snap && !self.has_one_timeline) {
             // Without a cadence playback jumps at once, and so all of a group on the same tick.

@@ -166,8 +166,13 @@ impl Engine for PhysicsWorld {
             .map(move |(first, second, joint)| seen_from(body == first, [first, second], joint))
     }
 
+    // Rapier solves no joint to a sleeper, so whatever hangs on a sleeping kinematic body would drop off.
     fn relax_sleep(&mut self, body: RigidBodyHandle) {
-        self.bodies.relax_sleep(body);
+        let is_jointed = self.joints(body).next().is_some();
+        match self.bodies.get_mut(body) {
+            Some(body) if is_jointed && body.is_kinematic() => body.wake_up(false),
+            _ => self.bodies.relax_sleep(body),
+        }
     }
 
     // Only a multibody's root may be kinematic.
