@@ -1,6 +1,7 @@
 //! Jointed bodies that are grabbed, or have two owners.
 
 use glam::Vec3;
+use snapwire::room::Following;
 
 use crate::game::d3::Game;
 use crate::game::{DT, Helper, PEERS, Setup, for_each, ticks};
@@ -95,4 +96,79 @@ fn a_joint_between_two_owners_does_not_diverge_on_the_slowest_link() {
             assert!(apart < 0.5, "{apart} m");
         }
     });
+}
+
+#[track_caller]
+fn assert_whole_for(game: &mut Game, seconds: f32) {
+    for tick in 0..ticks(seconds) {
+        game.step();
+        for peer in game.peers() {
+            let gap = game.drawn_gap(peer, &CHAIN);
+            assert!(gap < 0.05, "{gap} m at {peer} on tick {tick}");
+        }
+    }
+}
+
+#[test]
+fn limbs_stay_on_a_part_that_another_peer_holds_still() {
+    for_each(Setup::each_way(), |setup| {
+        let mut game = Game::new(setup, |scene| scene.add_chain(&CHAIN, Vec3::ZERO, false));
+        game.grab("c", "knee");
+        for _ in 0..4 {
+            game.run(0.2);
+            game.kick("b", "hip", Vec3::Y);
+            assert_whole_for(&mut game, 1.0);
+            game.run(3.0);
+        }
+    });
+}
+
+#[test]
+fn a_chain_that_is_taken_while_it_is_being_corrected_stays_whole() {
+    for wait in 12..18 {
+        let setup = Setup { delay: 0.2, ..Setup::PLAIN };
+        let mut game = Game::new(setup, |scene| scene.add_chain(&CHAIN, Vec3::ZERO, false));
+        game.kick("b", "foot", Vec3::Y * 4.0);
+        (0..wait).for_each(|_| game.step());
+        CHAIN.into_iter().for_each(|name| game.take("c", name));
+        for tick in 0..ticks(1.0) {
+            game.step();
+            let gap = game.drawn_gap("c", &CHAIN);
+            assert!(gap < 0.02, "{gap} m on tick {tick}, after {wait}");
+        }
+    }
+}
+
+#[test]
+fn the_part_of_an_owner_that_has_crashed_goes_along_with_the_rest() {
+    for_each(Setup::each_way(), |setup| {
+        let mut game = Game::new(setup, |scene| scene.add_chain(&CHAIN, Vec3::ZERO, false));
+        ["hip", "foot"].into_iter().for_each(|name| game.take("c", name));
+        game.run(1.0);
+        CHAIN.into_iter().for_each(|name| game.kick(game.owner(name).unwrap(), name, Vec3::X));
+        game.run(1.0);
+        game.net.crash("b");
+        game.run(0.9);
+        let before = game.body("c", "hip").linvel().x;
+        for tick in 0..ticks(1.9) {
+            game.step();
+            let speed = game.body("c", "hip").linvel().x;
+            assert!((speed - before).abs() < 0.02, "{speed} m/s after {before} m/s on tick {tick}");
+        }
+    });
+}
+
+#[test]
+fn limbs_whose_owner_leaves_stay_on_the_part_that_is_dragged() {
+    let setup = Setup { following: Following::Kinematic, delay: 0.2, ..Setup::PLAIN };
+    let mut game = Game::new(setup, |scene| scene.add_chain(&CHAIN, Vec3::ZERO, false));
+    game.grab("a", "knee");
+    for tick in 0..ticks(3.0) {
+        if tick == ticks(1.5) {
+            game.leave("b");
+        }
+        game.step_with(|game| game.drag("a", "knee", Vec3::X * 2.0));
+        let gap = game.drawn_gap("c", &CHAIN);
+        assert!(gap < 0.05 || tick < ticks(1.5), "{gap} m on tick {tick}");
+    }
 }

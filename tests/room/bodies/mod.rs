@@ -6,6 +6,8 @@ mod joints;
 mod kinds;
 mod parents;
 mod rest;
+mod riders;
+mod starts_and_stops;
 
 use glam::Vec3;
 
@@ -34,8 +36,13 @@ impl Pace {
     /// A body that has to lose or gain the link's delay cannot keep its speed, but it must neither stop nor double it.
     #[track_caller]
     fn assert_near(&self, speed: f32, context: impl std::fmt::Debug) {
+        self.assert_within(0.25 * speed..1.9 * speed, context);
+    }
+
+    #[track_caller]
+    fn assert_within(&self, allowed: std::ops::Range<f32>, context: impl std::fmt::Debug) {
         let Self { peer, name, speeds, .. } = self;
-        if let Some(tick) = speeds.iter().position(|found| !(0.25..1.9).contains(&(found / speed))) {
+        if let Some(tick) = speeds.iter().position(|found| !allowed.contains(found)) {
             let around = &speeds[tick.saturating_sub(6)..speeds.len().min(tick + 16)];
             panic!("{name} at {peer} went {around:.1?} m/s around tick {tick}: {context:?}");
         }

@@ -8,3 +8,4 @@
 mod d2;
 mod d3;
 mod seeds;
+mod silence;
