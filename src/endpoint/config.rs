@@ -28,6 +28,7 @@ const MAX_REPEAT: Duration = Duration::from_millis(600);
 pub struct EndpointConfig {
     pub(super) stream: Config,
     tick_rate: f64,
+    has_early_ticks: bool,
     pub(super) commands: Schema,
     pub(super) forwards_commands: bool,
     pub(super) timeout: Duration,
@@ -55,6 +56,7 @@ impl EndpointConfig {
         Self {
             stream,
             tick_rate: 60.0,
+            has_early_ticks: true,
             commands: Schema::new(),
             forwards_commands: false,
             timeout: Duration::from_secs(5),
@@ -78,6 +80,14 @@ impl EndpointConfig {
     #[must_use]
     pub fn with_tick_rate(self, hertz: f64) -> Self {
         Self { tick_rate: hertz, ..self }
+    }
+
+    /// Whether a tick may begin up to an eighth of its length early, as by default, so that frames which come at the
+    /// tick rate never just miss one. Turn it off on an end that draws between ticks: the frame of an early tick shows
+    /// that much of the future, which makes fast frames uneven. The two ends need not agree on it.
+    #[must_use]
+    pub fn with_early_ticks(self, is_on: bool) -> Self {
+        Self { has_early_ticks: is_on, ..self }
     }
 
     /// Declares what a player's command holds. The longest possible one must fit half of the MTU.
@@ -113,6 +123,11 @@ impl EndpointConfig {
     /// The same in microseconds, without rounding.
     pub(super) fn period(&self) -> f64 {
         1e6 / self.tick_rate
+    }
+
+    /// By how many microseconds a tick may be early.
+    pub(super) fn leeway(&self) -> f64 {
+        if self.has_early_ticks { self.period() / 8.0 } else { 0.0 }
     }
 
     fn ticks_in(&self, duration: Duration) -> u64 {

@@ -179,3 +179,26 @@ fn a_server_says_how_far_it_is_between_two_ticks() {
         [0.0, 0.0, 0.25, 0.75, 1.0]
     );
 }
+
+#[test]
+fn without_early_ticks_neither_end_is_ever_ahead_of_its_frame() {
+    for is_on in [true, false] {
+        let mut rig = Rig::new(1, stream(), move |it| plain(it).with_early_ticks(is_on));
+        rig = rig.with_seats(1, &delayed(30)).joined();
+        rig.frames.hertz = 144.0;
+        rig.seats[0].frames.hertz = 144.0;
+        // An early tick is dated by its frame, and is before the start of its own fraction.
+        let mut was_early = [false; 2];
+        rig.run(2.0, |rig, turn| {
+            let later = |time| time + std::time::Duration::from_micros(10);
+            let client = &rig.seats[0].client;
+            match turn {
+                Turn::Server => {
+                    was_early[0] |= rig.server.tick_fraction(later(rig.server.tick_time())) == 0.0
+                }
+                Turn::Client(_) => was_early[1] |= client.tick_fraction(later(client.tick_time())) == 0.0,
+            }
+        });
+        assert_eq!(was_early, [is_on; 2]);
+    }
+}

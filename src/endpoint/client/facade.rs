@@ -104,7 +104,7 @@ impl Client {
     pub fn tick(&mut self, now: Timestamp) -> bool {
         self.now = now.within_wire();
         let Phase::Playing(play) = &mut self.phase else { return false };
-        let is_due = play.lead.advance(self.now);
+        let is_due = play.lead.advance(self.now, self.config.leeway());
         if is_due {
             play.own.close();
             // What is on the screen is where the last tick's playback went.

@@ -90,8 +90,8 @@ impl Lead {
         self.due - (self.tick + 1) as f64 * self.period
     }
 
-    /// Begins a tick if one is due.
-    pub fn advance(&mut self, now: Timestamp) -> bool {
+    /// Begins a tick if one is due within `leeway` microseconds.
+    pub fn advance(&mut self, now: Timestamp, leeway: f64) -> bool {
         let now = micros(now);
         let frame = now - std::mem::replace(&mut self.called_at, now);
         if frame > 0.0 {
@@ -100,8 +100,7 @@ impl Lead {
         if self.due > now + MAX_WAIT {
             self.due = now;
         }
-        // Ticks fall a little early, so that a caller whose frames are in step never just misses one.
-        if now + self.period / 8.0 < self.due || self.tick >= self.limit {
+        if now + leeway < self.due || self.tick >= self.limit {
             return false;
         }
         if now - self.due > MAX_BACKLOG + self.period {

@@ -115,7 +115,7 @@ impl<A: Clone + Eq + Hash> Server<A> {
     /// A server that has fallen more than 250 ms behind does not catch up.
     pub fn tick(&mut self, now: Timestamp) -> bool {
         self.now = now.within_wire();
-        let is_due = self.ticker.advance(self.now);
+        let is_due = self.ticker.advance(self.now, self.config.leeway());
         if is_due {
             self.roster.iter_mut().for_each(|player| player.commands.advance(self.ticker.tick, &self.config));
         }

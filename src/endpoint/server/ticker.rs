@@ -20,13 +20,12 @@ impl Ticker {
         Self { period, tick: 0, time: Timestamp::ZERO, due: None }
     }
 
-    /// Begins a tick if one is due.
-    pub fn advance(&mut self, now: Timestamp) -> bool {
+    /// Begins a tick if one is due within `leeway` microseconds.
+    pub fn advance(&mut self, now: Timestamp, leeway: f64) -> bool {
         let now = now.as_micros() as f64;
         let is_in_step = |due: &f64| (-MAX_BACKLOG..=MAX_BACKLOG + 2.0 * self.period).contains(&(due - now));
         let due = self.due.filter(is_in_step).unwrap_or(now);
-        // Ticks fall a little early, so that a caller whose frames are in step never just misses one.
-        if now + self.period / 8.0 < due {
+        if now + leeway < due {
             return false;
         }
         self.tick += 1;
