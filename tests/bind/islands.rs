@@ -273,3 +273,72 @@ fn prediction_needs_only_the_required_methods_of_an_engine() {
     assert!(replayed > 10 && (drawn("paddle")[0] - owned[0].position[0]).abs() < 0.005);
     assert!((drawn("ball")[1] - owned[1].position[1]).abs() < 0.06);
 }
+
+/// Each body is an island of its own, and none falls asleep by itself.
+#[derive(Default)]
+struct Archipelago(Vec<Island>);
+
+impl BodySource for Archipelago {
+    type Dim = D2;
+    type Handle = usize;
+
+    fn state(&self, body: usize) -> Option<State> {
+        self.0.get(body)?.state(0)
+    }
+}
+
+impl Engine for Archipelago {
+    fn edit<R>(&mut self, body: usize, edit: impl FnOnce(&mut dyn Body<Dim = D2>) -> R) -> Option<R> {
+        self.0.get_mut(body)?.edit(0, edit)
+    }
+
+    fn set_enabled(&mut self, _: usize, _: bool) {}
+
+    fn remove(&mut self, _: usize) {}
+
+    fn island(&self, body: usize) -> impl Iterator<Item = usize> {
+        std::iter::once(body)
+    }
+}
+
+impl Simulation for Archipelago {
+    type Engine = Self;
+
+    fn engine(&mut self) -> &mut Self {
+        self
+    }
+
+    fn create(&mut self, _: Entity) -> Option<usize> {
+        self.0.push(Island { bodies: vec![State::default()], ..Island::default() });
+        Some(self.0.len() - 1)
+    }
+
+    fn step(&mut self, _: &mut Tick<D2, usize>) {
+        self.0.iter_mut().for_each(Island::step);
+    }
+}
+
+#[test]
+fn a_replay_does_not_wake_an_island_that_has_since_gone_to_sleep() {
+    let mut table = Table::new(&EndpointConfig::new(stream()), &delayed(50), 1, 1);
+    let player = table.server.spawn_for(table.seats[0].peer.unwrap(), "player").unwrap();
+    let slider = table.server.spawn("slider").unwrap();
+    let (mut world, mut prediction) = (Archipelago::default(), Prediction::new(History::new([0.0; 2])));
+    let mut replays = 0;
+    for frame in 0..180_u8 {
+        let serve = |server: &mut Server<usize>| {
+            // The player moves without a velocity, which no client can foresee.
+            server.set_state(player, State::new([f32::from(frame), 0.0], 0.0)).unwrap();
+            let speed = f32::from(frame < 60);
+            let state =
+                State::new([f32::from(frame.min(60)) * DT, 5.0], 0.0).with_velocities([speed, 0.0], 0.0);
+            server.set_state(slider, state.with_asleep(frame >= 60)).unwrap();
+        };
+        table.frame(serve, |_, client| prediction.step(client, &mut world));
+        replays += u32::from(prediction.replayed_ticks() > 0);
+    }
+    let id = table.seats[0].client.receiver().find("slider").unwrap().id();
+    let island = &world.0[prediction.binding().handle(id).unwrap()];
+    assert!(replays > 60);
+    assert_eq!((island.is_asleep, island.naps), (true, 1));
+}

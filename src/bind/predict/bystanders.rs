@@ -59,12 +59,18 @@ impl<D: Dim, H: Copy + Eq + Hash> Bystanders<D, H> {
     }
 
     /// Puts the present tick's bodies where they were before this tick's step. One that rested then, or was not
-    /// there yet, is put where it was first seen after that. Returns those bodies.
+    /// there yet, is put where it was first seen after that. An island that sleeps now stays as it is. Returns those bodies.
     pub fn restore<E: Engine<Dim = D, Handle = H>>(&self, engine: &mut E, tick: u64) -> &[H] {
         let Some(present) = self.scenes.back() else { return &[] };
         let since = self.scenes.range(self.scenes.partition_point(|scene| scene.tick < tick)..);
         for &handle in &present.order {
-            if let Some(placed) = since.clone().find_map(|scene| scene.bodies.get(&handle)) {
+            // Nothing here could put a whole island back to sleep, and the next replay would find it awake again.
+            let asleep = present
+                .bodies
+                .get(&handle)
+                .filter(|now| now.state.asleep && engine.island(handle).next().is_some());
+            if let Some(placed) = asleep.or_else(|| since.clone().find_map(|scene| scene.bodies.get(&handle)))
+            {
                 engine.edit(handle, |body| {
                     put_body(body, &placed.state);
                     if let Some(next) = placed.next_pose {
