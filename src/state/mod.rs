@@ -29,6 +29,7 @@ pub(crate) use context::Cadence;
 pub use context::{CorrectionTuning, NetworkApplyContext};
 pub use dim::{D2, D3, Dim};
 pub use error::{Field, Problem, SettingError, StateError};
+pub(crate) use id::next_generation;
 pub use id::{EntityId, PeerId};
 pub use message::{Message, MessageError};
 pub use mover::MoverNetState;

@@ -1,6 +1,6 @@
 //! Hands out the small indices behind entity and peer ids.
 
-use super::id::{EntityId, PeerId};
+use super::id::{EntityId, PeerId, next_generation};
 
 /// An index, and which of its uses is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,20 +25,21 @@ impl Slots {
             self.generations.len() as u32 - 1
         });
         let generation = &mut self.generations[index as usize];
-        *generation = generation.wrapping_add(1);
+        *generation = next_generation(*generation);
         Handle { index, generation: *generation }
     }
 
     pub fn remove(&mut self, index: u32) {
         debug_assert!(self.is_used(index));
-        self.generations[index as usize] = self.generations[index as usize].wrapping_add(1);
+        self.generations[index as usize] = next_generation(self.generations[index as usize]);
         self.free.push(index);
     }
 
     #[inline(always)]
     pub fn contains(&self, handle: impl Into<Handle>) -> bool {
         let Handle { index, generation } = handle.into();
-        self.generations.get(index as usize) == Some(&generation)
+        // A handle that was made from a number may name a free slot.
+        generation.is_multiple_of(2) && self.generations.get(index as usize) == Some(&generation)
     }
 
     #[inline(always)]

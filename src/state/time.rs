@@ -45,13 +45,15 @@ impl Timestamp {
         self.since(other).max(other.since(self))
     }
 
-    /// From JSON's fractional milliseconds, if the wire can carry them.
-    pub(crate) fn from_millis_f64(millis: f64) -> Option<Self> {
+    /// From fractional milliseconds, as JSON and JavaScript have them. It is `None` unless they are finite and
+    /// within 142 years of the origin, which is what a packet can carry.
+    pub fn from_millis_f64(millis: f64) -> Option<Self> {
         let micros = (millis * 1000.0).round();
         (micros.abs() <= Self::WIRE_LIMIT as f64).then_some(Self(micros as i64))
     }
 
-    pub(crate) fn as_millis_f64(self) -> f64 {
+    /// Fractional milliseconds since the origin.
+    pub fn as_millis_f64(self) -> f64 {
         self.0 as f64 / 1000.0
     }
 

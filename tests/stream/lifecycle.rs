@@ -1,6 +1,6 @@
 //! Entities that come, change and go.
 
-use snapwire::{Attributes, NetState, SendError};
+use snapwire::{Attributes, EntityId, NetState, SendError};
 
 use crate::support::*;
 
@@ -209,5 +209,20 @@ fn a_payload_too_large_for_a_packet_is_refused_and_the_largest_that_is_accepted_
         pair.settle();
         assert_eq!(payload(pair.receiver.find("a").unwrap().attributes()), filler(most));
         assert!(most > 400 && pair.x("b") == 2.0 && pair.sent.iter().all(|&(_, length)| length <= 1200));
+    });
+}
+
+#[test]
+fn a_handle_that_is_made_from_a_number_is_the_same_or_unknown() {
+    in_every_format(|config| {
+        let (mut pair, gone) = Pair::with_entity(&config, moving(1.0));
+        let kept = pair.spawn("b", moving(2.0));
+        pair.sender.despawn(gone).unwrap();
+        assert_eq!(EntityId::from_bits(kept.to_bits()), Some(kept));
+        // One of these is the generation that the free slot has now.
+        for bit in 1..53 {
+            let made_up = EntityId::from_bits(gone.to_bits() | 1 << bit).unwrap();
+            assert_eq!(pair.sender.despawn(made_up), Err(SendError::UnknownEntity));
+        }
     });
 }

@@ -9,7 +9,7 @@ use super::hierarchy::Hierarchy;
 use super::pins::Pins;
 use crate::room::frame;
 use crate::room::wire::Identity;
-use crate::state::{EntityId, NetState, Timestamp};
+use crate::state::{EntityId, NetState, Timestamp, next_generation};
 
 const MAX_ANCESTORS: usize = 16;
 /// How far a parent's or a child's snapshot is carried forward to meet the other's.
@@ -98,7 +98,7 @@ impl Table {
     }
 
     fn free_slot(&mut self, id: EntityId) {
-        let next = Slot { generation: id.generation.wrapping_add(1), ..Slot::default() };
+        let next = Slot { generation: next_generation(id.generation), ..Slot::default() };
         let entry = std::mem::replace(&mut self.slots[id.index()], next).entry;
         self.free.push(id.index);
         self.changed.remove(&id);
