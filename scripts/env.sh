@@ -12,7 +12,19 @@ has() { command -v "$1" >/dev/null; }
 
 rustup_has_oldest() { [[ $(rustup toolchain list 2>/dev/null) == *"$oldest_rust-"* ]]; }
 
-# Cargo of the minimum Rust version, from rustup or else as .ci/install set it up.
+# The minimum Rust version, with the targets that the checks and the npm package build for.
+install_oldest_rust() {
+    [[ -x $tools/rust-$oldest_rust/bin/cargo ]] || rustup_has_oldest && return
+    local targets=(wasm32-unknown-unknown aarch64-unknown-linux-gnu)
+    if has micromamba; then
+        local packages=(rust "${targets[@]/#/rust-std-}")
+        micromamba create -qy -p "$tools/rust-$oldest_rust" -c conda-forge "${packages[@]/%/=$oldest_rust}"
+    else
+        rustup toolchain install "$oldest_rust" --profile minimal "${targets[@]/#/--target=}"
+    fi
+}
+
+# Cargo of the minimum Rust version, from rustup or else as install_oldest_rust set it up.
 oldest_cargo() {
     if rustup_has_oldest; then
         rustup run "$oldest_rust" cargo "$@"

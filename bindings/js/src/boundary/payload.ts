@@ -1,0 +1,25 @@
+import { wrongArgument } from "./check.js";
+
+/** A value as the wasm takes it: bytes as they are, and anything else as JSON text. */
+export function encode(name: string, value: unknown): Uint8Array | string {
+  if (value instanceof Uint8Array) return value;
+  const text = JSON.stringify(value, (key, part: unknown) => {
+    if (isLostInJson(part)) throw wrongArgument(key ? `${key} in ${name}` : name, "a JSON value", part);
+    return part;
+  }) as string | undefined;
+  if (text === undefined) throw wrongArgument(name, "a JSON value or a Uint8Array", value);
+  return text;
+}
+
+/** The same for what an entity may be without. */
+export function encodeOptional(name: string, value: unknown): Uint8Array | string | undefined {
+  return value === undefined || value === null ? undefined : encode(name, value);
+}
+
+function isLostInJson(value: unknown): boolean {
+  if (typeof value === "number") return !Number.isFinite(value);
+  if (typeof value === "function" || typeof value === "symbol") return true;
+  return (
+    value instanceof Map || value instanceof Set || value instanceof ArrayBuffer || ArrayBuffer.isView(value)
+  );
+}

@@ -1,0 +1,12 @@
+import type { Freeable, Slot } from "./slot.js";
+
+/** Something that holds memory in the wasm. */
+export abstract class Resource {
+  /** @internal */
+  abstract readonly slot: Slot<Freeable>;
+
+  /** Gives its memory back now, rather than when it is garbage collected. Any later use throws. */
+  free(): void {
+    this.slot.free();
+  }
+}

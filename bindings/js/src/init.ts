@@ -1,0 +1,36 @@
+import { load } from "./boundary/instance.js";
+import { Receiver } from "./ends/receiver.js";
+import { Sender } from "./ends/sender.js";
+
+let ready: Promise<void> | undefined;
+
+/**
+ * Loads the wasm and warms it. Await it before anything else; further calls do nothing.
+ *
+ * @param source The URL or the bytes of `snapwire/snapwire.wasm`, if it is not found beside this module.
+ */
+export function init(source?: string | URL | Uint8Array | ArrayBuffer): Promise<void> {
+  ready ??= load(source as Parameters<typeof load>[0]).then(warmUp, (error: unknown) => {
+    ready = undefined;
+    throw error;
+  });
+  return ready;
+}
+
+/** Compiles the codec and builds its tables now, which would otherwise stall the game's first tick. */
+function warmUp(): void {
+  const [sender, receiver] = [new Sender("warm-up"), new Receiver()];
+  const peer = sender.addPeer();
+  const ids = Array.from({ length: 32 }, (_, index) => sender.spawn(String(index)));
+  for (let now = 0; now < 200; now += 16) {
+    for (const id of ids) {
+      const motion = { x: id, y: Math.sin(now + id), z: now / 100 };
+      sender.setState(id, now, { position: motion, linearVelocity: motion, angularVelocity: motion });
+    }
+    for (const { packet } of sender.pollTransmit(now)) receiver.receive(now, packet);
+    for (const packet of receiver.pollTransmit(now)) sender.receive(peer, now, packet);
+    receiver.updated();
+  }
+  sender.free();
+  receiver.free();
+}
