@@ -23,6 +23,14 @@ pub(crate) struct BinaryDecoder {
     padded: Vec<u8>,
 }
 
+/// What reads a packet.
+enum Route<'a> {
+    V1(&'a mut v1::Decoder),
+    V2(&'a mut v2::Decoder),
+    /// It has no states. The buffer is for its padding.
+    Reply(Seal, &'a mut Vec<u8>),
+}
+
 impl BinaryDecoder {
     pub fn new(profile: Profile) -> Self {
         Self { profile, v1: None, v2: None, version: None, unreadable: None, padded: Vec::new() }
@@ -31,14 +39,30 @@ impl BinaryDecoder {
     fn seal(&self) -> Seal {
         if self.version == Some(v2::VERSION) { Seal::Sealed } else { Seal::Open }
     }
-}
 
-impl Decoder for BinaryDecoder {
-    fn read(
+    /// Like [`Decoder::read`], and notes where the bits went. It is no method of that trait, so that a program
+    /// which never inspects is linked without this second copy of each decoder.
+    pub fn inspect(
         &mut self,
         packet: &[u8],
         target: &mut Target,
-        inspection: Option<&mut Inspection>,
+        inspection: &mut Inspection,
+    ) -> Result<Outcome, ReceiveError> {
+        self.route(packet, target, |route, lead, target| match route {
+            Route::V1(decoder) => decoder.inspect(packet, lead, target, inspection),
+            Route::V2(decoder) => decoder.inspect(packet, lead, target, inspection),
+            Route::Reply(seal, padded) => {
+                inspection.add("clock", packet.len() * 8);
+                read_reply(packet, seal, padded, target)
+            }
+        })
+    }
+
+    fn route(
+        &mut self,
+        packet: &[u8],
+        target: &mut Target,
+        read: impl FnOnce(Route, Lead, &mut Target) -> Result<Outcome, ReceiveError>,
     ) -> Result<Outcome, ReceiveError> {
         let lead = Lead::of(packet).ok_or(ReceiveError::WrongRecipient)?;
         let version = match lead {
@@ -47,19 +71,16 @@ impl Decoder for BinaryDecoder {
             Lead::LongV2 => v2::VERSION,
             // Without a stream, either version asks for one in the same way.
             Lead::Short => self.version.unwrap_or(v1::VERSION),
-            _ => {
-                inspection.into_iter().for_each(|inspection| inspection.add("clock", packet.len() * 8));
-                return read_reply(packet, self.seal(), &mut self.padded, target);
-            }
+            _ => return read(Route::Reply(self.seal(), &mut self.padded), lead, target),
         };
         let outcome = match version {
             v1::VERSION => {
                 let decoder = self.v1.get_or_insert_with(|| Box::new(v1::Decoder::new(self.profile)));
-                decoder.read(packet, lead, target, inspection)
+                read(Route::V1(decoder), lead, target)
             }
             v2::VERSION => {
                 let decoder = self.v2.get_or_insert_with(|| Box::new(v2::Decoder::new(self.profile)));
-                decoder.read(packet, lead, target, inspection)
+                read(Route::V2(decoder), lead, target)
             }
             _ => {
                 self.unreadable = packet[2..].first_chunk().map(|&nonce| u32::from_le_bytes(nonce));
@@ -72,6 +93,16 @@ impl Decoder for BinaryDecoder {
             self.v2.take_if(|_| version != v2::VERSION);
         }
         outcome
+    }
+}
+
+impl Decoder for BinaryDecoder {
+    fn read(&mut self, packet: &[u8], target: &mut Target) -> Result<Outcome, ReceiveError> {
+        self.route(packet, target, |route, lead, target| match route {
+            Route::V1(decoder) => decoder.read(packet, lead, target),
+            Route::V2(decoder) => decoder.read(packet, lead, target),
+            Route::Reply(seal, padded) => read_reply(packet, seal, padded, target),
+        })
     }
 
     fn write_feedback(&self, feedback: &Feedback, out: &mut Vec<u8>) {

@@ -5,8 +5,10 @@ use std::ops::{Deref, DerefMut};
 use bytes::BytesMut;
 
 use super::binary_decoder::BinaryDecoder;
+use super::inspection::Inspection;
 use super::interface::{Capture, Decoder, Encoder, PacketPlan, PacketSize, Store};
-use super::receive_error::Format;
+use super::receive_error::{Format, ReceiveError};
+use super::target::{Outcome, Target};
 use super::{json, v1, v2};
 use crate::delivery::Parcel;
 use crate::state::fields::Schema;
@@ -127,6 +129,19 @@ impl AnyDecoder {
             Format::Binary | Format::BinaryV2 => {
                 Self::Binary(Box::new(BinaryDecoder::new(profile.unwrap_or_default())))
             }
+        }
+    }
+
+    /// [`Decoder::read`], which in the binary format also notes where the bits went.
+    pub fn inspect(
+        &mut self,
+        packet: &[u8],
+        target: &mut Target,
+        inspection: &mut Inspection,
+    ) -> Result<Outcome, ReceiveError> {
+        match self {
+            Self::Json(decoder) => decoder.read(packet, target),
+            Self::Binary(decoder) => decoder.inspect(packet, target, inspection),
         }
     }
 }

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use bytes::BytesMut;
 
-use super::inspection::Inspection;
 use super::receive_error::ReceiveError;
 use super::target::{Outcome, Target};
 use crate::delivery::{Feedback, Outbound, Parcel, Pong};
@@ -142,12 +141,7 @@ pub(crate) trait Encoder: Debug {
 /// Reads one sender's packets, and writes the answers.
 pub(crate) trait Decoder: Debug {
     /// Applies a packet whole, or not at all.
-    fn read(
-        &mut self,
-        packet: &[u8],
-        target: &mut Target,
-        inspection: Option<&mut Inspection>,
-    ) -> Result<Outcome, ReceiveError>;
+    fn read(&mut self, packet: &[u8], target: &mut Target) -> Result<Outcome, ReceiveError>;
 
     /// Appends an ack or a reset to an empty `out`.
     fn write_feedback(&self, feedback: &Feedback, out: &mut Vec<u8>);

@@ -128,7 +128,7 @@ impl Receiver {
 
     /// Takes a packet that arrived at `now`. Packets may come in any order, twice or not at all.
     pub fn receive(&mut self, now: Timestamp, packet: &[u8]) -> Result<Received<'_>, ReceiveError> {
-        let outcome = self.read(now, packet, None)?;
+        let outcome = self.read(now, packet)?;
         Ok(Received { receiver: self, outcome })
     }
 
@@ -140,7 +140,7 @@ impl Receiver {
         packet: &[u8],
         events: &mut Vec<Event>,
     ) -> Result<PacketKind, ReceiveError> {
-        let outcome = self.read(now, packet, None)?;
+        let outcome = self.read(now, packet)?;
         events.append(&mut self.target.replicas.events);
         Ok(outcome.kind)
     }
@@ -152,7 +152,8 @@ impl Receiver {
         packet: &[u8],
     ) -> Result<(Received<'_>, Inspection), ReceiveError> {
         let mut inspection = Inspection::default();
-        let outcome = self.read(now, packet, Some(&mut inspection))?;
+        let outcome =
+            self.read_with(now, packet, |decoder, target| decoder.inspect(packet, target, &mut inspection))?;
         inspection.field_bits.resize(self.schema().map_or(0, |schema| schema.fields().len()), 0);
         let read: usize = inspection.bits.iter().map(|(_, bits)| bits).sum();
         inspection.bits.push(("unread", (packet.len() * 8).saturating_sub(read)));
@@ -160,11 +161,15 @@ impl Receiver {
         Ok((Received { receiver: self, outcome }, inspection))
     }
 
-    fn read(
+    fn read(&mut self, now: Timestamp, packet: &[u8]) -> Result<Outcome, ReceiveError> {
+        self.read_with(now, packet, |decoder, target| decoder.read(packet, target))
+    }
+
+    fn read_with(
         &mut self,
         now: Timestamp,
         packet: &[u8],
-        inspection: Option<&mut Inspection>,
+        decode: impl FnOnce(&mut AnyDecoder, &mut Target) -> Result<Outcome, ReceiveError>,
     ) -> Result<Outcome, ReceiveError> {
         self.target.now = now.within_wire();
         self.target.replicas.events.clear();
@@ -177,7 +182,7 @@ impl Receiver {
             self.target.tombstones.expire(self.target.now);
         }
         let outcome = check_format(packet, self.config.format)
-            .and_then(|()| self.decoder.read(packet, &mut self.target, inspection));
+            .and_then(|()| decode(&mut self.decoder, &mut self.target));
         match outcome.as_ref().map(|outcome| outcome.kind) {
             Ok(PacketKind::Stale) => self.stats.stale += 1,
             Ok(PacketKind::Duplicate) => self.stats.duplicate += 1,

@@ -5,7 +5,6 @@ use std::time::Duration;
 use super::foreign::ForeignPeer;
 use super::items::{apply_item, check_limits, has_changed, removable};
 use crate::delivery::{Arrival, Feedback, Pong, Relation, Stream};
-use crate::format::inspection::Inspection;
 use crate::format::interface::Decoder;
 use crate::format::json::{
     Kind, Message, Reader, StateMessage, StreamHeader, kind, write_feedback, write_ping,
@@ -27,12 +26,7 @@ pub(crate) struct JsonDecoder {
 }
 
 impl Decoder for JsonDecoder {
-    fn read(
-        &mut self,
-        packet: &[u8],
-        target: &mut Target,
-        _: Option<&mut Inspection>,
-    ) -> Result<Outcome, ReceiveError> {
+    fn read(&mut self, packet: &[u8], target: &mut Target) -> Result<Outcome, ReceiveError> {
         match self.reader.read(packet)? {
             Message::State(message) => {
                 let (outcome, is_read) = match (&message.stream, message.number()) {

@@ -44,14 +44,18 @@ impl V1Decoder {
     }
 
     /// Applies a state packet whole, or not at all.
-    pub fn read(
+    pub fn read(&mut self, packet: &[u8], lead: Lead, target: &mut Target) -> Result<Outcome, ReceiveError> {
+        self.read_states(packet, lead, target, &mut ())
+    }
+
+    /// The same, and notes where the bits went.
+    pub fn inspect(
         &mut self,
         packet: &[u8],
         lead: Lead,
         target: &mut Target,
-        inspection: Option<&mut Inspection>,
+        inspection: &mut Inspection,
     ) -> Result<Outcome, ReceiveError> {
-        let Some(inspection) = inspection else { return self.read_states(packet, lead, target, &mut ()) };
         let outcome = self.read_states(packet, lead, target, inspection)?;
         for update in &mut inspection.updates {
             let replica = self.tracks.get(update.index).and_then(|track| target.replicas.get(track.entity?));

@@ -53,19 +53,21 @@ impl V2Decoder {
     }
 
     /// Applies a state packet whole, or not at all.
-    pub fn read(
+    pub fn read(&mut self, packet: &[u8], lead: Lead, target: &mut Target) -> Result<Outcome, ReceiveError> {
+        accelerated(
+            #[inline(always)]
+            || self.read_states(packet, lead, target, &mut ()),
+        )
+    }
+
+    /// The same, and notes where the bits went.
+    pub fn inspect(
         &mut self,
         packet: &[u8],
         lead: Lead,
         target: &mut Target,
-        inspection: Option<&mut Inspection>,
+        inspection: &mut Inspection,
     ) -> Result<Outcome, ReceiveError> {
-        let Some(inspection) = inspection else {
-            return accelerated(
-                #[inline(always)]
-                || self.read_states(packet, lead, target, &mut ()),
-            );
-        };
         let mut inspector = Inspector::new(inspection);
         let outcome = self.read_states(packet, lead, target, &mut inspector)?;
         inspector.finish(|index| {
