@@ -1,6 +1,6 @@
 import type * as wasm from "#wasm";
 
-import { withState } from "../boundary/rows.js";
+import { withState } from "../boundary/read-rows.js";
 import type { Slot } from "../boundary/slot.js";
 import type { Entity, RemovalReason, Stats } from "../types/entity.js";
 import type { Fields, Schema } from "../types/fields.js";

@@ -1,6 +1,6 @@
 import * as wasm from "#wasm";
 
-import { readId, readRows, readState, readTime } from "../boundary/rows.js";
+import { readId, readRows, readState, readTime } from "../boundary/read-rows.js";
 import { Slot } from "../boundary/slot.js";
 import type { Schema } from "../types/fields.js";
 import type { StreamOptions } from "../types/options.js";

@@ -1,9 +1,10 @@
 import * as wasm from "#wasm";
 
 import { guard } from "../boundary/callback.js";
-import { checkFunction, checkNumber, checkObject, checkOptions } from "../boundary/check.js";
+import { checkFunction, checkObject, checkOptions } from "../boundary/check.js";
 import { encode, encodeOptional } from "../boundary/payload.js";
-import { withState, writeState } from "../boundary/rows.js";
+import { withState } from "../boundary/read-rows.js";
+import { writeState } from "../boundary/write-row.js";
 import { Slot } from "../boundary/slot.js";
 import type { RoomEntity, Stats } from "../types/entity.js";
 import type { Schema } from "../types/fields.js";
@@ -191,7 +192,7 @@ export class Room<D extends Dimensions = 3, const F extends Schema = Schema> ext
   /** Sets the state of an entity of this peer's, after the step. While it is attached, that is relative. */
   setState(id: EntityId, now: number, state: StateInit<D>): void {
     writeState(checkObject("state", state), this.dimensions);
-    this.slot.raw.set_state(checkNumber("id", id), checkNumber("now", now));
+    this.slot.raw.set_state(id, now);
   }
 
   /** Attaches an entity of this peer's to a parent, such as a hand or a platform. */

@@ -1,9 +1,9 @@
 import * as wasm from "#wasm";
 
-import { checkNumber, checkObject, checkOptions } from "../boundary/check.js";
+import { checkObject, checkOptions } from "../boundary/check.js";
 import { memory } from "../boundary/instance.js";
 import { encodeOptional } from "../boundary/payload.js";
-import { writeState } from "../boundary/rows.js";
+import { writeState } from "../boundary/write-row.js";
 import { Slot } from "../boundary/slot.js";
 import type { Schema } from "../types/fields.js";
 import type { StreamOptions } from "../types/options.js";
@@ -58,7 +58,9 @@ export class Sender<D extends Dimensions = 3, const F extends Schema = Schema> e
   /** Gives an entity's state as of `now`. Set it on every tick: one that rests is not sent again. */
   setState(id: EntityId, now: number, state: StateInit<D>): void {
     writeState(checkObject("state", state), this.dimensions);
-    this.slot.raw.set_state(checkNumber("id", id), checkNumber("now", now));
+    const { raw } = this.slot;
+    const isSet = typeof id === "number" && typeof now === "number" && raw.try_set_state(id, now);
+    if (!isSet) raw.set_state(id, now);
   }
 
   /** Names the peer that holds or controls an entity, which alone is sent its `holder_only` fields. */

@@ -1,8 +1,9 @@
 import * as wasm from "#wasm";
 
-import { checkNumber, checkObject, checkOptions } from "../boundary/check.js";
+import { checkObject, checkOptions } from "../boundary/check.js";
 import { encode } from "../boundary/payload.js";
-import { firstRow, readPose, writeState } from "../boundary/rows.js";
+import { firstRow, readPose } from "../boundary/read-rows.js";
+import { writeState } from "../boundary/write-row.js";
 import { Slot } from "../boundary/slot.js";
 import type { Departure } from "../types/entity.js";
 import type { Command, Schema } from "../types/fields.js";
@@ -98,7 +99,7 @@ export class Server<
   /** Gives an entity's state at the end of the present tick. A `Host` does this for its bodies. */
   setState(id: EntityId, state: StateInit<D>): void {
     writeState(checkObject("state", state), this.dimensions);
-    this.slot.raw.set_state(checkNumber("id", id));
+    this.slot.raw.set_state(id);
   }
 
   /** Lets a client's commands drive an entity, or nobody's. That client always sees it, and is its holder. */

@@ -1,7 +1,7 @@
 import type * as wasm from "#wasm";
 
 import { wrongArgument } from "../boundary/check.js";
-import { readId, readRows, readSnap, readState, readTime } from "../boundary/rows.js";
+import { readId, readRows, readSnap, readState, readTime } from "../boundary/read-rows.js";
 import { Slot } from "../boundary/slot.js";
 import type { Dimensions, EntityId, State } from "../types/state.js";
 

@@ -2,7 +2,7 @@ import type * as wasm from "#wasm";
 
 import { guard } from "../boundary/callback.js";
 import { Resource } from "../boundary/resource.js";
-import { firstRow, readId, readPose, readRows } from "../boundary/rows.js";
+import { firstRow, readId, readPose, readRows } from "../boundary/read-rows.js";
 import type { Slot } from "../boundary/slot.js";
 import type { Corrector, Outcome } from "../types/corrector.js";
 import type { Dimensions, EntityId, Pose } from "../types/state.js";

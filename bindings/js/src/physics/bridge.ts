@@ -3,7 +3,7 @@ import { Change } from "#wasm";
 import { guard } from "../boundary/callback.js";
 import { checkFlag, checkMethods, checkNumber, checkObject, wrongArgument } from "../boundary/check.js";
 import { memory } from "../boundary/instance.js";
-import { writeState } from "../boundary/rows.js";
+import { writeState } from "../boundary/write-row.js";
 import type { Dimensions, Vector } from "../types/state.js";
 import { BodyTable } from "./body-table.js";
 import type { BodyType, Engine } from "./engine.js";

@@ -1,7 +1,7 @@
 import * as wasm from "#wasm";
 
 import { withCallbacks } from "../boundary/callback.js";
-import { firstRow, readState } from "../boundary/rows.js";
+import { firstRow, readState } from "../boundary/read-rows.js";
 import type { BodyState, Dimensions } from "../types/state.js";
 import { bridgeTo } from "./bridge.js";
 import type { Engine } from "./engine.js";

@@ -2,7 +2,7 @@ import * as wasm from "#wasm";
 
 import { withCallbacks } from "../boundary/callback.js";
 import { Resource } from "../boundary/resource.js";
-import { firstRow, readPose } from "../boundary/rows.js";
+import { firstRow, readPose } from "../boundary/read-rows.js";
 import { Slot } from "../boundary/slot.js";
 import { type Update, useUpdate } from "../ends/update.js";
 import type { Corrector, Outcome } from "../types/corrector.js";

@@ -2,7 +2,7 @@ import * as wasm from "#wasm";
 
 import { guard } from "../boundary/callback.js";
 import { checkObject, wrongArgument } from "../boundary/check.js";
-import { writeState } from "../boundary/rows.js";
+import { writeState } from "../boundary/write-row.js";
 import { type Update, useUpdate } from "../ends/update.js";
 import type { Outcome } from "../types/corrector.js";
 import type { Dimensions, MoverState, Vector } from "../types/state.js";

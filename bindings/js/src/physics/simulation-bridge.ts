@@ -2,7 +2,7 @@ import { Question } from "#wasm";
 
 import { guard } from "../boundary/callback.js";
 import { checkFlag, checkMethods } from "../boundary/check.js";
-import { withState } from "../boundary/rows.js";
+import { withState } from "../boundary/read-rows.js";
 import type { Entity } from "../types/entity.js";
 import type { Command, Fields, Schema } from "../types/fields.js";
 import type { Dimensions, EntityId } from "../types/state.js";

@@ -2,7 +2,7 @@ import * as wasm from "#wasm";
 
 import { withCallbacks } from "../boundary/callback.js";
 import { checkInstance, checkMethods } from "../boundary/check.js";
-import { withState } from "../boundary/rows.js";
+import { withState } from "../boundary/read-rows.js";
 import { Slot } from "../boundary/slot.js";
 import { Receiver } from "../ends/receiver.js";
 import { LatestUpdates, type Update } from "../ends/update.js";

@@ -3,7 +3,8 @@ import type Rapier from "@dimforge/rapier3d-compat";
 import { wrongArgument } from "../boundary/check.js";
 import type { BodyReading, BodyType, Contact, Engine, Joint } from "../physics/engine.js";
 import type { AxisLocks, Pose, Quaternion, Vector3 } from "../types/state.js";
-import { collidersOf, contacts, sweep } from "./scenery.js";
+import { collidersOf, contacts, joints, touchesAwakeBody } from "./neighbours.js";
+import { sweep } from "./sweep.js";
 
 type Body = Rapier.RigidBody;
 
@@ -17,6 +18,8 @@ export class RapierEngine implements Engine<3, Body> {
   readonly #types: Partial<Record<Rapier.RigidBodyType, BodyType>>;
   /** Rapier's JavaScript cannot read a body's locks, so only those that came from its owner are known. */
   readonly #locks = new WeakMap<Body, AxisLocks>();
+  /** Those that `relaxSleep` has woken. */
+  readonly #dozing = new WeakSet<Body>();
   /** What colliders met before their bodies were made kinematic. */
   readonly #collisionTypes = new WeakMap<Rapier.Collider, Rapier.ActiveCollisionTypes>();
 
@@ -71,8 +74,8 @@ export class RapierEngine implements Engine<3, Body> {
   }
 
   setAsleep(body: Body, asleep: boolean): void {
-    if (asleep) body.sleep();
-    else body.wakeUp();
+    if (!asleep) body.wakeUp();
+    else if (!this.#dozing.has(body) || !touchesAwakeBody(this.#world, body)) body.sleep();
   }
 
   setKinematic(body: Body, kinematic: boolean): void {
@@ -145,22 +148,7 @@ export class RapierEngine implements Engine<3, Body> {
   }
 
   joints(body: Body): Joint<3, Body>[] {
-    const { Fixed, Prismatic, Revolute, Spherical } = this.#rapier.JointType;
-    const handles: number[] = [];
-    this.#world.impulseJoints.forEachJointHandleAttachedToRigidBody(body.handle, (handle) =>
-      handles.push(handle),
-    );
-    return handles.map((handle) => {
-      const joint = this.#world.getImpulseJoint(handle);
-      const [isFirst, type] = [joint.body1() === body, joint.type()];
-      return {
-        other: isFirst ? joint.body2() : joint.body1(),
-        anchor: isFirst ? joint.anchor1() : joint.anchor2(),
-        otherAnchor: isFirst ? joint.anchor2() : joint.anchor1(),
-        locksPosition: type === Fixed || type === Revolute || type === Spherical,
-        locksRotation: type === Fixed || type === Prismatic,
-      };
-    });
+    return joints(this.#rapier, this.#world, body);
   }
 
   /** Rapier's JavaScript does not tell a multibody's root from its links, so it counts as one. */
@@ -179,9 +167,14 @@ export class RapierEngine implements Engine<3, Body> {
     return contacts(this.#world, body);
   }
 
-  /** A body that is put to sleep beside an awake one still falls, and through the floor. */
+  /**
+   * A body that is put to sleep beside an awake one still falls, and through the floor. So it is left to fall asleep
+   * with the others, which it never would if it were woken like this on every tick.
+   */
   relaxSleep(body: Body): void {
-    if (body.isDynamic()) body.wakeUp();
+    if (!body.isDynamic() || !body.isSleeping() || !touchesAwakeBody(this.#world, body)) return;
+    body.wakeUp();
+    this.#dozing.add(body);
   }
 
   updateQueries(): void {

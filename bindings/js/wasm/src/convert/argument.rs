@@ -73,8 +73,13 @@ impl Argument {
         self.value.as_bool().ok_or_else(|| self.is_not("true or false"))
     }
 
+    /// This is quicker than `as_f64`, whose answer comes through memory.
+    fn finite(&self) -> Option<f64> {
+        js_sys::Number::is_finite(&self.value).then(|| self.value.unchecked_into_f64())
+    }
+
     pub fn number(&self) -> Result<f64> {
-        self.value.as_f64().filter(|it| it.is_finite()).ok_or_else(|| self.is_not("a finite number"))
+        self.finite().ok_or_else(|| self.is_not("a finite number"))
     }
 
     pub fn float(&self) -> Result<f32> {
@@ -83,11 +88,11 @@ impl Argument {
     }
 
     pub fn integer(&self) -> Result<i64> {
-        self.value.as_f64().and_then(whole).ok_or_else(|| self.is_not("a whole number"))
+        self.finite().and_then(whole).ok_or_else(|| self.is_not("a whole number"))
     }
 
     pub fn count(&self) -> Result<u32> {
-        let count = self.value.as_f64().and_then(whole).and_then(|it| it.try_into().ok());
+        let count = self.finite().and_then(whole).and_then(|it| it.try_into().ok());
         count.ok_or_else(|| self.is_not("a whole number from 0 to 4294967295"))
     }
 
@@ -96,21 +101,21 @@ impl Argument {
     }
 
     pub fn time(&self) -> Result<Timestamp> {
-        let time = self.value.as_f64().and_then(Timestamp::from_millis_f64);
+        let time = self.finite().and_then(Timestamp::from_millis_f64);
         time.ok_or_else(|| self.is_not("a time in milliseconds, within 142 years of zero"))
     }
 
     pub fn duration(&self) -> Result<Duration> {
-        let duration = self.value.as_f64().and_then(|it| Duration::try_from_secs_f64(it / 1000.0).ok());
+        let duration = self.finite().and_then(|it| Duration::try_from_secs_f64(it / 1000.0).ok());
         duration.ok_or_else(|| self.is_not("a number of milliseconds, from 0 up"))
     }
 
     pub fn entity(&self) -> Result<EntityId> {
-        self.value.as_f64().and_then(entity_id).ok_or_else(|| self.is_not("the id of an entity"))
+        self.finite().and_then(entity_id).ok_or_else(|| self.is_not("the id of an entity"))
     }
 
     pub fn peer(&self) -> Result<PeerId> {
-        let id = self.value.as_f64().and_then(bits).and_then(PeerId::from_bits);
+        let id = self.finite().and_then(bits).and_then(PeerId::from_bits);
         id.ok_or_else(|| self.is_not("the id of a peer"))
     }
 
@@ -127,9 +132,10 @@ impl Argument {
 
     pub fn bytes(&self) -> Result<Vec<u8>> {
         let array = self.value.dyn_ref::<Uint8Array>().ok_or_else(|| self.is_not("a Uint8Array"))?;
-        self.check_length(array.length())?;
+        let length = array.length();
+        self.check_length(length)?;
         // An array whose buffer was transferred away is empty, and cannot be copied.
-        Ok(if array.length() == 0 { Vec::new() } else { array.to_vec() })
+        Ok(if length == 0 { Vec::new() } else { array.to_vec() })
     }
 
     fn check_length(&self, length: u32) -> Result {

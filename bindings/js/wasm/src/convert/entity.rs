@@ -8,7 +8,7 @@ use wasm_bindgen::JsValue;
 use super::object::{ToJs, object, to_js};
 use super::rows::{self, Row};
 
-/// All of an entity but its state, which is left in the first row.
+/// All of an entity but its state, which is published as a row.
 pub fn replica(entity: Entity) -> JsValue {
     let attributes = entity.attributes();
     rows::publish([Row::of_state(entity.state())]);

@@ -1,7 +1,7 @@
 //! States and poses cross as rows of numbers in wasm memory, since a call for each property would take longer than
-//! coding them does. `src/boundary/rows.ts` is the other side, and has the same layout.
+//! coding them does. `src/boundary/row-layout.ts` has the same layout.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use snapwire::correct::Pose;
 use snapwire::{AxisLocks, D2, D3, Dim, EntityId, MoverNetState, NetState, RigidBodyNetState};
@@ -36,29 +36,33 @@ pub struct Row {
 }
 
 thread_local! {
-    /// Never empty, so that JavaScript can write the first.
-    static ROWS: RefCell<Vec<Row>> = RefCell::new(vec![Row::default()]);
+    static GIVEN: Cell<Row> = Cell::default();
+    static PUBLISHED: RefCell<Vec<Row>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Where the rows are. Any call may move them.
+/// Where JavaScript writes a row. It never moves.
 #[wasm_bindgen]
-pub fn rows_address() -> *mut Row {
-    ROWS.with_borrow_mut(Vec::as_mut_ptr)
+pub fn given_address() -> *mut Row {
+    GIVEN.with(Cell::as_ptr)
 }
 
 /// The row that JavaScript has just written.
-pub fn first() -> Row {
-    ROWS.with_borrow(|rows| rows[0])
+pub fn given() -> Row {
+    GIVEN.get()
+}
+
+/// Where the published rows are. Any call may move them.
+#[wasm_bindgen]
+pub fn published_address() -> *const Row {
+    PUBLISHED.with_borrow(|rows| rows.as_ptr())
 }
 
 /// Leaves rows for JavaScript to read before its next call, and counts them.
 pub fn publish(new_rows: impl IntoIterator<Item = Row>) -> usize {
-    ROWS.with_borrow_mut(|rows| {
+    PUBLISHED.with_borrow_mut(|rows| {
         rows.clear();
         rows.extend(new_rows);
-        let count = rows.len();
-        rows.resize(count.max(1), Row::default());
-        count
+        rows.len()
     })
 }
 

@@ -2,7 +2,7 @@
 
 use snapwire::{Interest, Visibility};
 
-use crate::convert::argument::{Argument, Vector, entity_id};
+use crate::convert::argument::{Argument, Vector};
 use crate::convert::error::Result;
 use crate::convert::options::Options;
 
@@ -113,14 +113,4 @@ pub fn interest(given: Argument) -> Result<Interest> {
             .optional("margin", Argument::float)?
             .map_or(interest, |margin| interest.with_margin(margin)))
     })
-}
-
-// `set_state` is called for each body on each tick, so it takes plain numbers, which are quicker to pass.
-
-pub fn quick_entity(id: f64) -> Result<snapwire::EntityId> {
-    entity_id(id).map_or_else(|| Argument::new("id", id.into()).entity(), Ok)
-}
-
-pub fn quick_time(now: f64) -> Result<snapwire::Timestamp> {
-    snapwire::Timestamp::from_millis_f64(now).map_or_else(|| Argument::new("now", now.into()).time(), Ok)
 }

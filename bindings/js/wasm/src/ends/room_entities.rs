@@ -1,10 +1,10 @@
-//! What a room does with its entities. A method that takes a state finds it in the first row.
+//! What a room does with its entities. A method that takes a state finds it in the given row.
 
 use snapwire::room::Spawn;
 use snapwire::{Config, NetState, Payload, Sender};
 use wasm_bindgen::prelude::*;
 
-use super::owning::{entity_methods, quick_entity, quick_time};
+use super::owning::entity_methods;
 use super::room::Room;
 use crate::convert::argument::{Argument, arg};
 use crate::convert::entity::shared;
@@ -38,7 +38,7 @@ impl Room {
     }
 
     pub fn spawn(&mut self, now: JsValue, name: JsValue, options: JsValue) -> Result<JsValue> {
-        let state = rows::first().state();
+        let state = rows::given().state();
         let spawn = Options::read(arg!(options), |options| {
             let new = options.get("lifetime")?.map_or(Ok(LIFETIMES[0].1), |it| it.choice(&LIFETIMES))?;
             let name = arg!(name).text()?;
@@ -90,17 +90,17 @@ impl Room {
         Ok(self.end.set_locked(arg!(id).entity()?, arg!(locked).flag()?)?)
     }
 
-    pub fn set_state(&mut self, id: f64, now: f64) -> Result {
-        Ok(self.end.set_state(quick_entity(id)?, quick_time(now)?, rows::first().state())?)
+    pub fn set_state(&mut self, id: JsValue, now: JsValue) -> Result {
+        Ok(self.end.set_state(arg!(id).entity()?, arg!(now).time()?, rows::given().state())?)
     }
 
     pub fn attach(&mut self, id: JsValue, now: JsValue, parent: JsValue) -> Result {
         let (id, parent) = (arg!(id).entity()?, arg!(parent).entity()?);
-        Ok(self.end.attach(id, arg!(now).time()?, parent, rows::first().state())?)
+        Ok(self.end.attach(id, arg!(now).time()?, parent, rows::given().state())?)
     }
 
     pub fn detach(&mut self, id: JsValue, now: JsValue) -> Result {
-        Ok(self.end.detach(arg!(id).entity()?, arg!(now).time()?, rows::first().state())?)
+        Ok(self.end.detach(arg!(id).entity()?, arg!(now).time()?, rows::given().state())?)
     }
 
     pub fn set_input(&mut self, id: JsValue, input: JsValue) -> Result {

@@ -1,10 +1,10 @@
 use std::iter::from_fn;
 
-use snapwire::{Format, Recipient, SendError};
+use snapwire::{Format, Recipient, SendError, Timestamp};
 use wasm_bindgen::prelude::*;
 
-use super::owning::{entity_methods, quick_entity, quick_time, sending_methods};
-use crate::convert::argument::{Argument, arg};
+use super::owning::{entity_methods, sending_methods};
+use crate::convert::argument::{Argument, arg, entity_id};
 use crate::convert::error::{Result, Thrown};
 use crate::convert::object::{ToJs, array, object, to_js};
 use crate::convert::options::Options;
@@ -52,8 +52,14 @@ impl Sender {
         Ok(self.end.remove_peer(arg!(peer).peer()?)?)
     }
 
-    pub fn set_state(&mut self, id: f64, now: f64) -> Result {
-        Ok(self.end.set_state(quick_entity(id)?, quick_time(now)?, rows::first().state())?)
+    pub fn set_state(&mut self, id: JsValue, now: JsValue) -> Result {
+        Ok(self.end.set_state(arg!(id).entity()?, arg!(now).time()?, rows::given().state())?)
+    }
+
+    /// The same in half the time, as only plain numbers cross. If it fails, `set_state` tells why.
+    pub fn try_set_state(&mut self, id: f64, now: f64) -> bool {
+        let (Some(id), Some(now)) = (entity_id(id), Timestamp::from_millis_f64(now)) else { return false };
+        self.end.set_state(id, now, rows::given().state()).is_ok()
     }
 
     pub fn set_description(&mut self, id: JsValue, description: JsValue) -> Result {

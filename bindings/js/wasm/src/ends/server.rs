@@ -4,7 +4,7 @@ use snapwire::endpoint::ServerEvent;
 use snapwire::{D2, D3};
 use wasm_bindgen::prelude::*;
 
-use super::owning::{entity_methods, quick_entity, sending_methods};
+use super::owning::{entity_methods, sending_methods};
 use crate::convert::argument::{Argument, arg};
 use crate::convert::error::Result;
 use crate::convert::fields::command;
@@ -108,8 +108,8 @@ impl Server {
         Ok(self.end.set_controller(arg!(id).entity()?, arg!(peer).optional(Argument::peer)?)?)
     }
 
-    pub fn set_state(&mut self, id: f64) -> Result {
-        Ok(self.end.set_state(quick_entity(id)?, rows::first().state())?)
+    pub fn set_state(&mut self, id: JsValue) -> Result {
+        Ok(self.end.set_state(arg!(id).entity()?, rows::given().state())?)
     }
 
     pub fn set_description(&mut self, id: JsValue, description: JsValue) -> Result {

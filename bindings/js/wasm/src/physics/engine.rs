@@ -21,7 +21,7 @@ extern "C" {
     pub fn is_2d(this: &EngineBridge) -> bool;
     #[wasm_bindgen(method, getter)]
     fn gravity(this: &EngineBridge) -> Vec<f32>;
-    /// Leaves the body in the first row, and gives its place in [`KINDS`]. It gives nothing if the body is gone.
+    /// Writes the body as the given row, and gives its place in [`KINDS`]. It gives nothing if the body is gone.
     #[wasm_bindgen(method)]
     fn read(this: &EngineBridge, body: u32) -> Option<u32>;
     #[wasm_bindgen(method)]
@@ -34,7 +34,7 @@ extern "C" {
     fn gravity_scale(this: &EngineBridge, body: u32) -> f32;
     #[wasm_bindgen(method, js_name = centerOfMass)]
     fn center_of_mass(this: &EngineBridge, body: u32) -> Vec<f32>;
-    /// Returns whether it has left one in the first row.
+    /// Returns whether it has written one as the given row.
     #[wasm_bindgen(method, js_name = nextPose)]
     fn next_pose(this: &EngineBridge, body: u32) -> bool;
     #[wasm_bindgen(method)]
@@ -72,7 +72,7 @@ pub enum Change {
     Remove,
 }
 
-/// Leaves the state that a body's owner sends in the first row, and returns whether the body exists.
+/// Publishes the state that a body's owner sends, and returns whether the body exists.
 #[wasm_bindgen]
 pub fn capture(bridge: &EngineBridge, body: u32) -> bool {
     let state = if bridge.is_2d() {
@@ -148,7 +148,7 @@ impl<D: Space> Engine for JsEngine<'_, D> {
     }
 
     fn next_pose(&self, body: u32) -> Option<Pose<D>> {
-        let next = self.bridge.next_pose(body).then(|| rows::first().body::<D>())?;
+        let next = self.bridge.next_pose(body).then(|| rows::given().body::<D>())?;
         Some(Pose::new(next.position, next.rotation))
     }
 
@@ -188,7 +188,7 @@ struct Reading<D: Space> {
 impl<D: Space> Reading<D> {
     fn of(bridge: &EngineBridge, body: u32) -> Option<Self> {
         let kind = *KINDS.get(bridge.read(body)? as usize)?;
-        Some(Self { kind, state: rows::first().body() })
+        Some(Self { kind, state: rows::given().body() })
     }
 }
 

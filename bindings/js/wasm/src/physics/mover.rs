@@ -12,7 +12,7 @@ use crate::ends::updates::Updates;
 extern "C" {
     pub type MoverBridge;
 
-    /// Returns whether it has left the character in the first row.
+    /// Returns whether it has written the character as the given row.
     #[wasm_bindgen(method)]
     fn read(this: &MoverBridge) -> bool;
     #[wasm_bindgen(method)]
@@ -52,7 +52,7 @@ pub struct JsMover<D: Space> {
 
 impl<D: Space> JsMover<D> {
     pub fn read(bridge: MoverBridge) -> Option<Self> {
-        bridge.read().then(|| Self { bridge, state: rows::first().mover() })
+        bridge.read().then(|| Self { bridge, state: rows::given().mover() })
     }
 }
 

@@ -1,15 +1,11 @@
 import type Rapier from "@dimforge/rapier3d-compat";
 
-import type { Contact } from "../physics/engine.js";
 import type { Vector3 } from "../types/state.js";
-import { difference, length, negated } from "./vectors.js";
+import { collidersOf } from "./neighbours.js";
+import { difference, length } from "./vectors.js";
 
 /** A sweep moves a ball of this share of the body's thickness, so that what the body slides along is no obstacle. */
 const CORE = 0.8;
-
-export function collidersOf(body: Rapier.RigidBody): Rapier.Collider[] {
-  return Array.from({ length: body.numColliders() }, (_, index) => body.collider(index));
-}
 
 export function sweep(
   rapier: typeof Rapier,
@@ -46,28 +42,4 @@ function thickness(rapier: typeof Rapier, shape: Rapier.Shape): number {
     (it) => it !== undefined,
   );
   return sides.length > 0 ? Math.min(...sides) : 0;
-}
-
-export function contacts(world: Rapier.World, body: Rapier.RigidBody): Contact[] {
-  const found: Contact[] = [];
-  if (body.isSleeping()) return found;
-  const center = body.worldCom();
-  for (const collider of collidersOf(body)) {
-    world.contactPairsWith(collider, (other) => {
-      world.contactPair(collider, other, (manifold, isSecond) => {
-        const impulses = Array.from({ length: manifold.numContacts() }, (_, index) =>
-          manifold.contactImpulse(index),
-        );
-        if (!impulses.some((impulse) => impulse > 0)) return;
-        const normal = isSecond ? manifold.normal() : negated(manifold.normal());
-        for (let index = 0; index < manifold.numSolverContacts(); index++) {
-          const point = manifold.solverContactPoint(index);
-          if (!point) continue;
-          const otherVelocity = other.parent()?.velocityAtPoint(point) ?? { x: 0, y: 0, z: 0 };
-          found.push({ offset: difference(center, point), normal, otherVelocity });
-        }
-      });
-    });
-  }
-  return found;
 }
