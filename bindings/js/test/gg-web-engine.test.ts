@@ -65,6 +65,10 @@ function stateKinds(sent: Sent[]): string[] {
   return [...new Set(sent.filter(isStateTraffic).map(kindOf))].sort();
 }
 
+function assertBelow(smaller: number, larger: number): void {
+  assert.ok(smaller < larger, `${smaller} is not below ${larger}`);
+}
+
 function asJson<T>(value: T): T {
   return JSON.parse(JSON.stringify(value)) as T;
 }
@@ -162,7 +166,10 @@ describe("items", () => {
       b.arrivals.map(({ item }) => item),
       sent,
     );
-    assert.ok(b.messages.every((message) => !("n" in message)));
+    assert.deepEqual(
+      b.messages.filter((message) => "n" in message),
+      [],
+    );
   });
 
   test("epoch, possessor, input and further keys come and go", (context) => {
@@ -237,7 +244,7 @@ describe("items", () => {
     keepMoving(a, "x");
     const since = network.now;
     network.run(3000);
-    assert.ok(b.longestSilence("x", since) < 60);
+    assertBelow(b.longestSilence("x", since), 60);
     assert.deepEqual(stateKinds(network.sent("a", "b", since + 1)), ["sw"]);
   });
 
@@ -301,9 +308,9 @@ describe("resting entities", () => {
       const since = network.now;
       a.owned.set("x", { s });
       network.run(10_000);
-      assert.ok(b.longestSilence("x", since) <= 750, String(b.longestSilence("x", since)));
+      assertBelow(b.longestSilence("x", since), 750);
       for (const { item, isAccepted, at } of b.arrivalsOf("x")) {
-        assert.ok(isAccepted);
+        assert.equal(isAccepted, true);
         assert.deepEqual(item.s, s);
         const age = at + (a.clock - network.now) - item.ts;
         assert.ok(age >= 19.5 && age < 800, `its age is ${age}`);
@@ -347,7 +354,7 @@ describe("resting entities", () => {
       a.isPaused = false;
       a.owned.set("crate", { s: resting(1) });
       network.run(3000);
-      assert.ok(b.longestSilence("crate", since + 5000) < 750);
+      assertBelow(b.longestSilence("crate", since + 5000), 750);
     });
   }
 
@@ -458,10 +465,11 @@ describe("ownership", () => {
       from.owned.delete("crate");
       const since = network.now + 1;
       network.run(4000);
-      assert.ok(
-        a.arrivalsOf("crate", since).every(({ item }) => item.owner === to.id && item.epoch === epoch),
+      assert.deepEqual(
+        a.arrivalsOf("crate", since).filter(({ item }) => item.owner !== to.id || item.epoch !== epoch),
+        [],
       );
-      assert.ok(a.longestSilence("crate", since) < 750);
+      assertBelow(a.longestSilence("crate", since), 750);
     }
   });
 
@@ -476,7 +484,7 @@ describe("ownership", () => {
     const since = network.now;
     network.run(8000);
     assert.equal(xOf(b.replicas.get("crate")), 2);
-    assert.ok(b.longestSilence("crate", since) < 2200);
+    assertBelow(b.longestSilence("crate", since), 2200);
   });
 });
 
@@ -538,7 +546,8 @@ describe("peers", () => {
     for (let visit = 0; visit < 2; visit++) {
       const since = network.now;
       network.run(4000);
-      assert.ok(c.longestSilence("crate", since) < 750 && a.longestSilence("cart", since) < 750);
+      assertBelow(c.longestSilence("crate", since), 750);
+      assertBelow(a.longestSilence("cart", since), 750);
       assert.deepEqual(stateKinds(network.sent("a", "c", since + 2000)), ["sw"]);
       c.leave();
       network.run(2000);
@@ -560,13 +569,29 @@ describe("peers", () => {
       reborn.owned.set("new", { s: resting(3) });
       const since = network.now;
       network.run(6000);
-      assert.ok(reborn.longestSilence("crate", since) < 1500, String(reborn.longestSilence("crate", since)));
-      assert.ok(a.longestSilence("new", since) < 1500, String(a.longestSilence("new", since)));
+      assertBelow(reborn.longestSilence("crate", since), 1500);
+      assertBelow(a.longestSilence("new", since), 1500);
       assert.deepEqual(a.arrivalsOf("old", since + 600), []);
       assert.deepEqual(stateKinds(network.sent("a", "b", since + 2000)), [isWrapped ? "sw" : "state"]);
       assert.deepEqual([...a.errors, ...reborn.errors], []);
     });
   }
+
+  test("a late packet from a peer's previous run does not stamp repeats", (context) => {
+    const { network, a, b } = pair(context);
+    keepMoving(b, "ball");
+    network.run(20_000);
+    const late = network.sent("b", "a").findLast((sent) => kindOf(sent) === "sw")!.wire as string;
+    const reborn = new Peer(network, "b");
+    b.leave();
+    reborn.owned.set("crate", { s: resting(1) });
+    network.run(3000);
+    const since = network.now;
+    network.tickers.add(() => a.inner.messages$.next({ from: "b", msg: JSON.parse(late) }));
+    network.run(3000);
+    assertBelow(a.longestSilence("crate", since), 750);
+    assertBelow(a.replicas.get("crate")!.seq, 6000 / 33 + 1);
+  });
 
   test("a new controller on the same wrapper is followed from its first seq", (context) => {
     const { network, a, b } = pair(context);
@@ -579,7 +604,7 @@ describe("peers", () => {
       a.transport.send("b", "unreliable", { t: "state", items: [item] });
       network.run(500);
     }
-    assert.ok(b.longestSilence("new", since) < 1500);
+    assertBelow(b.longestSilence("new", since), 1500);
     assert.equal(b.wrapper.stats("a")?.entitiesReceived, 1);
   });
 });
@@ -622,7 +647,7 @@ describe("bad links", () => {
           );
         }
         assert.deepEqual(b.replicas.get(id)?.s, a.owned.get(id)?.s);
-        assert.ok(b.longestSilence(id, since) < 2000, String(b.longestSilence(id, since)));
+        assertBelow(b.longestSilence(id, since), 2000);
       }
       assert.deepEqual([...a.errors, ...b.errors], []);
     });
@@ -666,8 +691,8 @@ describe("bad links", () => {
     };
     const since = network.now;
     network.run(10_000);
-    assert.ok(b.errors.length > 100);
-    assert.ok(b.longestSilence("ball", since) < 500);
+    assertBelow(100, b.errors.length);
+    assertBelow(b.longestSilence("ball", since), 500);
     for (const { item } of b.arrivals)
       assert.deepEqual(item.s, moving(Math.round(item.ts - a.clock + network.now)));
   });
@@ -706,7 +731,7 @@ describe("resources", () => {
       b.wrapper.stats("a")?.entitiesReceived,
     ];
     network.run(10_000);
-    assert.ok(b.replicas.size > 300);
+    assertBelow(300, b.replicas.size);
     assert.deepEqual(counts(), [17, 17]);
     a.isPaused = true;
     network.run(3200);
@@ -735,6 +760,14 @@ describe("resources", () => {
     a.inner.messages$.next({ from: "c", msg: JSON.parse(ping) });
     c.inner.messages$.next({ from: "a", msg: JSON.parse(ping) });
     assert.deepEqual([a.wrapper.stats("c"), c.wrapper.stats("a")], [undefined, undefined]);
+  });
+
+  test("a peer that the transport no longer lists is dropped without `peerLeft$`", (context) => {
+    const { network, a } = pair(context);
+    assert.notEqual(a.wrapper.stats("b"), undefined);
+    network.members.delete("b");
+    network.run(25);
+    assert.equal(a.wrapper.stats("b"), undefined);
   });
 
   test("the game may disconnect while it is handed a repeat", (context) => {
@@ -777,14 +810,14 @@ describe("traffic of 100 Rapier boxes", () => {
       context.diagnostic(
         `${name}: ${json.toFixed(1)} to ${binary.toFixed(1)} kB/s, ${(json / binary).toFixed(1)} times less`,
       );
-      assert.ok(json / binary > leastRatio);
+      assertBelow(leastRatio, json / binary);
 
       assert.equal(b.replicas.size, 100);
       for (const [id, item] of plain.replicas) assert.equal(xOf(b.replicas.get(id)), xOf(item));
       if (options.profile) return;
       const sent = new Map(plain.arrivals.map(({ item }) => [`${item.id} ${item.seq}`, item.s]));
       const matches = b.arrivals.filter(({ item }) => sent.has(`${item.id} ${item.seq}`));
-      assert.ok(matches.length > 0.9 * sent.size);
+      assertBelow(0.9 * sent.size, matches.length);
       for (const { item } of matches) assertSameState(item.s, sent.get(`${item.id} ${item.seq}`));
     });
   }

@@ -54,7 +54,6 @@ export class Incoming {
   receive(now: number, packet: Uint8Array, flush: Flush): Item[] {
     const heardBefore = this.#receiver.lastHeard;
     for (const event of this.#receiver.receive(now, packet)) {
-      if (event.type === "restarted") this.#flush = undefined;
       if (event.type === "removed" && this.#replicas.get(event.name)?.id === event.id) {
         this.#replicas.delete(event.name);
       }

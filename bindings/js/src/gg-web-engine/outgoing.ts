@@ -11,7 +11,6 @@ const SILENT_AFTER = 3000;
 /** Longer data would travel in fragments, and so arrive later than the state that it belongs to. */
 const MAX_REST_BYTES = 600;
 
-const LONE_SURROGATE = /\p{Surrogate}/u;
 const UTF_8 = new TextEncoder();
 
 interface Stream {
@@ -83,8 +82,7 @@ export class Outgoing {
   #tryToStream(now: number, item: Item): boolean {
     const { seq, ts } = item;
     const parts = split(item);
-    // The wasm would replace half a surrogate pair, and so rename the entity.
-    if (!parts || seq < 0 || seq > MAX_SEQ || LONE_SURROGATE.test(item.id)) return false;
+    if (!parts || seq < 0 || seq > MAX_SEQ) return false;
     // A lower `seq` is a new controller's, and its clock may have another origin.
     if (this.#stream && seq < this.#stream.flush.seq) this.close();
     const stream = (this.#stream ??= this.#open(parts.dimensions));
