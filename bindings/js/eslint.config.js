@@ -2,14 +2,18 @@ import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
-export default defineConfig({ ignores: ["dist", "pkg", "target", "demo/dist"] }, js.configs.recommended, {
-  files: ["**/*.ts"],
-  extends: [typescript.configs.recommendedTypeChecked],
-  languageOptions: { parserOptions: { project: ["tsconfig.json", "tsconfig.build.json"] } },
-  rules: {
-    "@typescript-eslint/no-floating-promises": [
-      "error",
-      { allowForKnownSafeCalls: [{ from: "package", package: "node:test", name: ["test", "describe"] }] },
-    ],
+export default defineConfig(
+  { ignores: ["build", "dist", "pkg", "target", "demo/dist"] },
+  js.configs.recommended,
+  {
+    files: ["**/*.ts"],
+    extends: [typescript.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { project: ["tsconfig.json", "tsconfig.build.json"] } },
+    rules: {
+      "@typescript-eslint/no-floating-promises": [
+        "error",
+        { allowForKnownSafeCalls: [{ from: "package", package: "node:test", name: ["test", "describe"] }] },
+      ],
+    },
   },
-});
+);

@@ -5,9 +5,9 @@
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { gunzipSync } from "node:zlib";
+import { brotliCompressSync, gunzipSync, gzipSync } from "node:zlib";
 
-import { type EntityId, init, type Quaternion, Receiver, Sender, type StateInit, type Vector3 } from "snapwire";
+import { type EntityId, init, type Quaternion, Receiver, Sender, type Vector3 } from "snapwire";
 
 const ROUNDS = 20;
 
@@ -15,89 +15,110 @@ interface StateMessage {
   items: { id: string; ts: number; s: { p: Vector3; r: Quaternion; lv: Vector3; av: Vector3; s: boolean } }[];
 }
 
-interface Tick {
-  message: StateMessage;
-  now: number;
-  bodies: { name: string; state: StateInit }[];
+/** Of one round through the trace, with times in milliseconds. */
+class Cost {
+  encode = 0;
+  decode = 0;
+  bytes = 0;
+
+  time<R>(part: "encode" | "decode", work: () => R): R {
+    const start = performance.now();
+    const result = work();
+    this[part] += performance.now() - start;
+    return result;
+  }
 }
 
-interface Cost {
-  encode: number;
-  decode: number;
-  bytes: number;
-  updates: number;
+/** Each tick's objects are made just before they are encoded, as a game's are. */
+function* messagesOf(lines: string[]): Generator<StateMessage> {
+  for (const line of lines) yield JSON.parse(line) as StateMessage;
 }
 
-function readTrace(path: string): Tick[] {
-  const lines = gunzipSync(readFileSync(path)).toString().trim().split("\n");
-  return lines.flatMap((line) => {
-    const message = JSON.parse(line) as StateMessage;
-    const bodies = message.items.map(({ id, s }) => ({
-      name: id,
-      state: { position: s.p, rotation: s.r, linearVelocity: s.lv, angularVelocity: s.av, asleep: s.s },
-    }));
-    return message.items[0] ? { message, now: message.items[0].ts, bodies } : [];
-  });
-}
-
-function timed<R>(cost: Cost, part: "encode" | "decode", work: () => R): R {
-  const start = performance.now();
-  const result = work();
-  cost[part] += performance.now() - start;
-  return result;
-}
-
-function runJson(trace: Tick[]): Cost {
-  const cost = { encode: 0, decode: 0, bytes: 0, updates: 0 };
-  for (const { message } of trace) {
-    const text = timed(cost, "encode", () => JSON.stringify(message));
+function runJson(lines: string[]): Cost {
+  const cost = new Cost();
+  for (const message of messagesOf(lines)) {
+    const text = cost.time("encode", () => JSON.stringify(message));
+    cost.time("decode", () => JSON.parse(text) as unknown);
     cost.bytes += Buffer.byteLength(text);
-    cost.updates += timed(cost, "decode", () => JSON.parse(text) as StateMessage).items.length;
   }
   return cost;
 }
 
 /** Acknowledgements count too: writing them as decoding, and reading them as encoding. */
-function runSnapwire(trace: Tick[]): Cost {
-  const cost = { encode: 0, decode: 0, bytes: 0, updates: 0 };
+function runSnapwire(lines: string[], afterTick?: (message: StateMessage, receiver: Receiver) => void): Cost {
+  const cost = new Cost();
   const [sender, receiver] = [new Sender("host"), new Receiver()];
   const peer = sender.addPeer();
-  const idOf = (name: string): EntityId => sender.find(name) ?? sender.spawn(name);
-  for (const { now, bodies } of trace) {
-    const ids = bodies.map(({ name }) => idOf(name));
-    const packets = timed(cost, "encode", () => {
-      bodies.forEach(({ state }, index) => sender.setState(ids[index]!, now, state));
+  const ids = new Map<string, EntityId>();
+  for (const message of messagesOf(lines)) {
+    const now = message.items[0]?.ts;
+    if (now === undefined) continue;
+    const bodies = message.items.map(({ id: name, s }) => {
+      if (!ids.has(name)) ids.set(name, sender.spawn(name));
+      const state = {
+        position: s.p,
+        rotation: s.r,
+        linearVelocity: s.lv,
+        angularVelocity: s.av,
+        asleep: s.s,
+      };
+      return { id: ids.get(name)!, state };
+    });
+    const packets = cost.time("encode", () => {
+      for (const { id, state } of bodies) sender.setState(id, now, state);
       return sender.pollTransmit(now);
     });
-    const acks = timed(cost, "decode", () => {
+    const acks = cost.time("decode", () => {
       for (const { packet } of packets) {
         receiver.receive(now, packet);
-        cost.updates += receiver.updated().length;
+        receiver.updated();
       }
       return receiver.pollTransmit(now);
     });
-    timed(cost, "encode", () => acks.forEach((ack) => sender.receive(peer, now, ack)));
+    cost.time("encode", () => acks.forEach((ack) => sender.receive(peer, now, ack)));
     for (const { packet } of packets) cost.bytes += packet.length;
+    afterTick?.(message, receiver);
   }
   sender.free();
   receiver.free();
   return cost;
 }
 
-/** Nanoseconds and bytes for each update that arrived, from the quickest round. */
-function perUpdate(rounds: Cost[]): Omit<Cost, "updates"> {
-  const least = (part: keyof Cost): number => Math.min(...rounds.map((cost) => cost[part] / cost.updates));
-  return { encode: 1e6 * least("encode"), decode: 1e6 * least("decode"), bytes: least("bytes") };
+/** A sender that held updates back would seem quicker than it is. */
+function checkArrival({ items }: StateMessage, receiver: Receiver): void {
+  for (const { id, s } of items) {
+    const position = receiver.find(id)?.state?.position;
+    assert(
+      position && Math.hypot(position.x - s.p.x, position.y - s.p.y, position.z - s.p.z) < 0.001,
+      `${id} is late`,
+    );
+  }
 }
 
 const path = process.argv[2];
 assert(path, "usage: npm run bench -- TRACE.jsonl.gz");
 await init();
-const trace = readTrace(path);
-const rounds = Array.from({ length: ROUNDS }, () => ({ json: runJson(trace), snapwire: runSnapwire(trace) }));
-const json = perUpdate(rounds.map((round) => round.json));
-const snapwire = perUpdate(rounds.map((round) => round.snapwire));
-for (const [part, unit] of [["encode", "ns"], ["decode", "ns"], ["bytes", "B"]] as const) {
-  const [theirs, ours] = [json[part], snapwire[part]];
-  console.log(`${part}: JSON ${theirs.toFixed(0)} ${unit}, snapwire ${ours.toFixed(1)} ${unit}, ${(theirs / ours).toFixed(1)} times less`);
-}
+const lines = gunzipSync(readFileSync(path)).toString().trim().split("\n");
+const updates = [...messagesOf(lines)].reduce((sum, { items }) => sum + items.length, 0);
+runSnapwire(lines, checkArrival);
+const rounds = Array.from({ length: ROUNDS }, () => ({ json: runJson(lines), snapwire: runSnapwire(lines) }));
+const perUpdate = (part: "encode" | "decode" | "bytes", scale: number): Record<string, number> => {
+  const least = (codec: "json" | "snapwire"): number =>
+    Math.min(...rounds.map((round) => round[codec][part]));
+  const figures = {
+    json: least("json") * (scale / updates),
+    snapwire: least("snapwire") * (scale / updates),
+  };
+  const withRatio = Object.entries({ ...figures, ratio: figures.json / figures.snapwire });
+  return Object.fromEntries(withRatio.map(([name, figure]) => [name, Number(figure.toFixed(1))]));
+};
+console.table({
+  "encode, ns an update": perUpdate("encode", 1e6),
+  "decode, ns an update": perUpdate("decode", 1e6),
+  "bytes an update": perUpdate("bytes", 1),
+});
+const wasm = readFileSync(new URL(import.meta.resolve("snapwire/snapwire.wasm")));
+const kilobytes = (bytes: Uint8Array): string => `${Math.round(bytes.length / 1000)} kB`;
+console.log(
+  `The wasm is ${kilobytes(gzipSync(wasm, { level: 9 }))} gzipped, and ${kilobytes(brotliCompressSync(wasm))} with Brotli.`,
+);

@@ -10,7 +10,7 @@ let ready: Promise<void> | undefined;
  * @param source The URL or the bytes of `snapwire/snapwire.wasm`, if it is not found beside this module.
  */
 export function init(source?: string | URL | Uint8Array | ArrayBuffer): Promise<void> {
-  ready ??= load(source as Parameters<typeof load>[0]).then(warmUp, (error: unknown) => {
+  ready ??= load(source).then(warmUp, (error: unknown) => {
     ready = undefined;
     throw error;
   });

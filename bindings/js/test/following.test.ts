@@ -24,7 +24,10 @@ function worlds(dimensions: 3, corrector: Corrector, make: "addBall" | "addBox" 
   const stream = new Stream({ dimensions, sendRate: 20 }, 50);
   const [owner, replica] = [newWorld(dimensions), newWorld(dimensions)];
   const hooks = { create: (): Body => replica[make]() };
-  const binding = new StreamBinding(stream.receiver, replica.engine, { corrector, create: () => hooks.create() });
+  const binding = new StreamBinding(stream.receiver, replica.engine, {
+    corrector,
+    create: () => hooks.create(),
+  });
   const bodies = new Map<string, Body>();
   const idOf = (name: string) => stream.receiver.find(name)?.id ?? assert.fail(`${name} has not arrived`);
   return {
@@ -119,7 +122,12 @@ for (const dimensions of DIMENSIONS) {
       const [low, high] = [addBall({ x: 0, y: 0.3, z: 0 }), addBall({ x: 1, y: 0.3, z: 0 })];
       const [anchor, otherAnchor] = [0.25, -0.75].map((x) => ({ x, y: 0, z: 0 }));
       const pivot = dimensions === 3 ? rapier.JointData.spherical(anchor!, otherAnchor!) : undefined;
-      world.createImpulseJoint(pivot ?? rapier.JointData.revolute(anchor!, otherAnchor!, anchor!), low, high, true);
+      world.createImpulseJoint(
+        pivot ?? rapier.JointData.revolute(anchor!, otherAnchor!, anchor!),
+        low,
+        high,
+        true,
+      );
       for (let tick = 0; tick < 5; tick++) world.step();
 
       const [joint] = engine.joints!(high);
@@ -161,7 +169,10 @@ for (const dimensions of DIMENSIONS) {
       const axes = { x: false, y: false, z: false };
       const state = capture(game.owner.engine, game.owner.addBall());
       const id = game.stream.sender.spawn("a");
-      game.stream.sender.setState(id, 0, { ...state, locks: { translation: { ...axes, y: true }, rotation: axes } });
+      game.stream.sender.setState(id, 0, {
+        ...state,
+        locks: { translation: { ...axes, y: true }, rotation: axes },
+      });
       game.run(30);
       assert.equal(game.binding.body(game.idOf("a"))!.effectiveInvMass().y, 0);
     });
@@ -221,7 +232,8 @@ class Points implements Engine<2, number> {
   setLinearVelocity = this.#setter("linearVelocity");
   setAngularVelocity = this.#setter("angularVelocity");
   setAsleep = this.#setter("asleep");
-  setKinematic = (body: number, is: boolean) => this.#setter("type")(body, is ? "kinematicPosition" : "dynamic");
+  setKinematic = (body: number, is: boolean) =>
+    this.#setter("type")(body, is ? "kinematicPosition" : "dynamic");
   setEnabled = () => {};
   remove = (body: number) => void this.bodies.delete(body);
 }
@@ -276,7 +288,9 @@ test("a follower corrects one body by hand, with this tick's update", () => {
 
 test("a character is corrected through its displacement", () => {
   const { stream, place, send } = flyingPoint();
-  const binding = new StreamBinding(stream.receiver, new Points(), { create: () => assert.fail("it is no body") });
+  const binding = new StreamBinding(stream.receiver, new Points(), {
+    create: () => assert.fail("it is no body"),
+  });
   const zero = { x: 0, y: 0 };
   const still = { position: zero, rotation: 0, fallVelocity: zero, airVelocity: zero, displacement: zero };
   const mover: Mover<2> = { kind: "mover", crouching: true, ...still };

@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setImmediate } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 
-import { type EntityId, init, StreamBinding } from "snapwire";
+import { capture, type EntityId, init, StreamBinding } from "snapwire";
 
 import { DT } from "./support/link.js";
 import { newWorld } from "./support/rapier.js";
@@ -29,8 +30,11 @@ function churn() {
   const tick = () => {
     const { sender, now } = stream;
     for (const id of ids.splice(0, 2)) sender.despawn(id);
-    while (ids.length < 200) ids.push(sender.spawn(`${spawned++}`, { description: spawned, fields: { age: now } }));
-    ids.forEach((id, x) => sender.setState(id, now, { position: { x, y: 2 + Math.sin(now / 500 + x), z: 0 } }));
+    while (ids.length < 200)
+      ids.push(sender.spawn(`${spawned++}`, { description: spawned, fields: { age: now } }));
+    ids.forEach((id, x) =>
+      sender.setState(id, now, { position: { x, y: 2 + Math.sin(now / 500 + x), z: 0 } }),
+    );
     stream.tick();
   };
   return { stream, tick };
@@ -41,7 +45,6 @@ function assertIsFlat(ticks: number, tick: () => void) {
   const before = usage();
   for (let count = 0; count < ticks; count++) tick();
   const after = usage();
-  console.log(JSON.stringify({ before, after }));
   // A leak of one byte for each of a million updates would be more than this.
   assert(after.wasm - before.wasm <= 4 * 65_536 && after.heap - before.heap < 500_000);
 }
@@ -56,16 +59,29 @@ test("memory stays flat over a million updates, with spawns and removals", () =>
   assert(updates > 1_200_000);
 });
 
-test("it also does while a binding makes and destroys Rapier's bodies", () => {
+test("a binding lets go of the bodies that it destroys, and of those that the game does", async () => {
   const { stream, tick } = churn();
   const { engine, world, addBall } = newWorld();
-  const binding = new StreamBinding(stream.receiver, engine, { corrector: "blend", create: () => addBall() });
-  assertIsFlat(1000, () => {
+  const made: WeakRef<object>[] = [];
+  const create = () => {
+    const body = addBall();
+    made.push(new WeakRef(body));
+    return body;
+  };
+  const binding = new StreamBinding(stream.receiver, engine, { corrector: "blend", create });
+  for (let count = 0; count < 1000; count++) {
     tick();
     binding.follow(stream.now, DT);
     binding.finishStep();
-  });
-  assert(Math.abs(world.bodies.len() - 200) < 20);
+    const debris = create();
+    capture(engine, debris);
+    world.removeRigidBody(debris);
+  }
+  // A weak reference holds its target until the task that made it has ended.
+  await setImmediate();
+  collectGarbage();
+  const kept = made.filter((body) => body.deref()).length;
+  assert(made.length > 3000 && kept >= world.bodies.len() && kept < 600, `${kept} of ${made.length} are kept`);
 });
 
 test("free gives the memory back", () => {

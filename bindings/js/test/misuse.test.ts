@@ -15,7 +15,11 @@ const ORIGIN = { x: 0, y: 0, z: 0 };
 await test("before init, and after one that failed, the error says what to do", async () => {
   const { engine, addBall } = newWorld();
   await assert.rejects(init(Uint8Array.of(1, 2, 3)));
-  const uses = [() => new Sender("a"), () => snapwire.recipientOf(Uint8Array.of(1)), () => capture(engine, addBall())];
+  const uses = [
+    () => new Sender("a"),
+    () => snapwire.recipientOf(Uint8Array.of(1)),
+    () => capture(engine, addBall()),
+  ];
   for (const use of uses) assert.throws(use, /await init\(\)/);
   await init();
 });
@@ -34,13 +38,16 @@ function everything() {
   const bindings = [binding, new Follower(engine, addBall()), game.host, game.prediction, table.bob.binding];
   const objects = [...bindings, stream.sender, stream.receiver, game.server, game.client, table.bob.room];
   const bodies = [addBall(), game.truth.addBall(), table.bob.addBox()];
-  return { objects, suitable: [...objects, ...bodies, engine, game.copy.rules, ...stream.receiver.updates(0, DT)] };
+  return {
+    objects,
+    suitable: [...objects, ...bodies, engine, game.copy.rules, ...stream.receiver.updates(0, DT)],
+  };
 }
 
 /** The calls of an object's public methods and getters, but for `free`. */
 function membersOf(object: object) {
   const members = new Map<string, (...values: unknown[]) => unknown>();
-  for (let type: unknown = object; (type = Object.getPrototypeOf(type)) !== Object.prototype; ) {
+  for (let type: unknown = object; (type = Object.getPrototypeOf(type)) !== Object.prototype;) {
     for (const [name, member] of Object.entries(Object.getOwnPropertyDescriptors(type))) {
       if (["constructor", "free", "spawnWith"].includes(name)) continue;
       const call = member.get?.bind(object) ?? (member.value as () => unknown).bind(object);
@@ -55,13 +62,65 @@ structuredClone(detached, { transfer: [detached.buffer] });
 const circular: Record<string, unknown> = {};
 circular.self = circular;
 const ODD_VALUES = [
-  ...[0, 0, 0, 0, 1, 2, DT, 2000, 2 ** 25, -1, 0.5, 1e-30, 4e12, -4e12, 1e21, 1e300, 2 ** 53, NaN, Infinity, 5n],
-  ...[undefined, null, true, Symbol("odd"), "", "0", "ann", "ball", "history", "\ud800", "x".repeat(70_000), () => {}],
-  ...[{}, [], [1], new Map(), circular, Object.create(null) as object, new ArrayBuffer(4), new Float32Array(3)],
+  ...[
+    0,
+    0,
+    0,
+    0,
+    1,
+    2,
+    DT,
+    2000,
+    2 ** 25,
+    -1,
+    0.5,
+    1e-30,
+    4e12,
+    -4e12,
+    1e21,
+    1e300,
+    2 ** 53,
+    NaN,
+    Infinity,
+    5n,
+  ],
+  ...[
+    undefined,
+    null,
+    true,
+    Symbol("odd"),
+    "",
+    "0",
+    "ann",
+    "ball",
+    "history",
+    "\ud800",
+    "x".repeat(70_000),
+    () => {},
+  ],
+  ...[
+    {},
+    [],
+    [1],
+    new Map(),
+    circular,
+    Object.create(null) as object,
+    new ArrayBuffer(4),
+    new Float32Array(3),
+  ],
   ...[new Uint8Array(0), Uint8Array.of(0x80, 1, 2, 3), new Uint8Array(70_000), detached],
-  ...[{ position: ORIGIN }, { position: { ...ORIGIN, x: NaN } }, { position: { ...ORIGIN, y: 3e38 } }, { position: 1 }],
+  ...[
+    { position: ORIGIN },
+    { position: { ...ORIGIN, x: NaN } },
+    { position: { ...ORIGIN, y: 3e38 } },
+    { position: 1 },
+  ],
   ...[{ kind: "mover", position: ORIGIN }, { fuel: 1e300 }, { fuel: {} }, { stick: ORIGIN }, { about: 1 }],
-  ...[{ point: ORIGIN, radius: 1e38 }, { type: "history", window: 1e21 }, { maxEntities: 2 ** 32 - 1, mtu: 0 }],
+  ...[
+    { point: ORIGIN, radius: 1e38 },
+    { type: "history", window: 1e21 },
+    { maxEntities: 2 ** 32 - 1, mtu: 0 },
+  ],
   new Proxy({}, { get: () => assert.fail("a getter threw") }),
 ];
 
@@ -75,7 +134,7 @@ function assertIsNoTrap(name: string, call: () => unknown) {
 }
 
 test("no arguments make any call trap, or spoil its object", () => {
-  for (let seed = 1; seed <= Number(process.env.SNAPWIRE_SEEDS ?? 3); seed++) {
+  for (let seed = 1; seed <= Number(process.env.SNAPWIRE_SEEDS ?? 10); seed++) {
     const random = seeded(7919 * seed);
     const pick = <T>(choices: T[]) => choices[Math.floor(random() * choices.length)]!;
     const { objects, suitable } = everything();
@@ -86,7 +145,7 @@ test("no arguments make any call trap, or spoil its object", () => {
       return [name, make] as const;
     });
     const calls = [...objects.flatMap((object) => [...membersOf(object)]), ...makers];
-    for (let count = 0; count < 40_000; count++) {
+    for (let count = 0; count < 8000; count++) {
       const [name, call] = pick(calls);
       const value = () => pick<unknown>(pick([ODD_VALUES, ODD_VALUES, ODD_VALUES.slice(0, 8), suitable]));
       assertIsNoTrap(name, () => call(...Array.from({ length: pick([1, 2, 3, 4]) }, value)));
@@ -100,8 +159,17 @@ test("after free, every call throws an error that says so", () => {
   for (const object of objects) {
     object.free();
     object.free();
-    const attempts = [[], [0, 0, { position: ORIGIN }], [0, { position: ORIGIN }], [0, 0, 0, { position: ORIGIN }]];
-    attempts.push(["a"] as never, [() => true] as never, ...suitable.flatMap((it) => [[it], [0, it]] as never[]));
+    const attempts = [
+      [],
+      [0, 0, { position: ORIGIN }],
+      [0, { position: ORIGIN }],
+      [0, 0, 0, { position: ORIGIN }],
+    ];
+    attempts.push(
+      ["a"] as never,
+      [() => true] as never,
+      ...suitable.flatMap((it) => [[it], [0, it]] as never[]),
+    );
     for (const [name, call] of membersOf(object)) {
       const messages = attempts.map((values) => {
         try {
@@ -111,7 +179,10 @@ test("after free, every call throws an error that says so", () => {
         }
         return assert.fail(`${name} did not throw`);
       });
-      assert(messages.includes(`Error: this ${object.constructor.name} has been freed`), `${name}: ${messages[0]}`);
+      assert(
+        messages.includes(`Error: this ${object.constructor.name} has been freed`),
+        `${name}: ${messages[0]}`,
+      );
     }
   }
 });
@@ -121,23 +192,47 @@ test("a wrong argument is named, and the crate's own errors keep their words", (
   const id = sender.spawn("a");
   const wrong = (value: unknown) => value as never;
   const faults: [() => unknown, RegExp][] = [
-    [() => new Sender("a", wrong({ sendrate: 20 })), /options has the unknown key "sendrate", and may have .*sendRate/],
-    [() => new Sender("a", wrong({ profile: { position: "1" } })), /options.profile.position must be a finite number/],
+    [
+      () => new Sender("a", wrong({ sendrate: 20 })),
+      /options has the unknown key "sendrate", and may have .*sendRate/,
+    ],
+    [
+      () => new Sender("a", wrong({ profile: { position: "1" } })),
+      /options.profile.position must be a finite number/,
+    ],
     [() => new Sender("a", { sendRate: -1 }), /send_rate must be .*, but is -1/],
-    [() => new Receiver(wrong({ fields: { hp: "int" } })), /options.fields: field "hp" must be a step, .*those}$/],
+    [
+      () => new Receiver(wrong({ fields: { hp: "int" } })),
+      /options.fields: field "hp" must be a step, .*those}$/,
+    ],
     [() => new Server(wrong({ format: "json" })), /version 2/],
     [() => new Room("a", wrong({ dimensions: 4 })), /options.dimensions must be 2 or 3, but is 4/],
     [() => sender.spawn("a"), /"a"/],
     [() => sender.spawn("\ud800"), /name must be well-formed Unicode/],
     [() => sender.despawn(wrong(null)), /id must be the id of an entity, but is null/],
     [() => sender.pollTransmit(NaN), /now must be a time in milliseconds.*, but is NaN/],
-    [() => sender.setState(id, 0, wrong({ position: { x: 1, y: 2 } })), /position.z must be a number, unless `dim/],
-    [() => sender.setState(id, 0, { position: { ...ORIGIN, x: NaN } }), /entity "a": position \(p\) is not finite/],
+    [
+      () => sender.setState(id, 0, wrong({ position: { x: 1, y: 2 } })),
+      /position.z must be a number, unless `dim/,
+    ],
+    [
+      () => sender.setState(id, 0, { position: { ...ORIGIN, x: NaN } }),
+      /entity "a": position \(p\) is not finite/,
+    ],
     [() => sender.setData(id, { speed: Infinity }), /speed in data must be a JSON value, but is Infinity/],
-    [() => new Receiver().receive(0, wrong(new ArrayBuffer(1))), /packet must be a Uint8Array, but is an object/],
+    [
+      () => new Receiver().receive(0, wrong(new ArrayBuffer(1))),
+      /packet must be a Uint8Array, but is an object/,
+    ],
     [() => new Receiver().receive(0, new TextEncoder().encode("{}")), /binary/],
-    [() => new StreamBinding(new Receiver(), wrong(newWorld().world), { create: () => 0 }), /engine.has must be a fun/],
-    [() => new StreamBinding(new Receiver(), newWorld(wrong(2)).engine, wrong({ create() {} })), /has 2 dimensions/],
+    [
+      () => new StreamBinding(new Receiver(), wrong(newWorld().world), { create: () => 0 }),
+      /engine.has must be a fun/,
+    ],
+    [
+      () => new StreamBinding(new Receiver(), newWorld(wrong(2)).engine, wrong({ create() {} })),
+      /has 2 dimensions/,
+    ],
     [() => capture(newWorld().engine, newWorld().addBall()), /body must be a body in the engine/],
   ];
   for (const [call, message] of faults) assert.throws(call, message);
@@ -192,13 +287,17 @@ test("a create that throws costs no other entity its body, and no event", () => 
   const stream = new Stream();
   const { engine, addBall } = newWorld();
   let isBroken = true;
-  const create = ({ name }: { name: string }) => (isBroken && name === "a" ? assert.fail("no mesh") : addBall());
+  const create = ({ name }: { name: string }) =>
+    isBroken && name === "a" ? assert.fail("no mesh") : addBall();
   const binding = new StreamBinding(stream.receiver, engine, { create });
   for (const name of ["a", "b"]) stream.sender.setState(stream.sender.spawn(name), 0, { position: ORIGIN });
   stream.tick();
   assert.throws(() => binding.follow(stream.now, DT), /no mesh/);
   isBroken = false;
-  assert.deepEqual(binding.follow(stream.now, DT).map(({ id }) => stream.receiver.entity(id)?.name), ["b", "a"]);
+  assert.deepEqual(
+    binding.follow(stream.now, DT).map(({ id }) => stream.receiver.entity(id)?.name),
+    ["b", "a"],
+  );
 
   const table = new Table();
   table.bob.hooks.create = () => assert.fail("no mesh");

@@ -13,9 +13,13 @@ await init();
 
 test("a Node client follows a native server over loopback", { timeout: 900_000 }, async (context) => {
   const schemas = [PROTOCOL.fields, PROTOCOL.commands].map((schema) => JSON.stringify(schema));
-  const server = spawn("cargo", ["run", "--locked", "--quiet", "--package", "snapwire-test-server", ...schemas], {
-    stdio: ["ignore", "pipe", "inherit"],
-  });
+  const server = spawn(
+    "cargo",
+    ["run", "--locked", "--quiet", "--package", "snapwire-test-server", ...schemas],
+    {
+      stdio: ["ignore", "pipe", "inherit"],
+    },
+  );
   const socket = createSocket("udp4");
   context.after(() => (server.kill(), socket.close()));
   const lines = createInterface(server.stdout)[Symbol.asyncIterator]();

@@ -64,7 +64,10 @@ test("the game chooses what else is predicted", () => {
   game.copy.rules.isPredicted = ({ name }) => name === "near";
   for (const name of ["near", "far"]) game.host.addBody(game.server.spawn(name), game.truth.addBall());
   game.run(60);
-  assert.deepEqual(game.client.entities().map(({ id }) => game.prediction.isPredicted(id)), [true, false]);
+  assert.deepEqual(
+    game.client.entities().map(({ id }) => game.prediction.isPredicted(id)),
+    [true, false],
+  );
   assert.equal(game.prediction.poses(game.client.tickFraction(game.now)).length, 2);
   assert.deepEqual(game.prediction.step(), []);
 });
@@ -83,7 +86,13 @@ test("messages go both ways, in order, as JSON or bytes", () => {
   assert.deepEqual([heard[0]?.json(), heard[1]?.bytes, heard.length], [{ chat: "héllo" }, large, 2]);
   assert.throws(() => heard[1]?.json());
   const told = game.clientEvents.flatMap((event) => (event.type === "message" ? event.message : []));
-  assert.deepEqual(told.map((message) => [message.json(), message.about]), [["boom", own], [null, undefined]]);
+  assert.deepEqual(
+    told.map((message) => [message.json(), message.about]),
+    [
+      ["boom", own],
+      [null, undefined],
+    ],
+  );
 });
 
 test("a full queue is an error that lists its peer, and what it held comes back when the peer is gone", () => {
@@ -103,8 +112,20 @@ test("a goodbye reaches both ends", () => {
   game.join("ball");
   game.client.leave();
   game.run(60);
-  const reasons = [game.serverEvents.at(-1), game.clientEvents.at(-1)].map((it) => it?.type === "left" && it.reason);
+  const reasons = [game.serverEvents.at(-1), game.clientEvents.at(-1)].map(
+    (it) => it?.type === "left" && it.reason,
+  );
   assert.deepEqual(reasons, ["goodbye", "closed"]);
+});
+
+test("a server that closes says goodbye", () => {
+  const game = new Game();
+  game.join("ball");
+  game.server.close();
+  assert(!game.server.isClosed);
+  game.run(120);
+  const left = game.clientEvents.at(-1);
+  assert(game.server.isClosed && left?.type === "left" && left.reason === "goodbye");
 });
 
 test("a client of another game is told why it is refused", () => {

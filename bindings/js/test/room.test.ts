@@ -16,7 +16,11 @@ for (const dimensions of DIMENSIONS) {
     test(`a box is grabbed, thrown and inherited, in ${dimensions}D and ${format}`, () => {
       const table = new Table({ dimensions, format });
       const { ann, bob } = table;
-      const contents = { description: { size: 0.6 }, data: { tag: 1 }, fields: { hits: 2, badge: Uint8Array.of(7) } };
+      const contents = {
+        description: { size: 0.6 },
+        data: { tag: 1 },
+        fields: { hits: 2, badge: Uint8Array.of(7) },
+      };
       const anns = ann.binding.spawn(0, "box", ann.addBox(START), contents);
       table.run(60);
       const { id, description, data, fields } = bob.room.find("box")!;
@@ -49,7 +53,12 @@ for (const dimensions of DIMENSIONS) {
 test("replicas come to sleep, alone or stacked, and none sinks beside a body of this peer's that stays awake", () => {
   const table = new Table();
   const { ann, bob } = table;
-  const places = { alone: START, low: { ...START, x: 5 }, high: { x: 5, y: 0.9, z: 0 }, stand: { ...START, x: 9 } };
+  const places = {
+    alone: START,
+    low: { ...START, x: 5 },
+    high: { x: 5, y: 0.9, z: 0 },
+    stand: { ...START, x: 9 },
+  };
   for (const [name, place] of Object.entries(places)) ann.binding.spawn(0, name, ann.addBox(place));
   table.run(20);
   const top = bob.addBall({ x: 9, y: 0.9, z: 0 });
@@ -64,7 +73,8 @@ test("replicas come to sleep, alone or stacked, and none sinks beside a body of 
 test("a scene body gets one owner, a transient one leaves with its own, and a removal destroys the bodies", () => {
   const table = new Table();
   const { ann, bob } = table;
-  for (const { binding, addBox } of [ann, bob]) binding.spawn(0, "crate", addBox(START), { lifetime: "scene" });
+  for (const { binding, addBox } of [ann, bob])
+    binding.spawn(0, "crate", addBox(START), { lifetime: "scene" });
   bob.binding.spawn(0, "avatar", bob.addBox({ ...START, x: 5 }), { lifetime: "transient" });
   assert.deepEqual(ann.binding.poses(), []);
   table.run(200);
@@ -74,7 +84,10 @@ test("a scene body gets one owner, a transient one leaves with its own, and a re
   bob.room.leave();
   table.run(60);
   assert(bob.room.hasLeft);
-  assert.deepEqual(ann.room.entities().map(({ name, owner }) => [name, owner]), [["crate", "ann"]]);
+  assert.deepEqual(
+    ann.room.entities().map(({ name, owner }) => [name, owner]),
+    [["crate", "ann"]],
+  );
   ann.room.remove(ann.room.find("crate")!.id);
   table.run(30);
   assert.equal(ann.world.bodies.len(), 0);
@@ -83,7 +96,9 @@ test("a scene body gets one owner, a transient one leaves with its own, and a re
 test("a veto and a lock both refuse a grab", () => {
   const table = new Table();
   const { ann, bob } = table;
-  const [statue] = ["statue", "vase"].map((name, x) => ann.binding.spawn(0, name, ann.addBox({ ...START, x })));
+  const [statue] = ["statue", "vase"].map((name, x) =>
+    ann.binding.spawn(0, name, ann.addBox({ ...START, x })),
+  );
   ann.room.setLocked(statue!, true);
   ann.room.setVeto(({ entity, claimant, isHeld }) => entity === "vase" && claimant === "bob" && isHeld);
   table.run(60);
@@ -112,7 +127,9 @@ test("messages arrive, and a saved room comes back", () => {
   ann.binding.spawn(0, "box", ann.addBox({ ...START, x: 2 }), { description: "wooden" });
   ann.room.send("bob", ["hello", 1]);
   table.run(60);
-  const heard = bob.events.flatMap((event) => (event.type === "message" ? [event.from, event.message.json()] : []));
+  const heard = bob.events.flatMap((event) =>
+    event.type === "message" ? [event.from, event.message.json()] : [],
+  );
   assert.deepEqual(heard, ["ann", ["hello", 1]]);
 
   const later = new Room("cy");

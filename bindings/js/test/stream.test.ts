@@ -60,20 +60,29 @@ const fields = {
 } as const;
 
 function rounded(value: unknown): unknown {
-  const round = (_: string, part: unknown) => (typeof part === "number" ? Math.round(part * 100) / 100 : part);
+  const round = (_: string, part: unknown) =>
+    typeof part === "number" ? Math.round(part * 100) / 100 : part;
   return JSON.parse(JSON.stringify(value, round));
 }
 
 for (const format of ["binary", "binary-v1", "json"] as const) {
   describe(format, () => {
     test("bodies and movers come back as the same objects, in 2D and 3D", () => {
-      for (const [dimensions, states] of [[2, STATES_2D], [3, STATES_3D]] as const) {
+      for (const [dimensions, states] of [
+        [2, STATES_2D],
+        [3, STATES_3D],
+      ] as const) {
         const stream = new Stream<2 | 3>({ format, dimensions });
-        states.forEach((state, index) => stream.sender.setState(stream.sender.spawn(`${index}`), -0.25, state));
+        states.forEach((state, index) =>
+          stream.sender.setState(stream.sender.spawn(`${index}`), -0.25, state),
+        );
         stream.tick();
         const updated = stream.receiver.updated();
         assert.deepEqual(rounded(updated.map(({ state }) => state)), states);
-        assert.deepEqual(updated.map(({ id }) => stream.receiver.entity(id)?.name), ["0", "1"]);
+        assert.deepEqual(
+          updated.map(({ id }) => stream.receiver.entity(id)?.name),
+          ["0", "1"],
+        );
         assert(Math.abs(updated[0]!.capturedAt + 0.25) < 1);
         assert.deepEqual(stream.receiver.find("1")?.state, updated[1]?.state);
       }
@@ -81,10 +90,24 @@ for (const format of ["binary", "binary-v1", "json"] as const) {
 
     test("fields, data and descriptions arrive, change and go", () => {
       const stream = new Stream({ format, fields });
-      const values = { health: 80, fuel: 2.5, alive: true, aim: { x: 1, y: -0.5 }, title: "Zoë 🚀", target: "b" };
+      const values = {
+        health: 80,
+        fuel: 2.5,
+        alive: true,
+        aim: { x: 1, y: -0.5 },
+        title: "Zoë 🚀",
+        target: "b",
+      };
       const badge = new Uint8Array([0, 255]);
-      const id = stream.sender.spawn("a", { fields: { ...values, badge }, data: { gear: 3 }, description: badge });
-      assert.deepEqual(stream.tick().map(({ type }) => type), ["spawned", "fields"]);
+      const id = stream.sender.spawn("a", {
+        fields: { ...values, badge },
+        data: { gear: 3 },
+        description: badge,
+      });
+      assert.deepEqual(
+        stream.tick().map(({ type }) => type),
+        ["spawned", "fields"],
+      );
       const entity = stream.receiver.find("a")!;
       assert.deepEqual(entity.fields, { ...values, badge });
       assert.deepEqual([entity.data, entity.description, entity.state], [{ gear: 3 }, badge, undefined]);
@@ -109,7 +132,10 @@ for (const format of ["binary", "binary-v1", "json"] as const) {
 test("a field that is refused names itself, and the others are still set", () => {
   const sender = new Sender("host", { fields });
   const id = sender.spawn("a");
-  assert.throws(() => sender.setFields(id, { health: 101, alive: true }), /entity "a": field "health" is out of range/);
+  assert.throws(
+    () => sender.setFields(id, { health: 101, alive: true }),
+    /entity "a": field "health" is out of range/,
+  );
   assert.deepEqual(sender.fields(id), { alive: true });
 });
 

@@ -1,7 +1,7 @@
 use std::ops::{Add, Sub};
 
 /// Three integers, whose sums and differences wrap.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, Eq)]
 pub(crate) struct Triple(pub [i32; 3]);
 
 impl Triple {
@@ -22,6 +22,15 @@ impl Triple {
     #[inline(always)]
     pub fn or_if(self, condition: bool, other: Self) -> Self {
         Self::from_fn(|axis| if condition { other.0[axis] } else { self.0[axis] })
+    }
+}
+
+/// A derived comparison is a call to `memcmp` in wasm.
+impl PartialEq for Triple {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        let ([a, b, c], [x, y, z]) = (self.0, other.0);
+        (a == x) & (b == y) & (c == z)
     }
 }
 

@@ -11,7 +11,7 @@ fn main() -> Result<()> {
     bindgen.input_path(wasm).out_name("snapwire").web(true)?.typescript(true);
     bindgen
         .omit_default_module_path(true)
-        .remove_name_section(std::env::var_os("KEEP").is_none())
+        .remove_name_section(true)
         .remove_producers_section(true)
         .generate(folder)
 }

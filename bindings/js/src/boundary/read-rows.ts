@@ -70,7 +70,9 @@ function readMover(row: number, is2d: boolean): unknown {
     airVelocity: readVector(row + At.Velocities + 3, is2d),
     crouching: (flags & MoverFlag.Crouching) !== 0,
   };
-  return flags & MoverFlag.HasVelocity ? { ...mover, velocity: readVector(row + At.Velocities + 6, is2d) } : mover;
+  return flags & MoverFlag.HasVelocity
+    ? { ...mover, velocity: readVector(row + At.Velocities + 6, is2d) }
+    : mover;
 }
 
 function readVector(at: number, is2d: boolean): unknown {

@@ -1,6 +1,14 @@
 import { given_address } from "#wasm";
 
-import type { AxisLocks, BodyState, Dimensions, MoverState, Quaternion, StateInit, Vector3 } from "../types/state.js";
+import type {
+  AxisLocks,
+  BodyState,
+  Dimensions,
+  MoverState,
+  Quaternion,
+  StateInit,
+  Vector3,
+} from "../types/state.js";
 import { checkFlag, checkObject, wrongArgument } from "./check.js";
 import { At, BodyFlag, floats, Kind, MoverFlag, renewViews, words } from "./row-layout.js";
 

@@ -76,6 +76,11 @@ export class Server<
     return this.slot.raw.tick_length() as number;
   }
 
+  /** How far `now` is from the present tick to the next, from 0 to 1, for a server that draws. */
+  tickFraction(now: number): number {
+    return this.slot.raw.tick_fraction(now);
+  }
+
   /** The clients that have joined. */
   peers(): PeerId[] {
     return this.slot.raw.peers() as PeerId[];
@@ -88,6 +93,15 @@ export class Server<
   /** Says goodbye to a client, after the reliable messages that it has been sent. */
   disconnect(peer: PeerId): void {
     this.slot.raw.disconnect(peer);
+  }
+
+  /** Disconnects every client, and refuses new ones. Go on receiving and polling until it `isClosed`. */
+  close(): void {
+    this.slot.raw.close();
+  }
+
+  get isClosed(): boolean {
+    return this.slot.raw.is_closed();
   }
 
   /** Adds an entity, which the commands of its `controller` drive. */

@@ -1,5 +1,5 @@
 import type { Entity } from "../types/entity.js";
-import type { Command, Fields, Schema } from "../types/fields.js";
+import type { Command, FieldChanges, Fields, Schema } from "../types/fields.js";
 import type { Dimensions, EntityId } from "../types/state.js";
 import type { Engine } from "./engine.js";
 import type { Mover } from "./mover.js";
@@ -27,7 +27,7 @@ export interface Tick<Body = unknown, F extends Schema = Schema, C extends Schem
   /** An entity's fields as of this tick if it is simulated, and else the latest. */
   fields(id: EntityId): Fields<F>;
   /** Changes fields of a simulated entity. A client predicts them, and restores them for a replay. */
-  setFields(id: EntityId, fields: Fields<F>): void;
+  setFields(id: EntityId, fields: FieldChanges<F>): void;
 }
 
 /** A game's world and its rules. A `Host` runs it on the server, and a `Prediction` on each client. */

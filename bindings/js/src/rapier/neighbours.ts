@@ -20,12 +20,18 @@ function impulseJointsOf(world: Rapier.World, body: Rapier.RigidBody): Rapier.Im
   return found;
 }
 
-export function joints(rapier: typeof Rapier, world: Rapier.World, body: Rapier.RigidBody): Joint<3, Rapier.RigidBody>[] {
+export function joints(
+  rapier: typeof Rapier,
+  world: Rapier.World,
+  body: Rapier.RigidBody,
+): Joint<3, Rapier.RigidBody>[] {
   const { Fixed, Generic, Prismatic, Revolute, Spherical } = rapier.JointType;
   return impulseJointsOf(world, body).map((joint) => {
     const [isFirst, type] = [joint.body1() === body, joint.type()];
     // Rapier's JavaScript calls a ball joint generic, like a rope or a spring, so only its anchors tell it from those.
-    const isBall = type === Spherical || (type === Generic && "Cylinder" in rapier && gap(joint) < SLACK * world.lengthUnit);
+    const isBall =
+      type === Spherical ||
+      (type === Generic && "Cylinder" in rapier && gap(joint) < SLACK * world.lengthUnit);
     return {
       other: isFirst ? joint.body2() : joint.body1(),
       anchor: isFirst ? joint.anchor1() : joint.anchor2(),
@@ -43,9 +49,15 @@ function gap(joint: Rapier.ImpulseJoint): number {
 }
 
 export function touchesAwakeBody(world: Rapier.World, body: Rapier.RigidBody): boolean {
-  const others: (Rapier.RigidBody | null)[] = impulseJointsOf(world, body).flatMap((it) => [it.body1(), it.body2()]);
-  for (const collider of collidersOf(body)) world.contactPairsWith(collider, (other) => others.push(other.parent()));
-  return others.some((other) => other !== body && other?.isDynamic() && other.isEnabled() && !other.isSleeping());
+  const others: (Rapier.RigidBody | null)[] = impulseJointsOf(world, body).flatMap((it) => [
+    it.body1(),
+    it.body2(),
+  ]);
+  for (const collider of collidersOf(body))
+    world.contactPairsWith(collider, (other) => others.push(other.parent()));
+  return others.some(
+    (other) => other !== body && other?.isDynamic() && other.isEnabled() && !other.isSleeping(),
+  );
 }
 
 export function contacts(world: Rapier.World, body: Rapier.RigidBody): Contact[] {

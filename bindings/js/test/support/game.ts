@@ -45,7 +45,10 @@ export function newRules(dimensions: 3) {
       for (const [id, walker] of walkers) {
         if (!tick.moves(id)) continue;
         const way = ((tick.commandFor(id)?.values.stick.x ?? 0) * tick.length) / 1000 + walker.displacement.x;
-        Object.assign(walker, { position: { ...walker.position, x: walker.position.x + way }, displacement: zero });
+        Object.assign(walker, {
+          position: { ...walker.position, x: walker.position.x + way },
+          displacement: zero,
+        });
       }
       world.step();
     },
@@ -80,7 +83,8 @@ export class Game {
     const { server, client } = this;
     for (let frame = 0; frame < frames; frame++) {
       const now = (this.now += DT);
-      for (const packet of this.#up.arrived(now)) this.#logRefusal(() => server.receive("client", now, packet));
+      for (const packet of this.#up.arrived(now))
+        this.#logRefusal(() => server.receive("client", now, packet));
       this.serverEvents.push(...server.pollEvents());
       while (server.tick(now)) this.host.step();
       for (const { packet } of server.pollTransmit(now)) this.#down.send(now, packet);

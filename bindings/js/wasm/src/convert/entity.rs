@@ -30,7 +30,7 @@ pub fn replica(entity: Entity) -> JsValue {
 
 /// Like [`replica`], in a room.
 pub fn shared(entity: room::Entity) -> JsValue {
-    rows::publish([entity.state().map_or(Row::default(), |state| Row::of_state(&state))]);
+    rows::publish([entity.state().map_or(Row::EMPTY, |state| Row::of_state(&state))]);
     object! {
         "id": entity.id(),
         "name": entity.name(),

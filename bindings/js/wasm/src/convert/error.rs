@@ -21,7 +21,7 @@ impl Thrown {
         Self(thrown)
     }
 
-    pub fn with(self, key: &str, value: &JsValue) -> Self {
+    pub fn with(self, key: &'static str, value: &JsValue) -> Self {
         super::object::set(&self.0, key, value);
         self
     }

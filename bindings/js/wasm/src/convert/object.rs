@@ -1,8 +1,10 @@
 //! Makes plain JavaScript values.
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use js_sys::{Array, Reflect, Uint8Array};
+use rustc_hash::FxHashMap;
 use snapwire::{EntityId, PeerId, Timestamp};
 use wasm_bindgen::JsValue;
 
@@ -14,14 +16,20 @@ macro_rules! object {
 }
 pub(crate) use object;
 
-pub fn from_entries(entries: &[(&str, JsValue)]) -> JsValue {
+thread_local! {
+    /// Decoding a string takes longer than all the rest of setting a property.
+    static KEYS: RefCell<FxHashMap<&'static str, JsValue>> = RefCell::default();
+}
+
+pub fn from_entries(entries: &[(&'static str, JsValue)]) -> JsValue {
     let object = js_sys::Object::new().into();
     entries.iter().for_each(|(key, value)| set(&object, key, value));
     object
 }
 
-pub fn set(object: &JsValue, key: &str, value: &JsValue) {
-    let outcome = Reflect::set(object, &key.into(), value);
+pub fn set(object: &JsValue, key: &'static str, value: &JsValue) {
+    let outcome = KEYS
+        .with_borrow_mut(|keys| Reflect::set(object, keys.entry(key).or_insert_with(|| key.into()), value));
     debug_assert_eq!(outcome, Ok(true), "the object is one of ours");
 }
 

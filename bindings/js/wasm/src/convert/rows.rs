@@ -7,7 +7,7 @@ use snapwire::correct::Pose;
 use snapwire::{AxisLocks, D2, D3, Dim, EntityId, MoverNetState, NetState, RigidBodyNetState};
 use wasm_bindgen::prelude::wasm_bindgen;
 
-const EMPTY: u32 = 0;
+const NO_STATE: u32 = 0;
 const BODY_2: u32 = 1;
 const BODY_3: u32 = 2;
 const MOVER_2: u32 = 3;
@@ -17,11 +17,12 @@ const ASLEEP: u32 = 1;
 const KINEMATIC: u32 = 2;
 /// Three bits for translation follow from here, and three for rotation.
 const FIRST_LOCK: u32 = 4;
+const LOCKS: u32 = 63 * FIRST_LOCK;
 const CROUCHING: u32 = 1;
 const HAS_VELOCITY: u32 = 2;
 const SNAP: u32 = 1 << 8;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Row {
     id: f64,
@@ -36,7 +37,7 @@ pub struct Row {
 }
 
 thread_local! {
-    static GIVEN: Cell<Row> = Cell::default();
+    static GIVEN: Cell<Row> = const { Cell::new(Row::EMPTY) };
     static PUBLISHED: RefCell<Vec<Row>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -47,6 +48,7 @@ pub fn given_address() -> *mut Row {
 }
 
 /// The row that JavaScript has just written.
+#[inline(always)]
 pub fn given() -> Row {
     GIVEN.get()
 }
@@ -76,13 +78,23 @@ pub fn publish_pose<D: Space>(pose: Option<Pose<D>>) -> bool {
 }
 
 impl Row {
+    pub const EMPTY: Self = Self {
+        id: 0.0,
+        time: 0.0,
+        kind: NO_STATE,
+        flags: 0,
+        position: [0.0; 3],
+        rotation: [0.0; 4],
+        velocities: [[0.0; 3]; 3],
+    };
+
     pub fn of_state(state: &NetState) -> Self {
         match state {
             NetState::Body2(body) => Self::of_body(body),
             NetState::Body3(body) => Self::of_body(body),
             NetState::Mover2(mover) => Self::of_mover(mover),
             NetState::Mover3(mover) => Self::of_mover(mover),
-            _ => Self { kind: EMPTY, ..Self::default() },
+            _ => Self::EMPTY,
         }
     }
 
@@ -99,7 +111,7 @@ impl Row {
             position: body.position.padded(),
             rotation: body.rotation.padded(),
             velocities: [body.linear_velocity.padded(), body.angular_velocity.padded(), [0.0; 3]],
-            ..Self::default()
+            ..Self::EMPTY
         }
     }
 
@@ -111,7 +123,7 @@ impl Row {
             position: mover.position.padded(),
             rotation: mover.rotation.padded(),
             velocities: velocities.map(Numbers::padded),
-            ..Self::default()
+            ..Self::EMPTY
         }
     }
 
@@ -127,6 +139,12 @@ impl Row {
         Self { flags: self.flags | flag(snap, SNAP), ..self }
     }
 
+    /// The usual state, which is inlined so that its numbers stay in registers.
+    #[inline(always)]
+    pub fn body_3d(&self) -> Option<RigidBodyNetState<D3>> {
+        if self.kind == BODY_3 { Some(self.body()) } else { None }
+    }
+
     pub fn state(&self) -> NetState {
         match self.kind {
             BODY_2 => self.body::<D2>().into(),
@@ -137,6 +155,7 @@ impl Row {
         }
     }
 
+    #[inline(always)]
     pub fn body<D: Space>(&self) -> RigidBodyNetState<D> {
         let [linear, angular, _] = &self.velocities;
         let mut body = RigidBodyNetState::new(Numbers::read(&self.position), Numbers::read(&self.rotation))
@@ -144,7 +163,9 @@ impl Row {
             .with_asleep(self.has(ASLEEP));
         let locks = |first: u32| [0, 1, 2].map(|axis| self.has(first << axis));
         body.kinematic = self.has(KINEMATIC);
-        body.locks = AxisLocks::new(locks(FIRST_LOCK), locks(FIRST_LOCK << 3));
+        if self.has(LOCKS) {
+            body.locks = AxisLocks::new(locks(FIRST_LOCK), locks(FIRST_LOCK << 3));
+        }
         body
     }
 

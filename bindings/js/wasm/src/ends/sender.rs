@@ -56,10 +56,13 @@ impl Sender {
         Ok(self.end.set_state(arg!(id).entity()?, arg!(now).time()?, rows::given().state())?)
     }
 
-    /// The same in half the time, as only plain numbers cross. If it fails, `set_state` tells why.
+    /// The same, and quicker, as only plain numbers cross. If it fails, `set_state` tells why.
     pub fn try_set_state(&mut self, id: f64, now: f64) -> bool {
         let (Some(id), Some(now)) = (entity_id(id), Timestamp::from_millis_f64(now)) else { return false };
-        self.end.set_state(id, now, rows::given().state()).is_ok()
+        match rows::given().body_3d() {
+            Some(body) => self.end.set_state(id, now, body).is_ok(),
+            None => self.end.set_state(id, now, rows::given().state()).is_ok(),
+        }
     }
 
     pub fn set_description(&mut self, id: JsValue, description: JsValue) -> Result {

@@ -80,6 +80,18 @@ impl Server {
         self.protocol.config.tick_length().to_js()
     }
 
+    pub fn tick_fraction(&self, now: JsValue) -> Result<f32> {
+        Ok(self.end.tick_fraction(arg!(now).time()?))
+    }
+
+    pub fn close(&mut self) {
+        self.end.close();
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.end.is_closed()
+    }
+
     pub fn peers(&self) -> JsValue {
         array(self.end.peers())
     }

@@ -9,7 +9,7 @@ use super::engine::{EngineBridge, JsEngine};
 use super::mover::{JsMover, MoverBridge};
 use crate::convert::argument::arg;
 use crate::convert::entity::replica;
-use crate::convert::error::{Result, Thrown};
+use crate::convert::error::Result;
 use crate::convert::fields::{command, set_each, values};
 use crate::convert::object::{ToJs, array, object};
 use crate::convert::rows::Space;
@@ -73,10 +73,9 @@ impl<'a, D: Space> JsSimulation<'a, D> {
             Question::Command => command(&self.protocol.commands, tick.command_for(id)),
             Question::Fields => values(self.protocol.fields.as_ref(), |name| tick.field(id, name)),
             Question::SetFields => {
-                set_each(&arg!(fields), &mut |name, value| {
-                    let unset =
-                        || Thrown::wrong_argument(&format_args!("fields.{name} cannot be unset in a step"));
-                    Ok(tick.set_field(id, name, value.ok_or_else(unset)?)?)
+                set_each(&arg!(fields), &mut |name, value| match value {
+                    Some(value) => Ok(tick.set_field(id, name, value)?),
+                    None => Ok(tick.unset_field(id, name)?),
                 })?;
                 JsValue::UNDEFINED
             }
