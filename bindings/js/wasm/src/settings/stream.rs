@@ -12,10 +12,13 @@ extern "C" {
     fn fill_randomly(numbers: &mut [u32]) -> std::result::Result<(), wasm_bindgen::JsValue>;
 }
 
+type NewConfig = fn(Profile) -> Config;
+
+const FORMATS: [(&str, NewConfig); 3] =
+    [("binary", Config::binary_v2), ("binary-v1", Config::binary), ("json", |_| Config::json())];
+
 pub fn config(options: &mut Options) -> Result<Config> {
-    let formats: [(_, fn(Profile) -> Config); 3] =
-        [("binary", Config::binary_v2), ("binary-v1", Config::binary), ("json", |_| Config::json())];
-    let new = options.get("format")?.map_or(Ok(formats[0].1), |format| format.choice(&formats))?;
+    let new = options.get("format")?.map_or(Ok(FORMATS[0].1), |format| format.choice(&FORMATS))?;
     // The TypeScript checks states against this.
     options.get("dimensions")?;
     let scale = units_per_metre(options)?;
