@@ -31,7 +31,9 @@ export class Hand {
   grab({ room }: Session, box: string): void {
     const last = this.#box === undefined ? undefined : room.find(this.#box);
     if (last?.isMine && last.isHeld) room.release(last.id);
-    room.grab(room.find(box)!.id);
+    const { id, isShown } = room.find(box)!;
+    // Just after a switch of format, a box is drawn before the room can give it to anyone.
+    if (isShown) room.grab(id);
     this.#box = box;
     this.#isOpening = false;
   }
@@ -66,7 +68,7 @@ export class Hand {
     this.#world.contactPairsWith(body.collider(0), (collider) => touched.push(collider.parent()));
     for (const other of touched) {
       const box = other && room.entity(binding.idOf(other)!);
-      if (box && !box.isMine && !box.isHeld) room.take(box.id);
+      if (box?.isShown && !box.isMine && !box.isHeld) room.take(box.id);
     }
   }
 }

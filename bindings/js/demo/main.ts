@@ -24,7 +24,7 @@ await Promise.all([init(), RAPIER.init()]);
 
 const me = await takeSeat(() => showStatus("The room is full. This tab joins when another closes."));
 document.title = `${me} · snapwire`;
-showStatus("Drag a box, and let go to throw it.");
+showStatus("Grab a box and throw it.");
 
 const [arena, link] = [createArena(), new Link(me)];
 const hand = new Hand(arena.world);

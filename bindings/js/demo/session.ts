@@ -8,6 +8,9 @@ import { STEP } from "./clock.js";
 import type { Link } from "./link.js";
 import type { Format, Settings } from "./settings.js";
 
+/** How long a tab leaves a box to its owner after a switch of format, in milliseconds. */
+const COURTESY = 3000;
+
 export interface Box extends Pose {
   name: string;
   owner: string | undefined;
@@ -19,16 +22,24 @@ export class Session {
   readonly binding: RoomBinding<3, Schema, RAPIER.RigidBody>;
   readonly #arena: Arena;
   readonly #link: Link;
+  /** The boxes that other tabs owned before a switch. */
+  readonly #theirs: string[];
   #peers: string[] = [];
 
-  constructor(name: string, format: Format, arena: Arena, link: Link, now: number) {
+  constructor(name: string, format: Format, arena: Arena, link: Link, now: number, theirs: string[] = []) {
     this.format = format;
     this.#arena = arena;
     this.#link = link;
-    this.room = new Room(name, { format, sendRate: 30 });
+    this.#theirs = theirs;
+    this.room = new Room(name, { format, sendRate: 30, ownershipTimer: COURTESY });
     this.binding = new RoomBinding(this.room, rapierEngine(RAPIER, arena.world));
     // Every tab spawns the same scene. The first claims it, and later ones learn where it has got to.
-    for (const [box, body] of arena.boxes) this.binding.spawn(now, box, body, { lifetime: "scene" });
+    for (const [box, body] of arena.boxes) {
+      this.binding.spawn(now, box, body, {
+        lifetime: "scene",
+        ownershipTimer: theirs.includes(box) ? COURTESY : 0,
+      });
+    }
   }
 
   /** Mirrors the tabs that are open. The boxes of one that has closed get another owner at once. */
@@ -83,7 +94,11 @@ export class Session {
 
   /** A room has one format for life. So this ends it, and gives a new one with the same boxes and owners. */
   switchTo(format: Format, now: number): Session {
-    const [saved, entities] = [this.room.save(), this.room.entities()];
+    const saved = this.room.save();
+    const theirs = this.room
+      .entities()
+      .filter(({ name, owner, isMine }) => (owner ? !isMine : this.#theirs.includes(name)))
+      .map(({ name }) => name);
     const bodies = [...this.#arena.boxes.values()];
     const shown = bodies.filter((body) => body.isEnabled());
     this.binding.free();
@@ -91,10 +106,9 @@ export class Session {
     // A box that is held would otherwise be spawned as kinematic, and stay in the air.
     for (const body of bodies) body.setBodyType(RAPIER.RigidBodyType.Dynamic, false);
 
-    const next = new Session(this.room.name, format, this.#arena, this.#link, now);
+    const next = new Session(this.room.name, format, this.#arena, this.#link, now, theirs);
     next.setPeers(this.#peers);
     next.room.restore(now, saved);
-    for (const { name, isMine } of entities) if (isMine) next.room.take(next.room.find(name)!.id);
     // The binding disables a box until its owner is heard, and what stands on it would fall meanwhile.
     for (const body of shown) body.setEnabled(true);
     return next;

@@ -20,8 +20,8 @@ export class View {
   constructor(canvas: HTMLCanvasElement) {
     this.#renderer = new THREE.WebGLRenderer({ canvas, antialias: true, alpha: true });
     this.#renderer.shadowMap.enabled = true;
-    this.camera.position.set(0, 10, 15);
-    this.camera.lookAt(0, 1.3, 0);
+    this.camera.position.set(4, 10, 15.5);
+    this.camera.lookAt(0, 1.4, 0);
     canvas.addEventListener("webglcontextrestored", () => (this.#lastDrawn = ""));
   }
 
@@ -49,7 +49,7 @@ export class View {
     if (size.equals(this.#renderer.getSize(new THREE.Vector2()))) return;
     this.#renderer.setSize(size.x, size.y, false);
     this.camera.aspect = width / height;
-    this.camera.zoom = Math.min(this.camera.aspect / 1.1, 1);
+    this.camera.zoom = Math.min(this.camera.aspect / 1.25, 1);
     this.camera.updateProjectionMatrix();
   }
 
@@ -72,14 +72,17 @@ function createMaterial(owner: string | undefined): THREE.Material {
   pen.fillRect(0, 0, 128, 128);
   Object.assign(pen, { fillStyle: "#121722", font: "bold 30px system-ui", textAlign: "center" });
   pen.fillText(owner ?? "", 64, 74, 108);
-  const map = Object.assign(new THREE.CanvasTexture(canvas), { colorSpace: THREE.SRGBColorSpace });
+  const map = Object.assign(new THREE.CanvasTexture(canvas), {
+    colorSpace: THREE.SRGBColorSpace,
+    anisotropy: 4,
+  });
   return new THREE.MeshLambertMaterial({ map });
 }
 
 function createRoom(): THREE.Mesh {
   const { x, y, z } = BOUNDS.max.clone().sub(BOUNDS.min);
   // Only the inner faces are drawn, so the camera looks through the near wall and the ceiling.
-  const faces = ["#36425c", "#36425c", "#36425c", "#3d4963", "#2b354b", "#2b354b"].map(
+  const faces = ["#4b5a7d", "#4b5a7d", "#4b5a7d", "#46536f", "#44527a", "#44527a"].map(
     (color) => new THREE.MeshLambertMaterial({ color, side: THREE.BackSide }),
   );
   const walls = new THREE.Mesh(new THREE.BoxGeometry(x, y, z), faces).translateY(y / 2);

@@ -34,7 +34,12 @@ export async function withWindow(use: (window: BrowserContext) => Promise<void>)
   const browser = await launch();
   const faults = new Set<string>();
   try {
-    const window = await browser.newContext({ viewport: { width: 720, height: 480 }, hasTouch: true });
+    // Few pixels keep the drawing from starving the page.
+    const window = await browser.newContext({
+      deviceScaleFactor: 0.25,
+      viewport: { width: 720, height: 480 },
+      hasTouch: true,
+    });
     window.setDefaultTimeout(PATIENCE);
     window.on("weberror", (fault) => faults.add(inspect(fault.error())));
     window.on("console", (message) => {
