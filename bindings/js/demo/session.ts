@@ -10,6 +10,8 @@ import type { Format, Settings } from "./settings.js";
 
 /** How long a tab leaves a box to its owner after a switch of format, in milliseconds. */
 const COURTESY = 3000;
+/** Only a tab that hangs needs this, so it is long enough for one that merely stalls. */
+const TIMEOUT = 10_000;
 
 export interface Box extends Pose {
   name: string;
@@ -31,7 +33,7 @@ export class Session {
     this.#arena = arena;
     this.#link = link;
     this.#theirs = theirs;
-    this.room = new Room(name, { format, sendRate: 30, ownershipTimer: COURTESY });
+    this.room = new Room(name, { format, sendRate: 30, ownershipTimer: COURTESY, timeout: TIMEOUT });
     this.binding = new RoomBinding(this.room, rapierEngine(RAPIER, arena.world));
     // Every tab spawns the same scene. The first claims it, and later ones learn where it has got to.
     for (const [box, body] of arena.boxes) {

@@ -21,7 +21,7 @@ export class View {
     this.#renderer = new THREE.WebGLRenderer({ canvas, antialias: true, alpha: true });
     this.#renderer.shadowMap.enabled = true;
     this.camera.position.set(4, 10, 15.5);
-    this.camera.lookAt(0, 1.4, 0);
+    this.camera.lookAt(-0.45, 1.4, 0);
     canvas.addEventListener("webglcontextrestored", () => (this.#lastDrawn = ""));
   }
 

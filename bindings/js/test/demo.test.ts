@@ -35,10 +35,17 @@ before(async () => {
 });
 after(() => server.close());
 
-/** With `isHidden`, the page gets no animation frames and no timers: worse than a browser treats a hidden tab. */
+/** Headless tabs are all visible, so this treats a page as a browser treats a hidden one. */
+const HIDE = `
+  requestAnimationFrame = () => 0;
+  for (const name of ["setTimeout", "setInterval"]) {
+    const start = window[name];
+    window[name] = (callback, delay = 0) => start(callback, Math.max(delay, 1000));
+  }`;
+
 async function openTab(window: BrowserContext, { isHidden = false } = {}): Promise<Page> {
   const tab = await window.newPage();
-  if (isHidden) await tab.addInitScript("requestAnimationFrame = setTimeout = setInterval = () => 0");
+  if (isHidden) await tab.addInitScript(HIDE);
   await tab.goto(url);
   await joined(tab);
   if (!isHidden) await drawn(tab);
@@ -94,7 +101,9 @@ async function settled(...tabs: Page[]): Promise<Box[]> {
     "the tabs agree on boxes at rest",
     () => Promise.all(tabs.map(boxesOf)),
     (views) =>
-      views.every((boxes) => boxes.every((box) => box.isAsleep && !box.isHeld) && agree(boxes, views[0]!)),
+      views.every(
+        (boxes) => boxes.every((box) => box.owner && box.isAsleep && !box.isHeld) && agree(boxes, views[0]!),
+      ),
   );
   return views[0]!;
 }
@@ -194,9 +203,25 @@ test("a hidden tab plays on, and one that hangs loses its boxes after the timeou
   }),
 );
 
+test("a tab that crashes leaves its boxes to the others", needsChromium, () =>
+  withWindow(async (window) => {
+    const [doomed, other] = [
+      await openTab(window, { isHidden: true }),
+      await openTab(window, { isHidden: true }),
+    ];
+    const boxes = await settled(doomed, other);
+    assert(boxes.every((box) => box.owner === "Amber"));
+    const devTools = await window.newCDPSession(doomed);
+    // The page dies before it can answer.
+    devTools.send("Page.crash").catch(() => {});
+    await doomed.waitForEvent("crash");
+    await inherits(other, "Azure", boxes);
+  }),
+);
+
 test("all tabs switch format together, and the boxes keep their places and owners", needsChromium, () =>
   withWindow(async (window) => {
-    const [first, second] = [await openTab(window), await openTab(window)];
+    const [first, second] = [await openTab(window, { isHidden: true }), await openTab(window)];
     await throwBox(second);
     const boxes = await settled(first, second);
     assert.equal(new Set(boxes.map((box) => box.owner)).size, 2);
@@ -206,6 +231,7 @@ test("all tabs switch format together, and the boxes keep their places and owner
     const late = await openTab(window, { isHidden: true });
     assert(agree(await settled(first, second, late), boxes), "the switch to JSON changed a box");
 
+    await first.getByRole("slider", { name: "Delay" }).fill("300");
     await Promise.all([switchTo("Binary", first, late), switchTo("Binary", second)]);
     assert(agree(await settled(first, second, late), boxes), "two switches at once changed a box");
 
@@ -219,7 +245,7 @@ test("all tabs switch format together, and the boxes keep their places and owner
 
 test("a box that is held during a switch falls", needsChromium, () =>
   withWindow(async (window) => {
-    const [holder, other] = [await openTab(window), await openTab(window)];
+    const [holder, other] = [await openTab(window), await openTab(window, { isHidden: true })];
     await lift(holder);
     await switchTo("JSON", other, holder);
     await settled(holder, other);
@@ -229,7 +255,10 @@ test("a box that is held during a switch falls", needsChromium, () =>
 
 test("JSON takes several times the bytes, and the sliders slow and thin the link", needsChromium, (context) =>
   withWindow(async (window) => {
-    const [tab, other] = [await openTab(window), await openTab(window, { isHidden: true })];
+    const [tab, other] = [
+      await openTab(window, { isHidden: true }),
+      await openTab(window, { isHidden: true }),
+    ];
     const busiestSecond = async (): Promise<number> => {
       let most = 0;
       await tab.getByText("Toss all").click();
