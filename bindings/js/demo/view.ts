@@ -28,7 +28,7 @@ export class View {
   draw(boxes: Box[]): void {
     const { clientWidth, clientHeight } = this.#renderer.domElement;
     // A room at rest costs no drawing.
-    const picture = JSON.stringify([boxes, clientWidth, clientHeight, devicePixelRatio]);
+    const picture = JSON.stringify([boxes, clientWidth, clientHeight, devicePixelRatio], rounded);
     if (picture === this.#lastDrawn) return;
     this.#lastDrawn = picture;
 
@@ -62,6 +62,11 @@ export class View {
     this.boxes.add(mesh);
     return mesh;
   }
+}
+
+/** Poses between two steps differ in their last digits even at rest. */
+function rounded(_key: string, value: unknown): unknown {
+  return typeof value === "number" ? Math.round(value * 2000) : value;
 }
 
 /** The owner's colour, with its name on every face. */

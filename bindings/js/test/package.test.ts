@@ -27,9 +27,6 @@ const LICENCES = ["LICENSE-APACHE", "LICENSE-MIT"];
 
 const read = (...path: string[]): string => readFileSync(join(...path), "utf8");
 const { exports } = JSON.parse(read(PACKAGE, "package.json")) as { exports: Record<string, string> };
-const modules = Object.keys(exports)
-  .filter((path) => !path.endsWith(".wasm"))
-  .map((path) => path.replace(".", "snapwire"));
 
 const example =
   /^```js\n(.*?)^```/ms.exec(read(PACKAGE, "README.md"))?.[1] ?? assert.fail("the README has no js block");
@@ -40,7 +37,6 @@ const promised = example
 assert(promised.length > 0, "the README's example prints nothing");
 
 const CONSUMER = `
-${modules.map((name, index) => `export * as module${index} from "${name}";`).join("\n")}
 import { init, Room } from "snapwire";
 
 await init();
@@ -93,6 +89,7 @@ before(async () => {
       '<!doctype html><link rel="icon" href="data:,"><script type="module" src="/example.js"></script>',
     "example.js": example,
     "consumer.ts": CONSUMER,
+    "gg-consumer.ts": 'export * from "snapwire/gg-web-engine";',
   })) {
     writeFileSync(join(project, name), text);
   }
@@ -167,17 +164,21 @@ test("the wasm is found from where Vite 7's development server moves the code", 
   assert.equal(fileURLToPath(locate()), join(project, "node_modules/snapwire/pkg/snapwire_bg.wasm"));
 });
 
-for (const [module, moduleResolution] of [
-  ["nodenext", "nodenext"],
-  ["esnext", "bundler"],
+async function assertCompiles(file: string, options: object): Promise<void> {
+  const strictness = { strict: true, exactOptionalPropertyTypes: true, skipLibCheck: false, types: [] };
+  const compilerOptions = { ...strictness, ...options, target: "es2022", noEmit: true };
+  writeFileSync(join(project, "tsconfig.json"), JSON.stringify({ compilerOptions, files: [file] }));
+  assert.equal(await run(project, process.execPath, join(PACKAGE, "node_modules/typescript/bin/tsc")), "");
+}
+
+for (const options of [
+  { module: "nodenext", moduleResolution: "nodenext" },
+  { module: "esnext", moduleResolution: "bundler" },
 ]) {
-  test(`a strict consumer compiles with ${moduleResolution} resolution`, async () => {
-    const strictness = { strict: true, exactOptionalPropertyTypes: true, skipLibCheck: false, types: [] };
-    const compilerOptions = { ...strictness, module, moduleResolution, target: "es2022", noEmit: true };
-    writeFileSync(
-      join(project, "tsconfig.json"),
-      JSON.stringify({ compilerOptions, files: ["consumer.ts"] }),
-    );
-    assert.equal(await run(project, process.execPath, join(PACKAGE, "node_modules/typescript/bin/tsc")), "");
+  test(`a strict consumer compiles with ${options.moduleResolution} resolution`, async () => {
+    await assertCompiles("consumer.ts", options);
+    // Only a user of gg-web-engine needs rxjs, which comes with that engine.
+    const paths = { rxjs: [join(PACKAGE, "node_modules/rxjs/dist/types/index.d.ts")] };
+    await assertCompiles("gg-consumer.ts", { ...options, paths });
   });
 }
