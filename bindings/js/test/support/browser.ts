@@ -63,6 +63,6 @@ export async function until<T>(
   for (const deadline = Date.now() + PATIENCE; ; await sleep(100)) {
     const value = await read();
     if (accept(value)) return value;
-    if (Date.now() > deadline) assert.fail(`gave up waiting until ${what}: ${inspect(value)}`);
+    if (Date.now() > deadline) assert.fail(`gave up waiting until ${what}: ${JSON.stringify(value)}`);
   }
 }
