@@ -172,7 +172,9 @@ export class RapierEngine implements Engine<3, Body> {
    * with the others, which it never would if it were woken like this on every tick.
    */
   relaxSleep(body: Body): void {
-    if (!body.isDynamic() || !body.isSleeping() || !touchesAwakeBody(this.#world, body)) return;
+    if (!body.isDynamic() || !body.isSleeping()) return;
+    // A body that has just been shown has no contacts yet, so the first time it is woken in any case.
+    if (this.#dozing.has(body) && !touchesAwakeBody(this.#world, body)) return;
     body.wakeUp();
     this.#dozing.add(body);
   }
