@@ -29,7 +29,7 @@ let server: ViteDevServer;
 let url: string;
 
 before(async () => {
-  const root = fileURLToPath(new URL("../demo", import.meta.url));
+  const root = fileURLToPath(new URL("../demo", import.meta.resolve("snapwire")));
   server = await createServer({ root, logLevel: "error", server: { port: 0, hmr: false } });
   url = (await server.listen()).resolvedUrls!.local[0]!;
 });

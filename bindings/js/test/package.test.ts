@@ -22,7 +22,7 @@ import { build, createServer, type InlineConfig, preview } from "vite";
 
 import { needsChromium, until, withWindow } from "./support/browser.js";
 
-const PACKAGE = fileURLToPath(new URL("..", import.meta.url));
+const PACKAGE = fileURLToPath(new URL("..", import.meta.resolve("snapwire")));
 const LICENCES = ["LICENSE-APACHE", "LICENSE-MIT"];
 
 const read = (...path: string[]): string => readFileSync(join(...path), "utf8");
