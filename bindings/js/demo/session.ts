@@ -1,7 +1,7 @@
 // This tab's part in the shared room. Start reading here to learn snapwire.
 
 import RAPIER from "@dimforge/rapier3d-compat";
-import { type Pose, rapierEngine, Room, RoomBinding, type Schema } from "snapwire";
+import { type Pose, rapierEngine, Room, RoomBinding } from "snapwire";
 
 import type { Arena } from "./arena.js";
 import { STEP } from "./clock.js";
@@ -21,12 +21,11 @@ export interface Box extends Pose {
 export class Session {
   readonly format: Format;
   readonly room: Room;
-  readonly binding: RoomBinding<3, Schema, RAPIER.RigidBody>;
+  readonly binding: RoomBinding<RAPIER.RigidBody>;
   readonly #arena: Arena;
   readonly #link: Link;
   /** The boxes that other tabs owned before a switch. */
   readonly #theirs: string[];
-  #peers: string[] = [];
 
   constructor(name: string, format: Format, arena: Arena, link: Link, now: number, theirs: string[] = []) {
     this.format = format;
@@ -47,10 +46,9 @@ export class Session {
   /** Mirrors the tabs that are open. The boxes of one that has closed get another owner at once. */
   setPeers(names: string[]): void {
     const { room } = this;
-    const peers = names.filter((name) => name !== room.name);
-    for (const name of this.#peers) if (!peers.includes(name)) room.removePeer(room.findPeer(name)!);
-    for (const name of peers) if (!this.#peers.includes(name)) room.addPeer(name);
-    this.#peers = peers;
+    const known = [room.name, ...room.peers()];
+    for (const name of room.peers()) if (!names.includes(name)) room.removePeer(name);
+    for (const name of names) if (!known.includes(name)) room.addPeer(name);
   }
 
   /** One step from `now`. `act` moves what the player holds. */
@@ -63,17 +61,16 @@ export class Session {
     this.#arena.world.step();
     binding.finishStep(now + STEP);
     for (const { peer, packet } of room.pollTransmit(now + STEP)) {
-      this.#link.send(room.peerName(peer)!, now, packet, settings);
+      this.#link.send(peer, now, packet, settings);
     }
     this.#link.flush(now);
   }
 
   #receive(now: number): void {
     for (const { from, format, packet } of this.#link.receive()) {
-      const peer = this.room.findPeer(from);
-      if (peer === undefined || format !== this.format) continue;
+      if (!this.room.peers().includes(from) || format !== this.format) continue;
       try {
-        this.room.receive(peer, now, packet);
+        this.room.receive(from, now, packet);
       } catch (error) {
         // An error concerns that packet alone.
         console.warn(error);
@@ -96,7 +93,7 @@ export class Session {
 
   /** A room has one format for life. So this ends it, and gives a new one with the same boxes and owners. */
   switchTo(format: Format, now: number): Session {
-    const saved = this.room.save();
+    const [saved, peers] = [this.room.save(), this.room.peers()];
     const theirs = this.room
       .entities()
       .filter(({ name, owner, isMine }) => (owner ? !isMine : this.#theirs.includes(name)))
@@ -109,7 +106,7 @@ export class Session {
     for (const body of bodies) body.setBodyType(RAPIER.RigidBodyType.Dynamic, false);
 
     const next = new Session(this.room.name, format, this.#arena, this.#link, now, theirs);
-    next.setPeers(this.#peers);
+    next.setPeers(peers);
     next.room.restore(now, saved);
     // The binding disables a box until its owner is heard, and what stands on it would fall meanwhile.
     for (const body of shown) body.setEnabled(true);

@@ -285,7 +285,7 @@ test("JSON takes several times the bytes, and the sliders slow and thin the link
     const stats = (): Promise<{ roundTrip: number; loss: number }> =>
       tab.evaluate(() => {
         const { room } = demo.session;
-        const { roundTrip = NaN, loss } = room.statsTo(room.findPeer("Azure")!)!;
+        const { roundTrip = NaN, loss } = room.statsTo("Azure")!;
         return { roundTrip, loss };
       });
     await until("the link is good", stats, ({ roundTrip, loss }) => roundTrip < 300 && loss < 0.1);
@@ -331,7 +331,7 @@ test("a tab waits while the room is full, and then joins", needsChromium, () =>
     const peers = await tab.evaluate(
       (seats) => {
         demo.session.setPeers(seats);
-        return seats.filter((seat) => demo.session.room.findPeer(seat) !== undefined).length;
+        return demo.session.room.peers().length;
       },
       [...SEATS.keys()],
     );

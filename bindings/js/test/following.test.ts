@@ -202,7 +202,7 @@ test("a corrector's settings take effect, and one body can have another", () => 
 });
 
 /** The least that an engine has to be: points that fly straight, named by numbers. */
-class Points implements Engine<2, number> {
+class Points implements Engine<number, 2> {
   dimensions = 2 as const;
   gravity = { x: 0, y: 0 };
   bodies = new Map<number, BodyReading<2>>();

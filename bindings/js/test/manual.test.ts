@@ -70,8 +70,8 @@ test("the manual's player joins, chats and pushes its ball", async (context) => 
 test("the manual's room shares its box", async () => {
   const { join } = await example<"join">(2);
   const [anns, bobs] = [newWorld().world, newWorld().world];
-  const ann: End = join("ann", ["bob"], anns, ({ packet }: Transmit) => bob.onPacket(0, packet));
-  const bob: End = join("bob", ["ann"], bobs, ({ packet }: Transmit) => ann.onPacket(0, packet));
+  const ann: End = join("ann", ["bob"], anns, ({ packet }: Transmit) => bob.onPacket("ann", packet));
+  const bob: End = join("bob", ["ann"], bobs, ({ packet }: Transmit) => ann.onPacket("bob", packet));
   const step = (now: number) => [ann, bob].forEach((end) => end.step(now));
   run(200, step);
   bob.grab();

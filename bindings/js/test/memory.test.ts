@@ -81,7 +81,10 @@ test("a binding lets go of the bodies that it destroys, and of those that the ga
   await setImmediate();
   collectGarbage();
   const kept = made.filter((body) => body.deref()).length;
-  assert(made.length > 3000 && kept >= world.bodies.len() && kept < 600, `${kept} of ${made.length} are kept`);
+  assert(
+    made.length > 3000 && kept >= world.bodies.len() && kept < 600,
+    `${kept} of ${made.length} are kept`,
+  );
 });
 
 test("free gives the memory back", () => {

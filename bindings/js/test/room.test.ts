@@ -70,6 +70,37 @@ test("replicas come to sleep, alone or stacked, and none sinks beside a body of 
   }
 });
 
+test("a joiner's pile of sleepers comes to sleep, and stays put when the joiner inherits it", () => {
+  const table = new Table();
+  const { ann, bob } = table;
+  for (let row = 0; row < 4; row++) {
+    for (let place = row; place < 4; place++) {
+      const at = { x: 0.75 * (place - row / 2), y: 0.3 + 0.6 * row, z: 0 };
+      ann.binding.spawn(0, `${row} ${place}`, ann.addBox(at));
+    }
+  }
+  table.present.delete("bob");
+  table.run(200);
+  table.present.add("bob");
+  table.run(300);
+  assert.deepEqual(
+    [bob.world.bodies.len(), bob.world.bodies.getAll().every((body) => body.isSleeping())],
+    [10, true],
+  );
+
+  table.present.delete("ann");
+  bob.room.removePeer("ann");
+  table.run(200);
+  for (const { id, name, isMine } of bob.room.entities()) {
+    assert(
+      isMine && distance(bob.binding.pose(id)!.position, ann.room.find(name)!.state!.position) < 0.01,
+      name,
+    );
+  }
+  assert.deepEqual(bob.room.peers(), []);
+  assert.throws(() => bob.room.statsTo("ann"), /peer must be the name of one that was added, but is "ann"/);
+});
+
 test("a scene body gets one owner, a transient one leaves with its own, and a removal destroys the bodies", () => {
   const table = new Table();
   const { ann, bob } = table;

@@ -19,14 +19,18 @@ export class Slot<Raw extends Freeable> {
     return this.#raw === undefined;
   }
 
-  get raw(): Raw {
+  checkIsUsable(): void {
     if (this.#raw === undefined) throw new Error(`this ${this.#name} has been freed`);
     if (this.#isLent) {
       throw new Error(
         `a ${this.#name} cannot be used from a callback of its own: use the callback's argument`,
       );
     }
-    return this.#raw;
+  }
+
+  get raw(): Raw {
+    this.checkIsUsable();
+    return this.#raw!;
   }
 
   /** Makes a call that may run the game's callbacks, which cannot use the object meanwhile. */

@@ -3,7 +3,7 @@ import type * as wasm from "#wasm";
 import { encodeOptional } from "../boundary/payload.js";
 import type { Slot } from "../boundary/slot.js";
 import type { FieldChanges, Schema } from "../types/fields.js";
-import type { Dimensions, EntityId, PeerId } from "../types/state.js";
+import type { Dimensions, EntityId } from "../types/state.js";
 import { End } from "./end.js";
 
 /** What a `Sender`, a `Server` and a `Room` can do to an entity of their own. */
@@ -29,10 +29,5 @@ export abstract class OwningEnd<D extends Dimensions, F extends Schema> extends 
   /** Sets an entity's share of a link that is too thin for all. The default is 1. */
   setPriority(id: EntityId, priority: number): void {
     this.slot.raw.set_priority(id, priority);
-  }
-
-  /** Changes the largest packet that a peer is sent. */
-  setMtu(peer: PeerId, mtu: number): void {
-    this.slot.raw.set_mtu(peer, mtu);
   }
 }

@@ -1,7 +1,7 @@
 import * as wasm from "#wasm";
 
 import { guard } from "../boundary/callback.js";
-import { checkFunction, checkObject, checkOptions } from "../boundary/check.js";
+import { checkFunction, checkObject, checkOptions, wrongArgument } from "../boundary/check.js";
 import { encode, encodeOptional } from "../boundary/payload.js";
 import { withState } from "../boundary/read-rows.js";
 import { writeState } from "../boundary/write-row.js";
@@ -54,7 +54,7 @@ export interface Claim {
 export type RoomStats = Record<"ignored" | "forged" | "vetoed" | "refused" | "entities" | "removals", number>;
 
 /**
- * One peer's end of a shared world, in which any peer can grab any body.
+ * One peer's end of a shared world, in which any peer can grab any body. It knows peers by their names.
  *
  * On each tick, `receive` what has arrived, `pollEvents`, correct the replicas, step, set this peer's states, and send
  * what `pollTransmit` gives.
@@ -65,6 +65,8 @@ export class Room<D extends Dimensions = 3, const F extends Schema = Schema> ext
   /** @internal A binding sees each event before the next is polled. */
   observer: ((event: RoomEvent<F>) => void) | undefined;
   readonly name: string;
+  readonly #ids = new Map<string, PeerId>();
+  readonly #names = new Map<PeerId, string>();
   readonly #updates = new LatestUpdates();
   /** Those that are polled and not yet returned, so that none is lost if a callback throws. */
   #events: RoomEvent<F>[] = [];
@@ -76,22 +78,39 @@ export class Room<D extends Dimensions = 3, const F extends Schema = Schema> ext
     this.name = name;
   }
 
-  /** Starts to exchange packets with a peer. In a mesh each adds every other, and in a star only the relay does. */
-  addPeer(name: string): PeerId {
-    return this.slot.raw.add_peer(name) as PeerId;
+  /** Starts to exchange packets with a peer. In a mesh each adds every other. In a star each adds the relay, and it adds all. */
+  addPeer(peer: string): void {
+    const id = this.slot.raw.add_peer(peer) as PeerId;
+    this.#ids.set(peer, id);
+    this.#names.set(id, peer);
   }
 
   /** Forgets a peer that will not return. What it owned is taken over without waiting for its silence. */
-  removePeer(peer: PeerId): void {
-    this.slot.lend((raw) => raw.remove_peer(peer));
+  removePeer(peer: string): void {
+    const id = this.#idOf(peer);
+    this.slot.lend((raw) => {
+      raw.remove_peer(id);
+      this.#ids.delete(peer);
+      this.#names.delete(id);
+    });
   }
 
-  findPeer(name: string): PeerId | undefined {
-    return this.slot.raw.find_peer(name) as PeerId | undefined;
+  /** The peers that have been added and not removed, whether or not they are heard. */
+  peers(): string[] {
+    this.slot.checkIsUsable();
+    return [...this.#ids.keys()];
   }
 
-  peerName(peer: PeerId): string | undefined {
-    return this.slot.raw.peer_name(peer) as string | undefined;
+  #idOf(peer: string): PeerId {
+    this.slot.checkIsUsable();
+    const id = this.#ids.get(peer);
+    if (id === undefined) throw wrongArgument("peer", "the name of one that was added", peer);
+    return id;
+  }
+
+  /** Raises the largest packet that a peer is sent. */
+  setMtu(peer: string, mtu: number): void {
+    this.slot.raw.set_mtu(this.#idOf(peer), mtu);
   }
 
   /** The names of the other peers that are in the room now. */
@@ -106,8 +125,9 @@ export class Room<D extends Dimensions = 3, const F extends Schema = Schema> ext
   }
 
   /** Takes a packet from a peer, unless it is the `"application"`'s. Log an error, and go on. */
-  receive(peer: PeerId, now: number, packet: Uint8Array): Recipient {
-    return this.slot.lend((raw) => raw.receive(peer, now, packet) as Recipient);
+  receive(peer: string, now: number, packet: Uint8Array): Recipient {
+    const id = this.#idOf(peer);
+    return this.slot.lend((raw) => raw.receive(id, now, packet) as Recipient);
   }
 
   /** Runs the room's timers, and gives what has happened. Call it on every tick, after receiving. */
@@ -131,8 +151,9 @@ export class Room<D extends Dimensions = 3, const F extends Schema = Schema> ext
   }
 
   /** The packets to send now. Call it on every tick, after setting the states. */
-  pollTransmit(now: number): Transmit[] {
-    return this.slot.lend((raw) => raw.poll_transmit(now) as Transmit[]);
+  pollTransmit(now: number): Transmit<string>[] {
+    const transmits = this.slot.lend((raw) => raw.poll_transmit(now) as Transmit[]);
+    return transmits.map(({ peer, packet }) => ({ peer: this.#names.get(peer)!, packet }));
   }
 
   /** The replicas' snapshots, to correct them by hand in a step of `dt`. Do not call it beside a binding. */
@@ -250,13 +271,13 @@ export class Room<D extends Dimensions = 3, const F extends Schema = Schema> ext
   }
 
   /** How the stream to a peer is doing. */
-  statsTo(peer: PeerId): Stats | undefined {
-    return this.slot.raw.stats_to(peer) as Stats | undefined;
+  statsTo(peer: string): Stats | undefined {
+    return this.slot.raw.stats_to(this.#idOf(peer)) as Stats | undefined;
   }
 
   /** How the stream from a peer is doing. */
-  statsFrom(peer: PeerId): Stats | undefined {
-    return this.slot.raw.stats_from(peer) as Stats | undefined;
+  statsFrom(peer: string): Stats | undefined {
+    return this.slot.raw.stats_from(this.#idOf(peer)) as Stats | undefined;
   }
 
   override free(): void {

@@ -11,8 +11,8 @@ import type { Dimensions, EntityId, PeerId, StateInit } from "../types/state.js"
 import { SendingEnd, type SpawnOptions } from "./sending.js";
 
 /** A packet, and the peer to send it to. */
-export interface Transmit {
-  peer: PeerId;
+export interface Transmit<Peer = PeerId> {
+  peer: Peer;
   packet: Uint8Array<ArrayBuffer>;
 }
 

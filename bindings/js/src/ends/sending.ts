@@ -70,6 +70,11 @@ export abstract class SendingEnd<D extends Dimensions, F extends Schema> extends
     this.slot.raw.set_parent(id, parent);
   }
 
+  /** Changes the largest packet that a peer is sent. */
+  setMtu(peer: PeerId, mtu: number): void {
+    this.slot.raw.set_mtu(peer, mtu);
+  }
+
   /** Sends a peer states at most this many times a second, or at the configured rate again. */
   setSendRate(peer: PeerId, hertz: number | null): void {
     this.slot.raw.set_send_rate(peer, hertz);

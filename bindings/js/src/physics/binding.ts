@@ -18,11 +18,11 @@ export type BindingEvent =
   { type: "shown" | "removed"; id: EntityId } | { type: "data"; id: EntityId; data: unknown };
 
 /** What a `StreamBinding`, a `RoomBinding` and a `Prediction` have alike: entities with bodies, and their poses. */
-export abstract class Binding<D extends Dimensions, Body> extends Resource {
+export abstract class Binding<Body, D extends Dimensions> extends Resource {
   /** @internal */
   abstract override readonly slot: Slot<wasm.StreamBinding | wasm.RoomBinding | wasm.Prediction>;
   /** @internal */
-  protected abstract readonly bridge: EngineBridge<D, Body>;
+  protected abstract readonly bridge: EngineBridge<Body, D>;
 
   /**
    * Every entity that is shown. Draw these and not the bodies, as they hide corrections.
@@ -65,7 +65,7 @@ export abstract class Binding<D extends Dimensions, Body> extends Resource {
 
 /** @internal Has the game make a body on behalf of the wasm, and gives its number. */
 export function createBody<D extends Dimensions, Body>(
-  bridge: EngineBridge<D, Body>,
+  bridge: EngineBridge<Body, D>,
   create: () => Body | undefined,
 ): number | undefined {
   return guard(undefined, () => {

@@ -27,9 +27,9 @@ const bridges = new WeakMap<object, unknown>();
 
 /** The engine's bridge, which all of its bindings share. `end` is the one that it has to suit. */
 export function bridgeTo<D extends Dimensions, Body>(
-  engine: Engine<D, Body>,
+  engine: Engine<Body, D>,
   end?: { dimensions: Dimensions },
-): EngineBridge<D, Body> {
+): EngineBridge<Body, D> {
   if (!bridges.has(engine)) {
     memory();
     checkMethods("engine", engine, REQUIRED);
@@ -40,16 +40,16 @@ export function bridgeTo<D extends Dimensions, Body>(
       `the engine has ${engine.dimensions} dimensions, but options.dimensions is ${end.dimensions}`,
     );
   }
-  return bridges.get(engine) as EngineBridge<D, Body>;
+  return bridges.get(engine) as EngineBridge<Body, D>;
 }
 
 /** An engine as the wasm sees it: `wasm/src/physics/engine.rs` calls the members from `is2d` on. */
-export class EngineBridge<D extends Dimensions, Body> {
+export class EngineBridge<Body, D extends Dimensions> {
   readonly bodies: BodyTable<Body>;
-  readonly #engine: Engine<D, Body>;
+  readonly #engine: Engine<Body, D>;
   readonly #dimensions: D;
 
-  constructor(engine: Engine<D, Body>) {
+  constructor(engine: Engine<Body, D>) {
     this.#engine = engine;
     this.#dimensions = engine.dimensions;
     this.bodies = new BodyTable((body) => engine.has(body));

@@ -13,7 +13,7 @@ export interface BodyReading<D extends Dimensions = 3> extends Pose<D> {
 }
 
 /** A joint, as one of its two bodies sees it. Each anchor is in its own body's frame. */
-export interface Joint<D extends Dimensions, Body> {
+export interface Joint<Body, D extends Dimensions> {
   other: Body;
   anchor: Vector<D>;
   otherAnchor: Vector<D>;
@@ -37,7 +37,7 @@ export interface Contact<D extends Dimensions = 3> {
  *
  * No method but `has` is given a body that is gone. Setters should not wake a body.
  */
-export interface Engine<D extends Dimensions = 3, Body = unknown> {
+export interface Engine<Body = unknown, D extends Dimensions = 3> {
   readonly dimensions: D;
   /** It is read when a binding or a corrector is made. */
   readonly gravity: Vector<D>;
@@ -69,7 +69,7 @@ export interface Engine<D extends Dimensions = 3, Body = unknown> {
   /** With this, sleepers cost nothing. */
   awakeBodies?(): Iterable<Body>;
   /** With this, jointed bodies are corrected and drawn together. */
-  joints?(body: Body): Iterable<Joint<D, Body>>;
+  joints?(body: Body): Iterable<Joint<Body, D>>;
   /** Whether it is a link of an articulation, which is never made kinematic. */
   isLink?(body: Body): boolean;
   /** The share of a straight way that its centre can go before fixed scenery stops it. With this, none tunnels. */

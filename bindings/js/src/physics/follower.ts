@@ -11,12 +11,12 @@ import { bridgeTo } from "./bridge.js";
 import type { Engine } from "./engine.js";
 
 /** One body's corrector, for a game that follows by hand. A binding does this too, and also sees joints and riders. */
-export class Follower<D extends Dimensions = 3, Body = unknown> extends Resource {
+export class Follower<Body = unknown, D extends Dimensions = 3> extends Resource {
   /** @internal */
   readonly slot: Slot<wasm.Follower>;
 
   constructor(
-    engine: Engine<D, Body>,
+    engine: Engine<Body, D>,
     body: Body,
     options?: { corrector?: Corrector; unitsPerMetre?: number },
   ) {

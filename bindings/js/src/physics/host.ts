@@ -11,17 +11,17 @@ import type { Simulation } from "./simulation.js";
 
 /** Does a `Server`'s ticks on a physics engine, by the same rules that its clients predict with. */
 export class Host<
-  D extends Dimensions = 3,
   Body = unknown,
+  D extends Dimensions = 3,
   F extends Schema = Schema,
   C extends Schema = Schema,
 > extends Resource {
   /** @internal */
   readonly slot: Slot<wasm.Host>;
   readonly #server: Server<D, F, C>;
-  readonly #game: SimulationBridge<D, Body, F, C>;
+  readonly #game: SimulationBridge<Body, D, F, C>;
 
-  constructor(server: Server<D, F, C>, simulation: Simulation<NoInfer<D>, Body, NoInfer<F>, NoInfer<C>>) {
+  constructor(server: Server<D, F, C>, simulation: Simulation<Body, NoInfer<D>, NoInfer<F>, NoInfer<C>>) {
     super();
     checkInstance("server", server, Server);
     this.#server = server;

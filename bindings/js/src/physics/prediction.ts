@@ -25,24 +25,24 @@ export interface PredictionOptions {
 
 /** Does a `Client`'s ticks on a physics engine. Its own entities answer at once, and the others follow the server. */
 export class Prediction<
-  D extends Dimensions = 3,
   Body = unknown,
+  D extends Dimensions = 3,
   F extends Schema = Schema,
   C extends Schema = Schema,
-> extends Binding<D, Body> {
+> extends Binding<Body, D> {
   /** @internal */
   readonly slot: Slot<wasm.Prediction>;
   /** @internal */
-  protected readonly bridge: EngineBridge<D, Body>;
+  protected readonly bridge: EngineBridge<Body, D>;
   readonly #client: Client<D, F, C>;
-  readonly #game: SimulationBridge<D, Body, F, C>;
+  readonly #game: SimulationBridge<Body, D, F, C>;
   #steppedTick: number | undefined;
   /** Those that are not yet returned, so that none is lost if a callback throws. */
   #events: BindingEvent[] = [];
 
   constructor(
     client: Client<D, F, C>,
-    simulation: Simulation<NoInfer<D>, Body, NoInfer<F>, NoInfer<C>>,
+    simulation: Simulation<Body, NoInfer<D>, NoInfer<F>, NoInfer<C>>,
     options?: PredictionOptions,
   ) {
     super();

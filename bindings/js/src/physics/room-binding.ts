@@ -14,7 +14,7 @@ import { bridgeTo, type EngineBridge } from "./bridge.js";
 import { capture } from "./capture.js";
 import type { Engine } from "./engine.js";
 
-export interface RoomBindingOptions<D extends Dimensions, F extends Schema, Body> {
+export interface RoomBindingOptions<Body, D extends Dimensions, F extends Schema> {
   /** Makes the body of an entity that another peer or a saved room brought. Without one, `bind` it later. */
   create?(entity: RoomEntity<D, F>): Body | undefined;
   corrector?: Corrector;
@@ -25,20 +25,20 @@ export interface RoomBindingOptions<D extends Dimensions, F extends Schema, Body
  *
  * On every tick, call `room.pollEvents`, move the held bodies, `correct`, step the world, and `finishStep`.
  */
-export class RoomBinding<D extends Dimensions = 3, F extends Schema = Schema, Body = unknown> extends Binding<
-  D,
-  Body
+export class RoomBinding<Body = unknown, D extends Dimensions = 3, F extends Schema = Schema> extends Binding<
+  Body,
+  D
 > {
   /** @internal */
   readonly slot: Slot<wasm.RoomBinding>;
   /** @internal */
-  protected readonly bridge: EngineBridge<D, Body>;
+  protected readonly bridge: EngineBridge<Body, D>;
   readonly #room: Room<D, F>;
-  readonly #engine: Engine<D, Body>;
-  readonly #options: RoomBindingOptions<D, F, Body>;
+  readonly #engine: Engine<Body, D>;
+  readonly #options: RoomBindingOptions<Body, D, F>;
   readonly #unbound = new LatestUpdates();
 
-  constructor(room: Room<D, F>, engine: Engine<D, Body>, options: RoomBindingOptions<D, F, Body> = {}) {
+  constructor(room: Room<D, F>, engine: Engine<Body, D>, options: RoomBindingOptions<Body, D, F> = {}) {
     super();
     checkInstance("room", room, Room);
     if (typeof checkObject("options", options).create !== "undefined")

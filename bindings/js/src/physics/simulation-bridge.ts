@@ -15,12 +15,12 @@ type Facts = Pick<Tick, "number" | "length" | "isServer" | "isReplay" | "simulat
 type Ask = (question: Question, id: EntityId, fields?: unknown) => unknown;
 
 /** A game as `wasm/src/physics/simulation.rs` sees it. */
-export class SimulationBridge<D extends Dimensions, Body, F extends Schema, C extends Schema> {
-  readonly engine: EngineBridge<D, Body>;
-  readonly #game: Simulation<D, Body, F, C>;
+export class SimulationBridge<Body, D extends Dimensions, F extends Schema, C extends Schema> {
+  readonly engine: EngineBridge<Body, D>;
+  readonly #game: Simulation<Body, D, F, C>;
   readonly #dimensions: D;
 
-  constructor(game: Simulation<D, Body, F, C>, end: { dimensions: D }) {
+  constructor(game: Simulation<Body, D, F, C>, end: { dimensions: D }) {
     checkMethods("simulation", game, ["step"]);
     this.engine = bridgeTo(game.engine, end);
     this.#game = game;

@@ -32,12 +32,12 @@ export interface Tick<Body = unknown, F extends Schema = Schema, C extends Schem
 
 /** A game's world and its rules. A `Host` runs it on the server, and a `Prediction` on each client. */
 export interface Simulation<
-  D extends Dimensions = 3,
   Body = unknown,
+  D extends Dimensions = 3,
   F extends Schema = Schema,
   C extends Schema = Schema,
 > {
-  readonly engine: Engine<D, Body>;
+  readonly engine: Engine<Body, D>;
 
   /**
    * Applies the tick's commands and steps the world. A client calls it again for the ticks that it replays. A replay

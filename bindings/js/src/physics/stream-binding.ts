@@ -14,7 +14,7 @@ import { Binding, type BindingEvent, createBody } from "./binding.js";
 import { bridgeTo, type EngineBridge } from "./bridge.js";
 import type { Engine } from "./engine.js";
 
-export interface StreamBindingOptions<D extends Dimensions, F extends Schema, Body> {
+export interface StreamBindingOptions<Body, D extends Dimensions, F extends Schema> {
   /** Makes a new entity's body, anywhere, with its joints to earlier ones. Without one, it is asked again next tick. */
   create(entity: Entity<D, F>): Body | undefined;
   corrector?: Corrector;
@@ -22,21 +22,21 @@ export interface StreamBindingOptions<D extends Dimensions, F extends Schema, Bo
 
 /** Has an engine's bodies follow a `Receiver`. On every tick, call `follow`, step the world, and call `finishStep`. */
 export class StreamBinding<
+  Body = unknown,
   D extends Dimensions = 3,
   F extends Schema = Schema,
-  Body = unknown,
-> extends Binding<D, Body> {
+> extends Binding<Body, D> {
   /** @internal */
   readonly slot: Slot<wasm.StreamBinding>;
   /** @internal */
-  protected readonly bridge: EngineBridge<D, Body>;
+  protected readonly bridge: EngineBridge<Body, D>;
   readonly #receiver: Receiver<D, F>;
   readonly #create: (entity: unknown) => number | undefined;
   readonly #unbound = new LatestUpdates();
   /** Those that are not yet returned, so that none is lost if a callback throws. */
   #events: BindingEvent[] = [];
 
-  constructor(receiver: Receiver<D, F>, engine: Engine<D, Body>, options: StreamBindingOptions<D, F, Body>) {
+  constructor(receiver: Receiver<D, F>, engine: Engine<Body, D>, options: StreamBindingOptions<Body, D, F>) {
     super();
     checkInstance("receiver", receiver, Receiver);
     checkMethods("options", options, ["create"]);

@@ -9,7 +9,7 @@ import { sweep } from "./sweep.js";
 type Body = Rapier.RigidBody;
 
 /** It is typed for 3D, and serves 2D too. */
-export class RapierEngine implements Engine<3, Body> {
+export class RapierEngine implements Engine<Body, 3> {
   readonly dimensions: 3;
   readonly #rapier: typeof Rapier;
   readonly #world: Rapier.World;
@@ -147,7 +147,7 @@ export class RapierEngine implements Engine<3, Body> {
     return awake.filter((body) => this.has(body));
   }
 
-  joints(body: Body): Joint<3, Body>[] {
+  joints(body: Body): Joint<Body, 3>[] {
     return joints(this.#rapier, this.#world, body);
   }
 

@@ -16,7 +16,7 @@ export interface RapierWorld {
 export function rapierEngine<World extends RapierWorld>(
   rapier: RapierModule,
   world: World,
-): Engine<World["gravity"] extends Vector3 ? 3 : 2, ReturnType<World["getRigidBody"]>> {
+): Engine<ReturnType<World["getRigidBody"]>, World["gravity"] extends Vector3 ? 3 : 2> {
   checkMethods("rapier", rapier, ["World", "Ball", "Ray", "RigidBody"]);
   // The two modules have the same methods, so the 3D one's types stand for both.
   return new RapierEngine(rapier as never, world as never) as never;

@@ -24,7 +24,7 @@ export function joints(
   rapier: typeof Rapier,
   world: Rapier.World,
   body: Rapier.RigidBody,
-): Joint<3, Rapier.RigidBody>[] {
+): Joint<Rapier.RigidBody, 3>[] {
   const { Fixed, Generic, Prismatic, Revolute, Spherical } = rapier.JointType;
   return impulseJointsOf(world, body).map((joint) => {
     const [isFirst, type] = [joint.body1() === body, joint.type()];

@@ -19,7 +19,7 @@ export const PROTOCOL = {
   commands: { stick: { vec2: 0.01 } },
 } as const;
 
-export type Rules = Simulation<3, Body, typeof PROTOCOL.fields, typeof PROTOCOL.commands>;
+export type Rules = Simulation<Body, 3, typeof PROTOCOL.fields, typeof PROTOCOL.commands>;
 
 /** A ball has a thruster that burns fuel, and a walker goes where its stick says. */
 export function newRules(dimensions: 3) {

@@ -34,7 +34,7 @@ export class Table {
       for (const name of this.present) {
         const [{ room, binding, world, events }, now] = [this[name], this.now];
         const other = name === "ann" ? "bob" : "ann";
-        for (const packet of this.#links[name].arrived(now)) room.receive(room.findPeer(other)!, now, packet);
+        for (const packet of this.#links[name].arrived(now)) room.receive(other, now, packet);
         events.push(...room.pollEvents(now));
         beforeStep();
         binding.correct(now, DT);

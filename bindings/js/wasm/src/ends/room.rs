@@ -52,14 +52,6 @@ impl Room {
         Ok(self.end.remove_peer(arg!(peer).peer()?)?)
     }
 
-    pub fn find_peer(&self, name: JsValue) -> Result<JsValue> {
-        Ok(self.end.find_peer(&arg!(name).text()?).to_js())
-    }
-
-    pub fn peer_name(&self, peer: JsValue) -> Result<JsValue> {
-        Ok(self.end.peer_name(arg!(peer).peer()?).to_js())
-    }
-
     pub fn members(&self) -> JsValue {
         array(self.end.members())
     }
