@@ -1,6 +1,6 @@
 //! Replicas come, jump and go.
 
-use snapwire::bind::{StreamEvent, capture};
+use snapwire::bind::{StreamBinding, StreamEvent, capture};
 use snapwire::{Interest, MoverNetState, Receiver};
 
 use super::engine::prelude::*;
@@ -37,6 +37,23 @@ fn a_sleeper_is_removed_and_its_slot_is_used_again() {
         rig.run(20);
         assert!(rig.id("old").is_none() && rig.replica.bodies.len() == 2, "{corrector:?}");
         assert!(rig.error("kept").max(rig.error("new")) < 0.02, "{corrector:?}");
+    }
+}
+
+#[test]
+fn a_binding_that_is_cleared_or_new_creates_the_sleepers_too() {
+    for corrector in CORRECTORS {
+        let mut rig = Rig::new(corrector);
+        rig.spawn_crate("crate", 2.0);
+        for is_replaced in [false, true] {
+            rig.run(400);
+            rig.binding.clear(&mut rig.replica);
+            if is_replaced {
+                rig.binding = StreamBinding::new(corrector.follower());
+            }
+            rig.run(20);
+            assert!(rig.replica.bodies.len() == 1 && rig.error("crate") < 0.02, "{corrector:?}");
+        }
     }
 }
 

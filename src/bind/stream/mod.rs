@@ -35,6 +35,8 @@ pub struct StreamBinding<D: Dim, H> {
     predicted: BTreeSet<EntityId>,
     /// How many removals of the receiver's have been looked into.
     removals: u64,
+    /// Whether it is new or was cleared, and so has yet to meet the entities that rest.
+    is_fresh: bool,
     events: Vec<StreamEvent>,
 }
 
@@ -81,6 +83,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
             riders: BTreeSet::new(),
             predicted: BTreeSet::new(),
             removals: 0,
+            is_fresh: true,
             events: Vec::new(),
         }
     }
@@ -115,6 +118,10 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
     ) {
         let engine = engine_of(game);
         self.events.clear();
+        if std::mem::take(&mut self.is_fresh) {
+            let ids: Vec<_> = receiver.entities().map(Entity::id).collect();
+            ids.into_iter().for_each(|id| _ = receiver.wake(id));
+        }
         self.notice_removals(receiver);
         wake::unbound::<E>(&self.bodies, receiver);
         self.bodies.begin_tick(engine, dt);
@@ -157,6 +164,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
     /// entities by the handles of one receiver.
     pub fn clear<E: Engine<Dim = D, Handle = H>>(&mut self, engine: &mut E) {
         self.events.clear();
+        self.is_fresh = true;
         self.bodies.unbound.clear();
         while let Some(&id) = self.lives.keys().next() {
             self.destroy(engine, id);

@@ -42,7 +42,7 @@ impl Quantised {
     }
 
     /// Whether a replica would keep the state where it is.
-    #[inline]
+    #[inline(always)]
     pub fn is_at_rest(&self) -> bool {
         let zero = |vector: Triple| vector == Triple::ZERO;
         zero(self.linear) && zero(self.angular) || !self.flags.is_mover() && self.flags.is_asleep()

@@ -225,7 +225,10 @@ impl Shared {
     /// Does what [`Self::set_state`] does for the usual body, if this is one.
     #[inline(always)]
     pub fn set_quickly(&mut self, id: EntityId, at: Timestamp, body: &RigidBodyNetState<D3>) -> Option<()> {
-        let capture = self.world.ids.contains(id).then(|| self.capture(id.index, at))?;
+        if !self.world.ids.contains(id) {
+            return None;
+        }
+        let capture = self.capture(id.index, at);
         if self.store.set_quickly(capture, body)? {
             self.world.note_capture(id.index, at);
         }

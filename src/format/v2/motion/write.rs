@@ -139,7 +139,8 @@ impl MotionWriter {
             let (mut low, mut high, mut length) = (0, 0, 0);
             for symbol in 0..SYMBOLS {
                 let word = self.word(symbol, lane);
-                low |= left(word.bits, length);
+                // A word that would be shifted out is either empty, or makes the update unusual.
+                low |= word.bits << (length % 64);
                 length += u64::from(word.length);
             }
             let is_unusual =
