@@ -65,7 +65,7 @@ function runSnapwire(lines: string[], afterTick?: (message: StateMessage, receiv
       return { id: ids.get(name)!, state };
     });
     const packets = cost.time("encode", () => {
-      for (const { id, state } of bodies) sender.setState(id, now, state);
+      sender.setStates(now, bodies);
       return sender.pollTransmit(now);
     });
     const acks = cost.time("decode", () => {

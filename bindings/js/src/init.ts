@@ -7,7 +7,7 @@ let ready: Promise<void> | undefined;
 /**
  * Loads the wasm and warms it. Await it before anything else; further calls do nothing.
  *
- * @param source The URL or the bytes of `snapwire/snapwire.wasm`, if it is not found beside this module.
+ * @param source The bytes of `snapwire/snapwire.wasm` or a URL to fetch it from, if it is not found beside this module.
  */
 export function init(source?: string | URL | Uint8Array | ArrayBuffer): Promise<void> {
   ready ??= load(source).then(warmUp, (error: unknown) => {
@@ -23,10 +23,11 @@ function warmUp(): void {
   const peer = sender.addPeer();
   const ids = Array.from({ length: 32 }, (_, index) => sender.spawn(String(index)));
   for (let now = 0; now < 200; now += 16) {
-    for (const id of ids) {
+    const states = ids.map((id) => {
       const motion = { x: id, y: Math.sin(now + id), z: now / 100 };
-      sender.setState(id, now, { position: motion, linearVelocity: motion, angularVelocity: motion });
-    }
+      return { id, state: { position: motion, linearVelocity: motion, angularVelocity: motion } };
+    });
+    sender.setStates(now, states);
     for (const { packet } of sender.pollTransmit(now)) receiver.receive(now, packet);
     for (const packet of receiver.pollTransmit(now)) sender.receive(peer, now, packet);
     receiver.updated();

@@ -94,7 +94,7 @@ function assertSameState(actual: unknown, sent: unknown): void {
 }
 
 describe("the engine's own messages", () => {
-  const lines = readFileSync(new URL("../../../tests/vectors/messages.jsonl", import.meta.url), "utf8");
+  const lines = readFileSync("../../tests/vectors/messages.jsonl", "utf8");
   const messages = lines
     .trimEnd()
     .split("\n")

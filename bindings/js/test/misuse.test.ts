@@ -2,7 +2,18 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import * as snapwire from "snapwire";
-import { capture, Follower, init, Receiver, Room, Sender, Server, StreamBinding } from "snapwire";
+import {
+  capture,
+  Follower,
+  Host,
+  init,
+  Receiver,
+  Room,
+  RoomBinding,
+  Sender,
+  Server,
+  StreamBinding,
+} from "snapwire";
 
 import { Game } from "./support/game.js";
 import { DT, seeded } from "./support/link.js";
@@ -61,66 +72,16 @@ const detached = new Uint8Array(8);
 structuredClone(detached, { transfer: [detached.buffer] });
 const circular: Record<string, unknown> = {};
 circular.self = circular;
+// prettier-ignore
 const ODD_VALUES = [
-  ...[
-    0,
-    0,
-    0,
-    0,
-    1,
-    2,
-    DT,
-    2000,
-    2 ** 25,
-    -1,
-    0.5,
-    1e-30,
-    4e12,
-    -4e12,
-    1e21,
-    1e300,
-    2 ** 53,
-    NaN,
-    Infinity,
-    5n,
-  ],
-  ...[
-    undefined,
-    null,
-    true,
-    Symbol("odd"),
-    "",
-    "0",
-    "ann",
-    "ball",
-    "history",
-    "\ud800",
-    "x".repeat(70_000),
-    () => {},
-  ],
-  ...[
-    {},
-    [],
-    [1],
-    new Map(),
-    circular,
-    Object.create(null) as object,
-    new ArrayBuffer(4),
-    new Float32Array(3),
-  ],
-  ...[new Uint8Array(0), Uint8Array.of(0x80, 1, 2, 3), new Uint8Array(70_000), detached],
-  ...[
-    { position: ORIGIN },
-    { position: { ...ORIGIN, x: NaN } },
-    { position: { ...ORIGIN, y: 3e38 } },
-    { position: 1 },
-  ],
-  ...[{ kind: "mover", position: ORIGIN }, { fuel: 1e300 }, { fuel: {} }, { stick: ORIGIN }, { about: 1 }],
-  ...[
-    { point: ORIGIN, radius: 1e38 },
-    { type: "history", window: 1e21 },
-    { maxEntities: 2 ** 32 - 1, mtu: 0 },
-  ],
+  1, 1, 1, 2, 3, 0, DT, 2000, 2 ** 25 + 1, -1, 0.5, 1e-30, 4e12, -4e12, 1e21, 1e300, 2 ** 53, NaN, Infinity, 5n,
+  undefined, null, true, Symbol("odd"), "", "0", "ann", "ball", "history", "\ud800", "x".repeat(70_000), () => {},
+  {}, [], [1], new Map(), circular, Object.create(null) as object, new ArrayBuffer(4), new Float32Array(3),
+  new Uint8Array(0), Uint8Array.of(0x80, 1, 2, 3), new Uint8Array(70_000), detached,
+  { position: ORIGIN }, { position: { ...ORIGIN, x: NaN } }, { position: { ...ORIGIN, y: 3e38 } }, { position: 1 },
+  { kind: "mover", position: ORIGIN }, { fuel: 1e300 }, { fuel: {} }, { stick: ORIGIN }, { about: 1 },
+  { point: ORIGIN, radius: 1e38 }, { type: "history", window: 1e21 }, { maxEntities: 2 ** 32 - 1, mtu: 0 },
+  [{ id: 1, state: { position: ORIGIN } }, { id: NaN }, null],
   new Proxy({}, { get: () => assert.fail("a getter threw") }),
 ];
 
@@ -190,6 +151,20 @@ test("after free, every call throws an error that says so", () => {
 test("a wrong argument is named, and the crate's own errors keep their words", () => {
   const sender = new Sender("host");
   const id = sender.spawn("a");
+  const { engine, addBall } = newWorld();
+  const [ball, room, ticked] = [addBall(), new Room("ann"), new Server()];
+  const binding = new RoomBinding(room, engine);
+  ticked.tick(0);
+  const capturing = {
+    get position() {
+      return capture(engine, ball).position;
+    },
+  };
+  class Inherits {
+    get health() {
+      return 1;
+    }
+  }
   const wrong = (value: unknown) => value as never;
   const faults: [() => unknown, RegExp][] = [
     [
@@ -222,7 +197,7 @@ test("a wrong argument is named, and the crate's own errors keep their words", (
     [() => sender.setData(id, { speed: Infinity }), /speed in data must be a JSON value, but is Infinity/],
     [
       () => new Receiver().receive(0, wrong(new ArrayBuffer(1))),
-      /packet must be a Uint8Array, but is an object/,
+      /packet must be a Uint8Array, but is an ArrayBuffer/,
     ],
     [() => new Receiver().receive(0, new TextEncoder().encode("{}")), /binary/],
     [
@@ -234,6 +209,30 @@ test("a wrong argument is named, and the crate's own errors keep their words", (
       /has 2 dimensions/,
     ],
     [() => capture(newWorld().engine, newWorld().addBall()), /body must be a body in the engine/],
+    [
+      () => sender.setState(id, 0, wrong({ position: ORIGIN, velocity: ORIGIN })),
+      /state has the unknown key "velocity"/,
+    ],
+    [() => sender.setState(id, 0, capturing), /a getter of a state/],
+    [
+      () => sender.setInterest(sender.addPeer(), wrong({ point: { x: 0, y: 0 }, radius: 1 })),
+      /point.z must be a num/,
+    ],
+    [() => sender.setData(id, Promise.resolve()), /data must be a JSON value, but is a Promise/],
+    [
+      () => sender.setData(id, { icon: Buffer.of(1) }),
+      /icon in data must be a JSON value, but is a Uint8Array/,
+    ],
+    [() => sender.setData(id, new Inherits()), /data must be a JSON value/],
+    [() => sender.setFields(id, wrong(new Inherits())), /fields must be a plain object/],
+    [() => new Host(new Server(), { engine, step() {} }).step(), /no tick is due/],
+    [() => new Host(new Server(), { engine, step() {} }).addMover(id), /simulation.mover must be a function/],
+    [() => new Host(ticked, { engine, step: wrong(async () => {}) }).step(), /step cannot be async/],
+    [() => ["a", "b"].map((name) => binding.spawn(0, name, ball)), /the body is another entity's/],
+    [
+      () => (room.setVeto(wrong(() => Promise.resolve())), room.spawn(0, "c")),
+      /veto gives must be true or false/,
+    ],
   ];
   for (const [call, message] of faults) assert.throws(call, message);
 });

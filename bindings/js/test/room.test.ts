@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { init, Room } from "snapwire";
+import { init, Room, RoomBinding } from "snapwire";
 
 import { distance } from "./support/link.js";
-import { DIMENSIONS } from "./support/rapier.js";
+import { DIMENSIONS, newWorld } from "./support/rapier.js";
 import { Table } from "./support/room.js";
 
 await init();
@@ -99,6 +99,18 @@ test("a joiner's pile of sleepers comes to sleep, and stays put when the joiner 
   }
   assert.deepEqual(bob.room.peers(), []);
   assert.throws(() => bob.room.statsTo("ann"), /peer must be the name of one that was added, but is "ann"/);
+});
+
+test("a binding that is made later creates the bodies that have come before", () => {
+  const table = new Table();
+  const { ann, bob } = table;
+  ann.binding.spawn(0, "box", ann.addBox({ ...START, x: 2 }));
+  table.run(300);
+  bob.binding.free();
+  const { engine, world, addBox } = newWorld();
+  Object.assign(bob, { world, binding: new RoomBinding(bob.room, engine, { create: () => addBox() }) });
+  table.run(30);
+  assert(distance(bob.binding.poses()[0]!.position, { ...START, x: 2 }) < 0.02);
 });
 
 test("a scene body gets one owner, a transient one leaves with its own, and a removal destroys the bodies", () => {

@@ -139,6 +139,29 @@ test("a field that is refused names itself, and the others are still set", () =>
   assert.deepEqual(sender.fields(id), { alive: true });
 });
 
+test("many states are set at once, and those that are refused cost no other", () => {
+  const stream = new Stream();
+  const states = Array.from({ length: 150 }, (_, x) => ({
+    id: stream.sender.spawn(`${x}`),
+    state: { position: { ...ORIGIN, x } },
+  }));
+  states[3]!.state.position.y = NaN;
+  states[70]!.state.position.y = "1" as never;
+  states[140]!.id = -1;
+  assert.throws(() => stream.sender.setStates(0, states), /entity "3": position \(p\) is not finite/);
+  assert.throws(() => stream.sender.setStates(0, states.slice(4)), /position.y must be a number/);
+  assert.throws(
+    () => stream.sender.setStates(0, states.slice(71)),
+    /id must be the id of an entity, but is -1/,
+  );
+  for (let tick = 0; tick < 5; tick++) stream.tick();
+  const missing = stream.receiver.entities().filter(({ name, state }) => state?.position.x !== Number(name));
+  assert.deepEqual(
+    [stream.receiver.entities().length, missing.map(({ name }) => name)],
+    [150, ["3", "70", "140"]],
+  );
+});
+
 test("a spawn that is refused in part leaves no entity", () => {
   const sender = new Sender("host", { fields });
   assert.throws(() => sender.spawn("a", { fields: { health: -1 } }), /health/);
@@ -174,6 +197,15 @@ test("each end takes a nonce of its own, unless it is given one", () => {
   assert.notDeepEqual(firstPacket({}), firstPacket({}));
   assert.deepEqual(firstPacket({ nonce: 5 }), firstPacket({ nonce: 5 }));
   assert.equal(recipientOf(firstPacket({})), "receiver");
+});
+
+test("no id is falsy, and an interest in 2D ignores a z", () => {
+  const stream = new Stream({ dimensions: 2 });
+  const [id, point] = [stream.sender.spawn("a"), { x: 1, y: 2, z: 100 }];
+  stream.sender.setState(id, 0, { position: point });
+  stream.sender.setInterest(stream.peer, { point, radius: 5 });
+  stream.tick();
+  assert(id && stream.peer && stream.receiver.find("a")?.id);
 });
 
 test("a peer sees what its interest covers", () => {

@@ -8,9 +8,13 @@ export function guard<R>(fallback: R, callback: () => R): R {
   try {
     return callback();
   } catch (error) {
-    failure ??= { error };
+    keepFailure(error);
     return fallback;
   }
+}
+
+export function keepFailure(error: unknown): void {
+  failure ??= { error };
 }
 
 /** Makes a call into the wasm that may run callbacks. Their error comes before any that follows from it. */

@@ -1,5 +1,7 @@
 // The checks that cannot be left to the wasm, with the same wording as its own.
 
+import type { Dimensions, Vector2, Vector3 } from "../types/state.js";
+
 export function wrongArgument(name: string, expected: string, value: unknown): TypeError {
   return new TypeError(`${name} must be ${expected}, but is ${describe(value)}`);
 }
@@ -8,7 +10,14 @@ function describe(value: unknown): string {
   if (value === null || value === undefined || typeof value === "number") return String(value);
   if (typeof value === "string" && value.length <= 40) return JSON.stringify(value);
   if (Array.isArray(value)) return "an array";
-  return typeof value === "object" ? "an object" : `a ${typeof value}`;
+  if (typeof value !== "object") return `a ${typeof value}`;
+  const tag = tagOf(value);
+  return tag === "Object" ? "an object" : `${/^[AEIO]/.test(tag) ? "an" : "a"} ${tag}`;
+}
+
+/** The name of a built-in type, such as "Promise", and "Object" for the game's own classes. */
+export function tagOf(value: object): string {
+  return Object.prototype.toString.call(value).slice("[object ".length, -1);
 }
 
 export function checkNumber(name: string, value: unknown): number {
@@ -24,6 +33,16 @@ export function checkFlag(name: string, value: unknown): boolean {
 export function checkObject<T>(name: string, value: T): T & object {
   if (typeof value !== "object" || value === null) throw wrongArgument(name, "an object", value);
   return value;
+}
+
+/** A copy with three axes, of which z is zero in 2D. */
+export function checkVector(name: string, vector: Vector2, dimensions: Dimensions): Vector3 {
+  const { x, y, z } = checkObject(name, vector) as Vector3;
+  return {
+    x: checkNumber(`${name}.x`, x),
+    y: checkNumber(`${name}.y`, y),
+    z: dimensions === 2 ? 0 : checkNumber(`${name}.z`, z),
+  };
 }
 
 export function checkFunction(name: string, value: unknown): void {
@@ -42,10 +61,11 @@ export function checkInstance(name: string, value: unknown, type: { name: string
 }
 
 /** Refuses a misspelt key, so that it is not taken for the default. */
-export function checkOptions<T>(options: T, known: readonly (keyof T & string)[]): void {
-  const unknown = Object.keys(checkObject("options", options)).find((key) => !known.some((it) => it === key));
+export function checkKeys(name: string, object: unknown, known: readonly string[]): void {
+  if (tagOf(checkObject(name, object)) !== "Object") throw wrongArgument(name, "a plain object", object);
+  const unknown = Object.keys(object as object).find((key) => !known.includes(key));
   if (unknown === undefined) return;
   throw new TypeError(
-    `options has the unknown key ${JSON.stringify(unknown)}, and may have ${known.join(", ")}`,
+    `${name} has the unknown key ${JSON.stringify(unknown)}, and may have ${known.join(", ")}`,
   );
 }

@@ -5,7 +5,7 @@ export abstract class Resource {
   /** @internal */
   abstract readonly slot: Slot<Freeable>;
 
-  /** Gives its memory back now, rather than when it is garbage collected. Any later use throws. */
+  /** Gives its memory back, which garbage collection cannot be relied on to do. Any later use throws. */
   free(): void {
     this.slot.free();
   }

@@ -1,4 +1,4 @@
-import { given_address } from "#wasm";
+import { batch_address, given_address } from "#wasm";
 
 import type {
   AxisLocks,
@@ -9,13 +9,29 @@ import type {
   StateInit,
   Vector3,
 } from "../types/state.js";
-import { checkFlag, checkObject, wrongArgument } from "./check.js";
-import { At, BodyFlag, floats, Kind, MoverFlag, renewViews, words } from "./row-layout.js";
+import { guard, keepFailure } from "./callback.js";
+import { checkFlag, checkKeys, checkNumber, checkObject, wrongArgument } from "./check.js";
+import { At, BodyFlag, doubles, floats, Kind, MoverFlag, renewViews, words } from "./row-layout.js";
 
 const ZERO: Vector3 = { x: 0, y: 0, z: 0 };
 const IDENTITY: Quaternion = { ...ZERO, w: 1 };
 
+const BODY_KEYS = [
+  "kind",
+  "position",
+  "rotation",
+  "linearVelocity",
+  "angularVelocity",
+  "asleep",
+  "kinematic",
+  "locks",
+];
+const MOVER_KEYS = ["kind", "position", "rotation", "fallVelocity", "airVelocity", "crouching", "velocity"];
+const BATCH_ROWS = 64;
+
 let givenRow: number | undefined;
+let firstBatchRow: number | undefined;
+let isWriting = false;
 
 /** Checks a state, and writes it as the row for the next call into the wasm. Without one, that is an empty state. */
 export function writeState<D extends Dimensions>(state: StateInit<D> | undefined, dimensions: D): void {
@@ -28,7 +44,48 @@ export function writeState<D extends Dimensions>(state: StateInit<D> | undefined
   } while (renewViews());
 }
 
+/** Writes states a batch at a time, and has `take` hand each to the wasm. Faults are kept, as a callback's are. */
+export function writeBatches<D extends Dimensions>(
+  states: readonly { id: number; state: StateInit<D> }[],
+  dimensions: D,
+  take: (count: number) => void,
+): void {
+  if (!Array.isArray(states as unknown)) throw wrongArgument("states", "an array", states);
+  const first = (firstBatchRow ??= batch_address() / 4);
+  for (let start = 0; start < states.length; start += BATCH_ROWS) {
+    const end = Math.min(start + BATCH_ROWS, states.length);
+    let count: number;
+    renewViews();
+    do {
+      count = 0;
+      for (let index = start; index < end; index++) {
+        try {
+          const { id, state } = checkObject("each of states", states[index]);
+          const row = first + At.End * count;
+          doubles[row / 2] = checkNumber("id", id);
+          writeAny(row, checkObject("state", state) as StateInit, dimensions === 2);
+          count++;
+        } catch (error) {
+          keepFailure(error);
+        }
+      }
+    } while (renewViews());
+    guard(undefined, () => take(count));
+  }
+}
+
 function writeAny(row: number, state: StateInit, is2d: boolean): void {
+  if (isWriting)
+    throw new Error("a getter of a state cannot capture or set another, which would overwrite it");
+  isWriting = true;
+  try {
+    writeParts(row, state, is2d);
+  } finally {
+    isWriting = false;
+  }
+}
+
+function writeParts(row: number, state: StateInit, is2d: boolean): void {
   writeVector(row + At.Position, "position", checkObject("position", state.position), is2d);
   if (is2d) writeNumber(row + At.Rotation, "rotation", state.rotation);
   else writeQuaternion(row + At.Rotation, state.rotation);
@@ -38,6 +95,14 @@ function writeAny(row: number, state: StateInit, is2d: boolean): void {
 }
 
 function writeBody(row: number, body: Partial<BodyState>, is2d: boolean): void {
+  // A part that seems to be left out may be there under an engine's own name for it.
+  if (
+    body.rotation === undefined ||
+    body.linearVelocity === undefined ||
+    body.angularVelocity === undefined
+  ) {
+    checkKeys("a body's state", body, BODY_KEYS);
+  }
   writeVector(row + At.Velocities, "linearVelocity", body.linearVelocity, is2d);
   if (is2d) writeNumber(row + At.Velocities + 3, "angularVelocity", body.angularVelocity);
   else writeVector(row + At.Velocities + 3, "angularVelocity", body.angularVelocity, false);
@@ -49,6 +114,9 @@ function writeBody(row: number, body: Partial<BodyState>, is2d: boolean): void {
 }
 
 function writeMover(row: number, mover: Partial<MoverState>, is2d: boolean): void {
+  if (mover.rotation === undefined || mover.fallVelocity === undefined || mover.airVelocity === undefined) {
+    checkKeys("a mover's state", mover, MOVER_KEYS);
+  }
   writeVector(row + At.Velocities, "fallVelocity", mover.fallVelocity, is2d);
   writeVector(row + At.Velocities + 3, "airVelocity", mover.airVelocity, is2d);
   writeVector(row + At.Velocities + 6, "velocity", mover.velocity, is2d);

@@ -105,7 +105,7 @@ export class Client<
 
   /** Queues a JSON value or a `Uint8Array` for the server. It may be called before the client has joined. */
   send(message: unknown, options?: MessageOptions): void {
-    this.slot.raw.send(encode("message", message), options);
+    this.slot.lend((raw) => raw.send(encode("message", message), options));
   }
 
   /** Says goodbye after the reliable messages. Go on receiving and polling until the `left` event. */

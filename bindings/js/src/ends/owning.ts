@@ -16,7 +16,7 @@ export abstract class OwningEnd<D extends Dimensions, F extends Schema> extends 
     this.slot.lend((raw) => raw.set_fields(id, fields));
   }
 
-  /** Sets the game's own data: a JSON value, a `Uint8Array` or `null`. Unlike fields, it is sent whole. */
+  /** Sets the game's own data: a JSON value, a `Uint8Array` or `null`. It is sent whole. Beside fields, it is an object. */
   setData(id: EntityId, data: unknown): void {
     this.slot.raw.set_data(id, encodeOptional("data", data));
   }

@@ -1,7 +1,7 @@
 import * as wasm from "#wasm";
 
 import { guard } from "../boundary/callback.js";
-import { checkFunction, checkObject, checkOptions, wrongArgument } from "../boundary/check.js";
+import { checkFlag, checkFunction, checkObject, checkKeys, wrongArgument } from "../boundary/check.js";
 import { encode, encodeOptional } from "../boundary/payload.js";
 import { withState } from "../boundary/read-rows.js";
 import { writeState } from "../boundary/write-row.js";
@@ -64,6 +64,8 @@ export class Room<D extends Dimensions = 3, const F extends Schema = Schema> ext
   readonly slot: Slot<wasm.Room>;
   /** @internal A binding sees each event before the next is polled. */
   observer: ((event: RoomEvent<F>) => void) | undefined;
+  /** @internal The entities whose `spawned` has been polled, for a binding that is made later. */
+  readonly arrivals = new Set<EntityId>();
   readonly name: string;
   readonly #ids = new Map<string, PeerId>();
   readonly #names = new Map<PeerId, string>();
@@ -121,7 +123,9 @@ export class Room<D extends Dimensions = 3, const F extends Schema = Schema> ext
   /** Lets the game refuse a change of owner by returning true, as throwing does. Give every peer the same rule. */
   setVeto(refuses: (claim: Claim) => boolean): void {
     checkFunction("refuses", refuses);
-    this.slot.raw.set_veto((claim: Claim) => guard(true, () => refuses(claim)));
+    this.slot.raw.set_veto((claim: Claim) =>
+      guard(true, () => checkFlag("what the veto gives", refuses(claim))),
+    );
   }
 
   /** Takes a packet from a peer, unless it is the `"application"`'s. Log an error, and go on. */
@@ -144,6 +148,8 @@ export class Room<D extends Dimensions = 3, const F extends Schema = Schema> ext
       // A veto that threw must not cost the event.
       if (event) {
         this.#events.push(withMessages(event));
+        if (event.type === "spawned") this.arrivals.add(event.id);
+        if (event.type === "removed") this.arrivals.delete(event.id);
         this.observer?.(event);
       }
     }
@@ -177,7 +183,7 @@ export class Room<D extends Dimensions = 3, const F extends Schema = Schema> ext
 
   /** Adds an entity that this peer has created. `RoomBinding.spawn` also ties it to its body. */
   spawn(now: number, name: string, options: RoomSpawnOptions<D, F> = {}): EntityId {
-    checkOptions(options, ["state", "lifetime", "description", "data", "fields", "ownershipTimer"]);
+    checkKeys("options", options, ["state", "lifetime", "description", "data", "fields", "ownershipTimer"]);
     const { state, ...rest } = options;
     const description = encodeOptional("description", options.description);
     const encoded = { ...rest, description, data: encodeOptional("data", options.data) };
@@ -240,11 +246,11 @@ export class Room<D extends Dimensions = 3, const F extends Schema = Schema> ext
 
   /** Sends a JSON value or a `Uint8Array` to the peer of this name. */
   send(to: string, message: unknown, options?: MessageOptions): void {
-    this.slot.raw.send(to, encode("message", message), options);
+    this.slot.lend((raw) => raw.send(to, encode("message", message), options));
   }
 
   broadcast(message: unknown, options?: MessageOptions): void {
-    this.slot.raw.broadcast(encode("message", message), options);
+    this.slot.lend((raw) => raw.broadcast(encode("message", message), options));
   }
 
   /** Tells the others that this peer goes, so that they take over at once. Exchange packets until `hasLeft`. */

@@ -1,9 +1,9 @@
 import * as wasm from "#wasm";
 
-import { checkObject, checkOptions } from "../boundary/check.js";
+import { checkObject, checkKeys } from "../boundary/check.js";
 import { memory } from "../boundary/instance.js";
 import { encodeOptional } from "../boundary/payload.js";
-import { writeState } from "../boundary/write-row.js";
+import { writeBatches, writeState } from "../boundary/write-row.js";
 import { Slot } from "../boundary/slot.js";
 import type { Schema } from "../types/fields.js";
 import type { StreamOptions } from "../types/options.js";
@@ -41,7 +41,7 @@ export class Sender<D extends Dimensions = 3, const F extends Schema = Schema> e
 
   /** Starts a stream to another peer. One with a name can be a holder, and one of an old release needs version 1. */
   addPeer(options?: { name: string } | { format: "binary-v1" }): PeerId {
-    return this.slot.raw.add_peer(options) as PeerId;
+    return this.slot.lend((raw) => raw.add_peer(options) as PeerId);
   }
 
   /** Ends a stream. The peer is not told. */
@@ -51,16 +51,19 @@ export class Sender<D extends Dimensions = 3, const F extends Schema = Schema> e
 
   /** Adds an entity, which replicas know by its name. */
   spawn(name: string, options: SpawnOptions<F> = {}): EntityId {
-    checkOptions(options, ["description", "data", "fields"]);
+    checkKeys("options", options, ["description", "data", "fields"]);
     return this.spawnWith(name, options);
   }
 
   /** Gives an entity's state as of `now`. Set it on every tick: one that rests is not sent again. */
   setState(id: EntityId, now: number, state: StateInit<D>): void {
     writeState(checkObject("state", state), this.dimensions);
-    const { raw } = this.slot;
-    const isSet = typeof id === "number" && typeof now === "number" && raw.try_set_state(id, now);
-    if (!isSet) raw.set_state(id, now);
+    this.slot.raw.set_state(id, now);
+  }
+
+  /** The same for many entities, and quicker. If one is refused the others are still set. */
+  setStates(now: number, states: readonly { id: EntityId; state: StateInit<D> }[]): void {
+    this.slot.lend((raw) => writeBatches(states, this.dimensions, (count) => raw.set_states(now, count)));
   }
 
   /** Names the peer that holds or controls an entity, which alone is sent its `holder_only` fields. */
@@ -75,7 +78,7 @@ export class Sender<D extends Dimensions = 3, const F extends Schema = Schema> e
 
   /** For a game that settles ownership by itself. By default an entity is this sender's, at epoch 0. */
   setOwnership(id: EntityId, ownership: { owner: string; epoch: number; holder?: string | null }): void {
-    this.slot.raw.set_ownership(id, ownership);
+    this.slot.lend((raw) => raw.set_ownership(id, ownership));
   }
 
   /** Takes a packet from a peer's receiver. An error concerns that packet alone: log it and go on. */

@@ -1,5 +1,6 @@
 import type * as wasm from "#wasm";
 
+import { checkVector } from "../boundary/check.js";
 import { encodeOptional } from "../boundary/payload.js";
 import type { Slot } from "../boundary/slot.js";
 import type { Stats } from "../types/entity.js";
@@ -87,7 +88,11 @@ export abstract class SendingEnd<D extends Dimensions, F extends Schema> extends
 
   /** Lets a peer see only the entities near a point, or at any distance again. Call it as the player moves. */
   setInterest(peer: PeerId, interest: Interest<D> | null): void {
-    this.slot.raw.set_interest(peer, interest);
+    const given = interest && {
+      ...interest,
+      point: checkVector("interest.point", interest.point, this.dimensions),
+    };
+    this.slot.lend((raw) => raw.set_interest(peer, given));
   }
 
   /** Shows an entity to every peer or to none, whatever their interests, or leaves that to them. */

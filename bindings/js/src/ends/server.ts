@@ -1,6 +1,6 @@
 import * as wasm from "#wasm";
 
-import { checkObject, checkOptions } from "../boundary/check.js";
+import { checkObject, checkKeys } from "../boundary/check.js";
 import { encode } from "../boundary/payload.js";
 import { firstRow, readPose } from "../boundary/read-rows.js";
 import { writeState } from "../boundary/write-row.js";
@@ -106,7 +106,7 @@ export class Server<
 
   /** Adds an entity, which the commands of its `controller` drive. */
   spawn(name: string, options: SpawnOptions<F> & { controller?: PeerId } = {}): EntityId {
-    checkOptions(options, ["description", "data", "fields", "controller"]);
+    checkKeys("options", options, ["description", "data", "fields", "controller"]);
     return this.spawnWith(name, options, (id) => this.setController(id, options.controller ?? null));
   }
 
@@ -148,11 +148,11 @@ export class Server<
 
   /** Queues a JSON value or a `Uint8Array` for one client. It goes with the next states. */
   send(peer: PeerId, message: unknown, options?: MessageOptions): void {
-    this.slot.raw.send(peer, encode("message", message), options);
+    this.slot.lend((raw) => raw.send(peer, encode("message", message), options));
   }
 
   /** The same for every client. If some queues are full, the others get it, and the error's `peers` lists those. */
   broadcast(message: unknown, options?: MessageOptions): void {
-    this.slot.raw.broadcast(encode("message", message), options);
+    this.slot.lend((raw) => raw.broadcast(encode("message", message), options));
   }
 }

@@ -1,13 +1,20 @@
 import { Change } from "#wasm";
 
 import { guard } from "../boundary/callback.js";
-import { checkFlag, checkMethods, checkNumber, checkObject, wrongArgument } from "../boundary/check.js";
+import {
+  checkFlag,
+  checkMethods,
+  checkNumber,
+  checkObject,
+  checkVector,
+  wrongArgument,
+} from "../boundary/check.js";
 import { memory } from "../boundary/instance.js";
 import { writeState } from "../boundary/write-row.js";
 import type { Dimensions, Vector } from "../types/state.js";
 import { BodyTable } from "./body-table.js";
 import type { BodyType, Engine } from "./engine.js";
-import { fromNumbers, toNumbers } from "./numbers.js";
+import { fromNumbers } from "./numbers.js";
 
 const TYPES: readonly BodyType[] = ["static", "dynamic", "kinematicPosition", "kinematicVelocity"];
 const REQUIRED = [
@@ -208,6 +215,7 @@ export class EngineBridge<Body, D extends Dimensions> {
   }
 
   #numbers(name: string, vector: Vector<D>): number[] {
-    return toNumbers(name, vector, this.#dimensions);
+    const { x, y, z } = checkVector(name, vector, this.#dimensions);
+    return [x, y, z];
   }
 }

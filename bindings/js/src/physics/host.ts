@@ -20,6 +20,7 @@ export class Host<
   readonly slot: Slot<wasm.Host>;
   readonly #server: Server<D, F, C>;
   readonly #game: SimulationBridge<Body, D, F, C>;
+  #steppedTick = 0;
 
   constructor(server: Server<D, F, C>, simulation: Simulation<Body, NoInfer<D>, NoInfer<F>, NoInfer<C>>) {
     super();
@@ -37,6 +38,8 @@ export class Host<
 
   /** Sends the state of the simulation's `mover` for an entity from now on. */
   addMover(id: EntityId): void {
+    this.slot.checkIsUsable();
+    this.#game.checkHasMovers();
     this.slot.raw.add_mover(this.#server.slot.raw, id);
   }
 
@@ -46,6 +49,13 @@ export class Host<
 
   /** Has the simulation step, and sets every state. Call it once for each `server.tick`. */
   step(): void {
-    this.slot.lend((raw) => this.#server.slot.lend((server) => raw.step(server, this.#game)));
+    this.slot.lend((raw) =>
+      this.#server.slot.lend((server) => {
+        if (server.tick_number() === this.#steppedTick)
+          throw new Error("no tick is due: call `server.tick` first");
+        this.#steppedTick = server.tick_number();
+        raw.step(server, this.#game);
+      }),
+    );
   }
 }

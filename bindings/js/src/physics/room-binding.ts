@@ -3,7 +3,7 @@ import * as wasm from "#wasm";
 import { withCallbacks } from "../boundary/callback.js";
 import { checkInstance, checkMethods, checkObject } from "../boundary/check.js";
 import { Slot } from "../boundary/slot.js";
-import { Room, type RoomEvent, type RoomSpawnOptions } from "../ends/room.js";
+import { Room, type RoomSpawnOptions } from "../ends/room.js";
 import { LatestUpdates, type Update } from "../ends/update.js";
 import type { Corrector } from "../types/corrector.js";
 import type { RoomEntity } from "../types/entity.js";
@@ -15,7 +15,7 @@ import { capture } from "./capture.js";
 import type { Engine } from "./engine.js";
 
 export interface RoomBindingOptions<Body, D extends Dimensions, F extends Schema> {
-  /** Makes the body of an entity that another peer or a saved room brought. Without one, `bind` it later. */
+  /** Makes the body of an entity that another peer or a saved room brought. It is asked once: without one, `bind` it later. */
   create?(entity: RoomEntity<D, F>): Body | undefined;
   corrector?: Corrector;
 }
@@ -38,7 +38,11 @@ export class RoomBinding<Body = unknown, D extends Dimensions = 3, F extends Sch
   readonly #options: RoomBindingOptions<Body, D, F>;
   readonly #unbound = new LatestUpdates();
 
-  constructor(room: Room<D, F>, engine: Engine<Body, D>, options: RoomBindingOptions<Body, D, F> = {}) {
+  constructor(
+    room: Room<D, F>,
+    engine: Engine<Body, NoInfer<D>>,
+    options: RoomBindingOptions<Body, D, F> = {},
+  ) {
     super();
     checkInstance("room", room, Room);
     if (typeof checkObject("options", options).create !== "undefined")
@@ -52,16 +56,21 @@ export class RoomBinding<Body = unknown, D extends Dimensions = 3, F extends Sch
     this.#room = room;
     this.#engine = engine;
     this.#options = options;
-    room.observer = (event) => this.#apply(event);
+    for (const id of room.arrivals) this.#create(id);
+    room.observer = (event) => {
+      if (event.type === "spawned") this.#create(event.id);
+      this.#withRoom((raw, room) => raw.apply_last_event(room));
+    };
   }
 
-  #apply(event: RoomEvent<F>): void {
-    if (event.type === "spawned") {
-      const entity = this.#room.entity(event.id);
-      const body = (entity && this.#options.create?.(entity)) ?? undefined;
-      if (body !== undefined) this.bind(event.id, body);
-    }
-    this.#withRoom((raw, room) => raw.apply_last_event(room));
+  #create(id: EntityId): void {
+    const entity = this.#room.entity(id);
+    const body = (entity && this.#options.create?.(entity)) ?? undefined;
+    if (body !== undefined) this.bind(id, body);
+  }
+
+  #checkIsFree(body: Body, id?: EntityId): void {
+    if ((this.idOf(body) ?? id) !== id) throw new Error("the body is another entity's already");
   }
 
   /** Adds a body of this peer's world to the room, with its present state. */
@@ -71,6 +80,7 @@ export class RoomBinding<Body = unknown, D extends Dimensions = 3, F extends Sch
     body: Body,
     options: Omit<RoomSpawnOptions<D, F>, "state"> = {},
   ): EntityId {
+    this.#checkIsFree(body);
     const state = this.slot.lend(() => capture(this.#engine, body));
     const id = this.#room.spawn(now, name, { ...checkObject("options", options), state });
     this.bind(id, body);
@@ -79,6 +89,7 @@ export class RoomBinding<Body = unknown, D extends Dimensions = 3, F extends Sch
 
   /** Ties an entity to its body, which is disabled until the room shows it, and destroyed when that removes it. */
   bind(id: EntityId, body: Body): void {
+    this.#checkIsFree(body, id);
     const number = this.bridge.numberOf(body);
     this.#withRoom((raw, room) => raw.bind(room, id, number));
   }

@@ -27,6 +27,10 @@ export class SimulationBridge<Body, D extends Dimensions, F extends Schema, C ex
     this.#dimensions = end.dimensions;
   }
 
+  checkHasMovers(): void {
+    checkMethods("simulation", this.#game, ["mover"]);
+  }
+
   create(entity: unknown): number | undefined {
     return createBody(this.engine, () => this.#game.create?.(withState<Entity<D, F>>(entity)!));
   }
@@ -46,7 +50,10 @@ export class SimulationBridge<Body, D extends Dimensions, F extends Schema, C ex
       fields: (id) => ask(Question.Fields, id) as Fields<F>,
       setFields: (id, fields) => void ask(Question.SetFields, id, fields),
     };
-    guard(undefined, () => this.#game.step(tick));
+    guard(undefined, () => {
+      const result: unknown = this.#game.step(tick);
+      if (result instanceof Promise) throw new TypeError("simulation.step cannot be async");
+    });
     isOver = true;
   }
 

@@ -15,7 +15,10 @@ import { bridgeTo, type EngineBridge } from "./bridge.js";
 import type { Engine } from "./engine.js";
 
 export interface StreamBindingOptions<Body, D extends Dimensions, F extends Schema> {
-  /** Makes a new entity's body, anywhere, with its joints to earlier ones. Without one, it is asked again next tick. */
+  /**
+   * Makes a new entity's body, anywhere. Without one, it is asked again on the next tick. The receiver and the binding
+   * are busy meanwhile, so to joint it to earlier bodies, keep those in a map by their names.
+   */
   create(entity: Entity<D, F>): Body | undefined;
   corrector?: Corrector;
 }
@@ -36,7 +39,11 @@ export class StreamBinding<
   /** Those that are not yet returned, so that none is lost if a callback throws. */
   #events: BindingEvent[] = [];
 
-  constructor(receiver: Receiver<D, F>, engine: Engine<Body, D>, options: StreamBindingOptions<Body, D, F>) {
+  constructor(
+    receiver: Receiver<D, F>,
+    engine: Engine<Body, NoInfer<D>>,
+    options: StreamBindingOptions<Body, D, F>,
+  ) {
     super();
     checkInstance("receiver", receiver, Receiver);
     checkMethods("options", options, ["create"]);

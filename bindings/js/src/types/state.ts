@@ -64,7 +64,12 @@ export interface MoverState<D extends Dimensions = 3> extends Pose<D> {
 
 export type State<D extends Dimensions = 3> = BodyState<D> | MoverState<D>;
 
-/** A state to send. It is a body unless its `kind` says otherwise, and what is left out is zero or false. */
+type Only<Own, Other> = Partial<Own> & { [Key in Exclude<keyof Other, keyof Own>]?: never };
+
+/**
+ * A state to send. It is a body unless its `kind` says otherwise. What is left out is zero or false, and a state
+ * that leaves out a rotation or a velocity may then have no keys but these.
+ */
 export type StateInit<D extends Dimensions = 3> = { position: Vector<D> } & (
-  Partial<BodyState<D>> | ({ kind: "mover" } & Partial<MoverState<D>>)
+  Only<BodyState<D>, MoverState<D>> | ({ kind: "mover" } & Only<MoverState<D>, BodyState<D>>)
 );

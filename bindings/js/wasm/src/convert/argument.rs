@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use js_sys::{JsString, Reflect, Uint8Array};
+use js_sys::{ArrayBuffer, JsString, Promise, Reflect, Uint8Array};
 use snapwire::limits::MAX_FIELD_INTEGER as MAX_SAFE_INTEGER;
 use snapwire::{EntityId, PeerId, Timestamp};
 use wasm_bindgen::{JsCast, JsValue};
@@ -47,6 +47,8 @@ impl Argument {
             "undefined" => "undefined".into(),
             "object" if self.value.is_null() => "null".into(),
             "object" if self.value.is_array() => "an array".into(),
+            "object" if self.value.is_instance_of::<ArrayBuffer>() => "an ArrayBuffer".into(),
+            "object" if self.value.is_instance_of::<Promise>() => "a Promise".into(),
             "object" => "an object".into(),
             other => format!("a {other}"),
         }
@@ -173,7 +175,12 @@ pub fn entity_id(number: f64) -> Option<EntityId> {
 }
 
 fn bits(number: f64) -> Option<u64> {
-    whole(number)?.try_into().ok()
+    (whole(number)? - 1).try_into().ok()
+}
+
+/// Ids begin at 1, since a caller may well write `if (id)`.
+pub fn id_number(bits: u64) -> f64 {
+    (bits + 1) as f64
 }
 
 fn whole(number: f64) -> Option<i64> {

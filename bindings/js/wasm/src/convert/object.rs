@@ -8,6 +8,8 @@ use rustc_hash::FxHashMap;
 use snapwire::{EntityId, PeerId, Timestamp};
 use wasm_bindgen::JsValue;
 
+use super::argument::id_number;
+
 /// An object literal, whose values are [`ToJs`].
 macro_rules! object {
     ($($key:literal: $value:expr),* $(,)?) => {
@@ -67,8 +69,8 @@ to_js! {
     str, |text| text;
     String, |text| text;
     [u8], |bytes| Uint8Array::from(bytes);
-    EntityId, |id| id.to_bits() as f64;
-    PeerId, |id| id.to_bits() as f64;
+    EntityId, |id| id_number(id.to_bits());
+    PeerId, |id| id_number(id.to_bits());
     Timestamp, |time| time.as_millis_f64();
     Duration, |duration| duration.as_secs_f64() * 1000.0;
 }

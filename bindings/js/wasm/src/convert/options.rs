@@ -2,7 +2,7 @@
 
 use js_sys::{Object, Reflect};
 use snapwire::SettingError;
-use wasm_bindgen::JsCast;
+use wasm_bindgen::{JsCast, JsValue};
 
 use super::argument::Argument;
 use super::error::{Result, Thrown};
@@ -74,11 +74,19 @@ impl Options {
     }
 }
 
-/// The keys of a plain object. The entries of a `Map` or an array would be missed, so those are refused.
+/// The keys of a plain object. What a `Map` holds or a class inherits would be missed, so any other is refused.
 pub fn keys(object: &Argument) -> Result<Vec<String>> {
-    let value = &object.value;
-    if !value.is_object() || Reflect::has(value, &js_sys::Symbol::iterator()).map_err(Thrown::again)? {
+    let prototype_of =
+        |value: &JsValue| Reflect::get_prototype_of(value).map(JsValue::from).map_err(Thrown::again);
+    let is_plain = object.value.is_object() && {
+        let prototype = prototype_of(&object.value)?;
+        prototype.is_null() || prototype_of(&prototype)?.is_null()
+    };
+    if !is_plain {
         return Err(object.is_not("a plain object"));
     }
-    Ok(Object::keys(value.unchecked_ref::<Object>()).iter().filter_map(|key| key.as_string()).collect())
+    Ok(Object::keys(object.value.unchecked_ref::<Object>())
+        .iter()
+        .filter_map(|key| key.as_string())
+        .collect())
 }

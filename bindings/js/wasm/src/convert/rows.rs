@@ -7,6 +7,8 @@ use snapwire::correct::Pose;
 use snapwire::{AxisLocks, D2, D3, Dim, EntityId, MoverNetState, NetState, RigidBodyNetState};
 use wasm_bindgen::prelude::wasm_bindgen;
 
+use super::argument::id_number;
+
 const NO_STATE: u32 = 0;
 const BODY_2: u32 = 1;
 const BODY_3: u32 = 2;
@@ -25,7 +27,7 @@ const SNAP: u32 = 1 << 8;
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Row {
-    id: f64,
+    pub id: f64,
     /// A capture time or an age, in milliseconds.
     time: f64,
     kind: u32,
@@ -36,8 +38,11 @@ pub struct Row {
     velocities: [[f32; 3]; 3],
 }
 
+const BATCH_ROWS: usize = 64;
+
 thread_local! {
     static GIVEN: Cell<Row> = const { Cell::new(Row::EMPTY) };
+    static BATCH: RefCell<[Row; BATCH_ROWS]> = const { RefCell::new([Row::EMPTY; BATCH_ROWS]) };
     static PUBLISHED: RefCell<Vec<Row>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -48,9 +53,18 @@ pub fn given_address() -> *mut Row {
 }
 
 /// The row that JavaScript has just written.
-#[inline(always)]
 pub fn given() -> Row {
     GIVEN.get()
+}
+
+/// Where JavaScript writes many rows for one call. It never moves.
+#[wasm_bindgen]
+pub fn batch_address() -> *mut Row {
+    BATCH.with_borrow_mut(|rows| rows.as_mut_ptr())
+}
+
+pub fn with_batch<R>(count: usize, read: impl FnOnce(&[Row]) -> R) -> R {
+    BATCH.with_borrow(|rows| read(&rows[..count]))
 }
 
 /// Where the published rows are. Any call may move them.
@@ -128,7 +142,7 @@ impl Row {
     }
 
     pub fn with_id(self, id: EntityId) -> Self {
-        Self { id: id.to_bits() as f64, ..self }
+        Self { id: id_number(id.to_bits()), ..self }
     }
 
     pub fn with_time(self, time: f64) -> Self {

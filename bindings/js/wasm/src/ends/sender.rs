@@ -9,7 +9,7 @@ use crate::convert::error::{Result, Thrown};
 use crate::convert::object::{ToJs, array, object, to_js};
 use crate::convert::options::Options;
 use crate::convert::payload::payload;
-use crate::convert::rows;
+use crate::convert::rows::{self, Row};
 use crate::settings::stream;
 
 #[wasm_bindgen]
@@ -56,13 +56,30 @@ impl Sender {
         Ok(self.end.set_state(arg!(id).entity()?, arg!(now).time()?, rows::given().state())?)
     }
 
-    /// The same, and quicker, as only plain numbers cross. If it fails, `set_state` tells why.
-    pub fn try_set_state(&mut self, id: f64, now: f64) -> bool {
-        let (Some(id), Some(now)) = (entity_id(id), Timestamp::from_millis_f64(now)) else { return false };
-        match rows::given().body_3d() {
-            Some(body) => self.end.set_state(id, now, body).is_ok(),
-            None => self.end.set_state(id, now, rows::given().state()).is_ok(),
-        }
+    /// Sets the states in the batch. One that is refused keeps no other from being set, and the error is the first.
+    pub fn set_states(&mut self, now: JsValue, count: usize) -> Result {
+        let now = arg!(now).time()?;
+        rows::with_batch(count, |rows| {
+            let mut outcome = Ok(());
+            for row in rows {
+                if let Err(error) = self.set_row(now, row) {
+                    outcome = outcome.and(Err(error));
+                }
+            }
+            outcome
+        })
+    }
+
+    #[inline(always)]
+    fn set_row(&mut self, now: Timestamp, row: &Row) -> Result {
+        let id = match entity_id(row.id) {
+            Some(id) => id,
+            None => Argument::new("id", row.id.into()).entity()?,
+        };
+        Ok(match row.body_3d() {
+            Some(body) => self.end.set_state(id, now, body),
+            None => self.end.set_state(id, now, row.state()),
+        }?)
     }
 
     pub fn set_description(&mut self, id: JsValue, description: JsValue) -> Result {
