@@ -142,18 +142,22 @@ fn a_chain_that_is_taken_while_it_is_being_corrected_stays_whole() {
 #[test]
 fn the_part_of_an_owner_that_has_crashed_goes_along_with_the_rest() {
     for_each(Setup::each_way(), |setup| {
-        let mut game = Game::new(setup, |scene| scene.add_chain(&CHAIN, Vec3::ZERO, false));
+        let mut game = Game::new(setup, |scene| {
+            scene.add_chain(&CHAIN, Vec3::ZERO, false);
+            CHAIN.into_iter().for_each(|name| scene.body(name).set_linear_damping(0.5));
+        });
         ["hip", "foot"].into_iter().for_each(|name| game.take("c", name));
         game.run(1.0);
-        CHAIN.into_iter().for_each(|name| game.kick(game.owner(name).unwrap(), name, Vec3::X));
+        CHAIN.into_iter().for_each(|name| game.kick(game.owner(name).unwrap(), name, Vec3::X * 4.0));
         game.run(1.0);
         game.net.crash("b");
-        game.run(0.9);
-        let before = game.body("c", "hip").linvel().x;
-        for tick in 0..ticks(1.9) {
+        game.run(1.2);
+        let mut expected = game.body("c", "hip").linvel().x;
+        for tick in 0..ticks(1.6) {
             game.step();
+            expected /= 1.0 + 0.5 * DT;
             let speed = game.body("c", "hip").linvel().x;
-            assert!((speed - before).abs() < 0.02, "{speed} m/s after {before} m/s on tick {tick}");
+            assert!((speed - expected).abs() < 0.02, "{speed} m/s, not {expected}, on tick {tick}");
         }
     });
 }

@@ -47,11 +47,13 @@ fn a_crate_does_not_jump_when_it_is_taken_with_a_cart_that_is_still_gliding() {
     game.kick("b", "cart", Vec3::X * FAST);
     game.kick("c", "crate", Vec3::X * FAST);
     game.run(2.0);
+    game.attach("c", "crate", "cart");
+    game.run(0.5);
+    // The claims cross, so the glide has only just begun when the cart is lost again.
+    ["crate", "cart"].into_iter().for_each(|name| game.take("a", name));
+    game.run(0.2);
     game.take("c", "cart");
     game.step();
-    game.attach("c", "crate", "cart");
-    game.run(0.35);
-    ["crate", "cart"].into_iter().for_each(|name| game.take("a", name));
     watch(&mut game, "c", 1.0).assert_within(-1.1 * FAST..2.6 * FAST, ());
 }
 
