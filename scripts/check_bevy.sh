@@ -24,12 +24,13 @@ echo "As a new user, from a git URL"
 cargo new --quiet --vcs none "$home/game"
 awk '/^```/ && inside { exit } inside { print } /^```rust/ { inside = 1 }' README.md >"$home/game/src/main.rs"
 cp Cargo.lock "$home/game"
+# The same features and profile reuse what is built. The core is a new package from git, so it is not optimised.
 cat >>"$home/game/Cargo.toml" <<END
 bevy_snapwire = { git = "file://$checkout", rev = "$commit", features = ["2d", "3d"] }
 bevy = { version = "0.19", default-features = false }
 $(sed -n '/^\[dev-dependencies\]/,/^$/{/^\[/!p}' Cargo.toml)
 
-$(sed -n '/^\[profile/,$p' Cargo.toml)
+$(sed -n '/^\[profile/,$p' Cargo.toml | grep -v ^snapwire)
 END
 cd "$home/game"
 cargo run

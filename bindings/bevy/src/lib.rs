@@ -1,4 +1,5 @@
-#![doc = include_str!("../README.md")]
+#![cfg_attr(feature = "3d", doc = include_str!("../README.md"))]
+#![cfg_attr(not(feature = "3d"), doc = "Avian physics over the network. `README.md` is the manual.")]
 #![forbid(unsafe_code)]
 
 #[cfg(not(any(feature = "2d", feature = "3d")))]

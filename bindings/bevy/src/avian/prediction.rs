@@ -33,7 +33,7 @@ impl Predictor {
     /// Takes up what the game has changed since the last tick: a replica's [`Follow`], or the gravity.
     fn update_correctors(&mut self, world: &mut World, client: &mut Client) {
         let (settings, gravity) = (world.resource::<Settings>(), world.resource::<Gravity>());
-        let (mut changed, mut freed) = (Vec::new(), Vec::new());
+        let (mut changed, mut made_dynamic) = (Vec::new(), Vec::new());
         for (replica, &Replica { id, .. }, followed, own) in self.followed.iter(world) {
             // The core asks whether to predict a resting body only once that is woken.
             let is_newly_predicted = own == Some(&Follow::Predict) && !self.prediction.is_predicted(id);
@@ -48,7 +48,7 @@ impl Predictor {
                 let is_dynamic =
                     client.entity(id).and_then(|it| it.body::<Space>()).is_some_and(|it| !it.kinematic);
                 if is_dynamic && matches!(followed.0, Follow::Interpolation(_)) {
-                    freed.push(replica);
+                    made_dynamic.push(replica);
                 }
             }
             follow::set_gravity(follower, gravity);
@@ -58,7 +58,9 @@ impl Predictor {
         }
         changed.into_iter().for_each(|(replica, choice)| put(world, replica, Some(Followed(choice))));
         let mut bodies = Bodies { world, queries: RefCell::new(&mut self.queries) };
-        freed.into_iter().for_each(|replica| _ = bodies.edit(replica, |body| body.set_kinematic(false)));
+        made_dynamic
+            .into_iter()
+            .for_each(|replica| _ = bodies.edit(replica, |body| body.set_kinematic(false)));
     }
 }
 

@@ -38,10 +38,8 @@ pub(crate) fn set_interests(
                 let found = transform.map(|it| it.translation).or(body.map(GlobalTransform::translation));
                 let centre = centres.entry(peer).or_default();
                 *centre = found.unwrap_or(*centre);
-                Some(Interest::new(
-                    centre.with_z(if settings.is_planar { 0.0 } else { centre.z }).to_array(),
-                    radius.0,
-                ))
+                let point = if settings.is_planar { centre.with_z(0.0) } else { *centre };
+                Some(Interest::new(point.to_array(), radius.0))
             }
             None if centres.remove(&peer).is_some() => None,
             None => continue,

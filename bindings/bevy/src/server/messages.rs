@@ -18,7 +18,7 @@ pub(super) struct Readers(HashMap<Tag, Reader>);
 pub(crate) fn add_message<M: Clone + Send + Sync + 'static>(app: &mut App, tag: Tag) {
     app.world_mut().get_resource_or_init::<Readers>().0.insert(tag, read::<M>);
     app.add_systems(AfterTick, send::<M>.in_set(Publish::Messages))
-        .add_systems(PostUpdate, refuse::<M>.run_if(not(resource_exists::<NetServer>)));
+        .add_systems(Last, refuse::<M>.run_if(not(resource_exists::<NetServer>)));
 }
 
 pub(super) fn deliver(world: &mut World, peer: Entity, message: &snapwire::Message) {

@@ -5,6 +5,7 @@ use bevy::prelude::*;
 use bevy_snapwire::prelude::*;
 use bevy_snapwire::snapwire::link::Conditions;
 
+use crate::accuracy::{Sightings, record_truth};
 use crate::network::{SERVER, ms};
 use crate::sandbox::{Shape, app, app_with, config, join, joined};
 
@@ -130,6 +131,30 @@ fn a_kinematic_replica_is_not_extrapolated_through_a_wall() {
     network.set_link(1, &Conditions::default().with_delay(ms(300)));
     let furthest = network.path(1, slab, 1.0).iter().map(|at| at.x).fold(0.0, f32::max);
     assert!((10.2..10.8).contains(&furthest), "{furthest}");
+}
+
+/// How far a bouncing block is drawn from where it is, on average.
+fn bouncing_error(follow: Follow) -> f32 {
+    let mut apps = vec![app(), app_with(SnapwirePlugin::new_3d(config()).with_follow(follow))];
+    apps[SERVER].add_plugins(record_truth);
+    let mut network = join(apps, 60);
+    network.spawn(Shape::Block, [0.0, 12.0, 0.0], LockedAxes::ROTATION_LOCKED);
+    network.run(0.3);
+    for place in [SERVER, 1] {
+        network.world(place).insert_resource(Gravity(Vec3::NEG_Y * 30.0));
+        network.world(place).insert_resource(DefaultRestitution(Restitution::new(0.8)));
+    }
+    network.run(0.3);
+    let mut sightings = Sightings::default();
+    network.watch(4.0, |network, place| sightings.note::<Sleeping>(network, place, |_| true));
+    sightings.judge(&network, 1.0).mean_error
+}
+
+#[test]
+fn correctors_know_of_contacts_and_of_a_change_of_gravity() {
+    // Without the contacts a forecast is 12 cm off. With the old gravity it is 10, and history 3.
+    let [forecast, history] = [Follow::Forecast(default()), Follow::History(default())].map(bouncing_error);
+    assert!(forecast < 0.075 && history < 0.02, "{forecast} and {history}");
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn play(frame_rate: u32, seed: u64) {
     let at_rest = [1, 2].map(|client| error_at_rest::<Sleeping>(&mut network, client, position));
     let at_rest = at_rest[0].max(at_rest[1]);
     println!(
-        "{frame_rate} frames a second, seed {seed}: moving crates {:.2} cm off and {:.0} at worst, {} frozen, {:.2} cm off at rest",
+        "{frame_rate} frames a second, seed {seed}: {:.2} cm off, {:.0} at worst, {} frozen, {:.2} at rest",
         100.0 * accuracy.mean_error,
         100.0 * accuracy.worst_error,
         accuracy.frozen,

@@ -3,9 +3,10 @@
 use avian3d::prelude::*;
 use bevy::prelude::*;
 use bevy_snapwire::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::network::{Network, SERVER};
-use crate::sandbox::{Fuel, Parked, Score, Shape, Thrust, app, app_with, config, join, joined};
+use crate::sandbox::{Fuel, Parked, Score, Shape, Thrust, app, app_with, config, join, joined, steady_link};
 
 #[derive(Resource, Default)]
 struct Ticks(Vec<NetTick>);
@@ -156,4 +157,39 @@ fn the_server_knows_where_a_player_saw_its_target() {
     let worst = aims.iter().map(|(aimed, seen)| aimed.distance(*seen)).fold(0.0, f32::max);
     assert!(worst < 0.05, "{worst}");
     assert!(network.position(target).x - aims.last().unwrap().0.x > 1.5, "the target is long gone by then");
+}
+
+#[test]
+fn a_serde_command_is_mapped_and_becomes_its_default_when_the_player_falls_silent() {
+    #[derive(Component, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+    struct Order {
+        #[entities]
+        target: Option<Entity>,
+        #[serde(skip)]
+        cry: String,
+    }
+
+    let mut apps = vec![app(), app()];
+    for app in &mut apps {
+        app.add_command(Codec::serde().and("cry", Kind::Text, |it: &mut Order| &mut it.cry));
+    }
+    let mut network = join(apps, 60);
+    network.world(1).spawn_batch((0..7).map(|_| Name::default()));
+    let peer = network.peer(1);
+    let player = network.spawn(Shape::Ball, [0.0, 5.0, 0.0], ControlledBy(peer));
+    network.run(0.5);
+    let order = |target| Order { target, cry: "charge".into() };
+    let replica = network.find_replica(1, player);
+    network.world(1).insert_resource(LocalCommand(order(replica)));
+    network.run(0.5);
+    let read = |entity: EntityWorldMut| {
+        entity.get::<PlayerCommand<Order>>().map(|command| ((**command).clone(), command.is_repeat()))
+    };
+    assert_eq!(read(network.original(player)), Some((order(Some(player)), false)));
+    assert_eq!(read(network.replica(1, player)), Some((order(replica), false)));
+
+    network.set_link(1, &steady_link().with_loss(1.0));
+    network.run(1.5);
+    assert_eq!(read(network.original(player)), Some((Order::default(), true)));
+    network.assert_no_errors();
 }
