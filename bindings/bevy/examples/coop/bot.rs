@@ -22,12 +22,12 @@ impl Bot {
     pub const PAIR: [Self; 2] = [
         Self {
             name: "Ann",
-            route: &[(0.0, Vec2::new(-1.0, 8.0)), (2.0, Vec2::new(1.8, 8.0)), (3.5, Vec2::new(1.0, -4.0))],
-            shots: &[2.1, 5.0, 6.5],
+            route: &[(0.0, Vec2::new(-3.0, 8.0)), (2.0, Vec2::new(1.5, 8.0)), (3.5, Vec2::new(1.0, -4.0))],
+            shots: &[2.6, 5.0, 6.5],
         },
         Self {
             name: "Bob",
-            route: &[(0.0, Vec2::new(4.0, 8.0)), (3.5, Vec2::new(3.0, -2.8)), (9.5, Vec2::new(6.0, -2.0))],
+            route: &[(0.0, Vec2::new(3.5, 8.0)), (3.5, Vec2::new(3.0, -2.8)), (9.5, Vec2::new(6.0, -2.0))],
             shots: &[9.55],
         },
     ];

@@ -43,6 +43,7 @@ pub fn app() -> App {
     let mut app = App::new();
     app.add_plugins((MinimalPlugins, TransformPlugin, PhysicsPlugins::default(), crate::net::plugin))
         .add_observer(give_body)
+        .add_observer(line_up)
         .add_systems(Startup, lay_floor)
         .add_systems(FixedUpdate, walk)
         .add_systems(FixedUpdate, (drop_crates, work_door, shoot, hit).chain().after(walk).run_if(is_server));
@@ -55,6 +56,13 @@ fn thing(thing: Thing, at: Vec3) -> impl Bundle {
 
 pub fn player() -> impl Bundle {
     (thing(Thing::Player, Vec3::new(0.0, 1.0, 8.0)), Health(100), Gun::default())
+}
+
+/// Each new player starts behind the one before, rather than on top of it.
+fn line_up(added: On<Add, Gun>, mut players: Query<&mut Transform, With<Gun>>) -> Result {
+    let others = players.iter().count() - 1;
+    players.get_mut(added.entity)?.translation.z += others as f32;
+    Ok(())
 }
 
 /// A game that draws would add its meshes here too.
@@ -98,7 +106,7 @@ fn drop_crates(mut commands: Commands, mut dropped: Local<u32>, time: Res<Time>)
     }
     if *dropped < CRATES && time.elapsed_secs() >= 0.1 * *dropped as f32 {
         let [column, row] = [*dropped % 5, *dropped / 5 % 5].map(|place| 2.0 * (place as f32 - 2.0));
-        let wobble = 0.2 * (*dropped as f32).sin();
+        let wobble = 0.1 * (*dropped as f32).sin();
         commands.spawn(thing(Thing::Crate, Vec3::new(column + wobble, 5.0, row - wobble)));
         *dropped += 1;
     }
