@@ -8,7 +8,6 @@ use super::game::Game;
 use super::handovers::{Handover, Handovers};
 use crate::game::{DT, TIMEOUT, ticks};
 use crate::rules::seeds::{between, blind_time, for_each_seed, has_age_limit, within_age_limit};
-use crate::rules::silence::Silence;
 
 /// No delay excuses anything here, as every snapshot foretells the rest of the flight.
 #[test]
@@ -60,7 +59,6 @@ fn a_body_that_starts_stops_and_teleports_overshoots_only_by_what_no_peer_can_kn
         let speed = between(random, 1.0, 6.0);
         let mut handovers = Handovers::new(&Handover::ALL, random);
         let (mut velocity, mut furthest) = (Vec3::ZERO, 0.0_f32);
-        let mut silences = BTreeMap::<_, Silence>::new();
         for tick in 0..ticks(6.0) {
             if random.u32(..ticks(0.8)) == 0 {
                 velocity = Vec3::X * speed - velocity;
@@ -74,17 +72,11 @@ fn a_body_that_starts_stops_and_teleports_overshoots_only_by_what_no_peer_can_kn
             handovers.step(&mut game, &["ball"], Some(velocity));
             let owners = game.peers().into_iter().filter(|peer| game.net.entity(peer, "ball").is_mine());
             furthest = owners.map(|peer| game.position(peer, "ball").x).fold(furthest, f32::max);
+            // A replica that extrapolates goes on until it hears of a stop, which after a crash is the takeover.
+            // Playback guesses for 100 ms at most, but a peer that hands a body over starts in the present.
+            let unheard = blind_time(&setup) + if handovers.has_crashed { TIMEOUT } else { 0.0 };
+            let allowed = 0.05 + speed * if setup.is_played() { 0.1 + DT } else { unheard };
             for peer in game.peers() {
-                let silence = silences.entry(peer).or_default();
-                silence.observe(game.net.entity(peer, "ball"));
-                // A replica that extrapolates goes on until it hears of a stop, which after a crash is the takeover.
-                // Playback guesses for 100 ms at most, but a peer that hands a body over starts in the present.
-                let unheard = if handovers.has_crashed {
-                    blind_time(&setup) + TIMEOUT
-                } else {
-                    silence.blind_time(&setup)
-                };
-                let allowed = 0.05 + speed * if setup.is_played() { 0.1 + DT } else { unheard };
                 let drawn = game.drawn(peer, "ball");
                 let beyond = drawn.x - furthest;
                 assert!(

@@ -8,4 +8,3 @@
 mod d2;
 mod d3;
 mod seeds;
-mod silence;
