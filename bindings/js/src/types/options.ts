@@ -72,6 +72,8 @@ export interface EndpointOptions<
   commands?: C;
   /** Ticks a second. The default is 60. */
   tickRate?: number;
+  /** Whether a tick may begin a little early, as by default. Turn it off on an end that draws between ticks. */
+  earlyTicks?: boolean;
   /** Whether a client is sent the commands of the players that it sees, to predict them too. */
   forwardCommands?: boolean;
   /** How long a peer may be silent before it has left. The default is 5,000 ms. */

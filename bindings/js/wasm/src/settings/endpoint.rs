@@ -23,6 +23,7 @@ pub fn protocol(options: &mut Options) -> Result<Protocol> {
     let mut config = EndpointConfig::new(stream).with_commands(commands.clone());
     apply!(options, config {
         "tickRate" => with_tick_rate(Argument::number),
+        "earlyTicks" => with_early_ticks(Argument::flag),
         "forwardCommands" => with_forwarded_commands(Argument::flag),
         "timeout" => with_timeout(Argument::duration),
         "maxRewind" => with_max_rewind(Argument::duration),
