@@ -35,6 +35,10 @@ export function checkObject<T>(name: string, value: T): T & object {
   return value;
 }
 
+export function checkArray(name: string, value: unknown): void {
+  if (!Array.isArray(value)) throw wrongArgument(name, "an array", value);
+}
+
 /** A copy with three axes, of which z is zero in 2D. */
 export function checkVector(name: string, vector: Vector2, dimensions: Dimensions): Vector3 {
   const { x, y, z } = checkObject(name, vector) as Vector3;

@@ -10,7 +10,7 @@ import type {
   Vector3,
 } from "../types/state.js";
 import { guard, keepFailure } from "./callback.js";
-import { checkFlag, checkKeys, checkNumber, checkObject, wrongArgument } from "./check.js";
+import { checkArray, checkFlag, checkKeys, checkNumber, checkObject, wrongArgument } from "./check.js";
 import { At, BodyFlag, doubles, floats, Kind, MoverFlag, renewViews, words } from "./row-layout.js";
 
 const ZERO: Vector3 = { x: 0, y: 0, z: 0 };
@@ -50,7 +50,7 @@ export function writeBatches<D extends Dimensions>(
   dimensions: D,
   take: (count: number) => void,
 ): void {
-  if (!Array.isArray(states as unknown)) throw wrongArgument("states", "an array", states);
+  checkArray("states", states);
   const first = (firstBatchRow ??= batch_address() / 4);
   for (let start = 0; start < states.length; start += BATCH_ROWS) {
     const end = Math.min(start + BATCH_ROWS, states.length);
