@@ -140,6 +140,25 @@ for (const dimensions of DIMENSIONS) {
       assert(contact && contact.normal.y > 0.99 && Math.abs(contact.offset.y + 0.3) < 0.01);
     });
 
+    test("a weight stays on a kinematic hook that a room has put to sleep", () => {
+      const { rapier, world, engine, addBox } = newWorld(dimensions);
+      const [hook, weight] = [addBox({ x: 0, y: 5, z: 0 }), addBox({ x: 0, y: 4, z: 0 })];
+      const pivot = rapier.JointData.revolute(
+        { x: 0, y: 0, z: 0 },
+        { x: 0, y: 1, z: 0 },
+        { x: 0, y: 0, z: 1 },
+      );
+      world.createImpulseJoint(pivot, hook, weight, true);
+      engine.setKinematic(hook, true);
+      for (let tick = 0; tick < 60; tick++) {
+        weight.wakeUp();
+        engine.setAsleep(hook, true);
+        engine.relaxSleep!(hook);
+        world.step();
+      }
+      assert(Math.abs(weight.translation().y - 4) < 0.01);
+    });
+
     test("a link of a multibody is never made kinematic", () => {
       const game = worlds(dimensions, "interpolation");
       const { rapier, world, addBall } = game.replica;

@@ -169,10 +169,12 @@ export class RapierEngine implements Engine<Body, 3> {
 
   /**
    * A body that is put to sleep beside an awake one still falls, and through the floor. So it is left to fall asleep
-   * with the others, which it never would if it were woken like this on every tick.
+   * with the others, which it never would if it were woken like this on every tick. Rapier also solves no joint to
+   * a kinematic sleeper, so what hangs on one would drop off.
    */
   relaxSleep(body: Body): void {
-    if (!body.isDynamic() || !body.isSleeping()) return;
+    if (!body.isSleeping() || !(body.isDynamic() || (body.isKinematic() && this.joints(body).length > 0)))
+      return;
     // A body that has just been shown has no contacts yet, so the first time it is woken in any case.
     if (this.#dozing.has(body) && !touchesAwakeBody(this.#world, body)) return;
     body.wakeUp();
