@@ -4,6 +4,7 @@ use snapwire::endpoint::ClientEvent;
 use wasm_bindgen::prelude::*;
 
 use super::replicas::replica_methods;
+use super::ticks::tick_methods;
 use super::updates::{Update, Updates};
 use crate::convert::argument::{Argument, arg};
 use crate::convert::entity::{refusal, replica};
@@ -21,6 +22,7 @@ pub struct Client {
 }
 
 replica_methods!(Client);
+tick_methods!(Client);
 
 #[wasm_bindgen]
 impl Client {
@@ -67,26 +69,6 @@ impl Client {
         self.end.is_connected()
     }
 
-    pub fn tick(&mut self, now: JsValue) -> Result<bool> {
-        Ok(self.end.tick(arg!(now).time()?))
-    }
-
-    pub fn tick_number(&self) -> f64 {
-        self.end.tick_number() as f64
-    }
-
-    pub fn tick_time(&self) -> f64 {
-        self.end.tick_time().as_millis_f64()
-    }
-
-    pub fn tick_length(&self) -> JsValue {
-        self.protocol.config.tick_length().to_js()
-    }
-
-    pub fn tick_fraction(&self, now: JsValue) -> Result<f32> {
-        Ok(self.end.tick_fraction(arg!(now).time()?))
-    }
-
     pub fn set_command(&mut self, command: JsValue) -> Result {
         set_each(&arg!(command), &mut |name, value| {
             let unset =
@@ -97,10 +79,6 @@ impl Client {
 
     pub fn command(&self) -> JsValue {
         command(&self.protocol.commands, self.end.command())
-    }
-
-    pub fn command_for(&self, id: JsValue) -> Result<JsValue> {
-        Ok(command(&self.protocol.commands, self.end.command_for(arg!(id).entity()?)))
     }
 
     pub fn controls(&self, id: JsValue) -> Result<bool> {

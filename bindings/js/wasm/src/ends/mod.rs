@@ -8,4 +8,5 @@ pub mod room;
 mod room_entities;
 mod sender;
 pub mod server;
+mod ticks;
 pub mod updates;

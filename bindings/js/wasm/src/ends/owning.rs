@@ -2,7 +2,7 @@
 
 use snapwire::{Interest, Visibility};
 
-use crate::convert::argument::{Argument, Vector};
+use crate::convert::argument::Argument;
 use crate::convert::error::Result;
 use crate::convert::options::Options;
 
@@ -104,11 +104,11 @@ pub const VISIBILITIES: [(&str, Visibility); 3] =
 
 pub fn interest(given: Argument) -> Result<Interest> {
     Options::read(given, |options| {
-        let (point, radius) = (options.require("point")?.vector()?, options.require("radius")?.float()?);
-        let interest = match point {
-            Vector::Two(axes) => Interest::new(axes.map(|axis| axis as f32), radius),
-            Vector::Three(axes) => Interest::new(axes.map(|axis| axis as f32), radius),
-        };
+        // The TypeScript gives three axes, even in 2D.
+        let point = options.require("point")?;
+        let axis = |name| point.property(name)?.float();
+        let interest =
+            Interest::new([axis("x")?, axis("y")?, axis("z")?], options.require("radius")?.float()?);
         Ok(options
             .optional("margin", Argument::float)?
             .map_or(interest, |margin| interest.with_margin(margin)))

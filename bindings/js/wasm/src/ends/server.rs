@@ -5,6 +5,7 @@ use snapwire::{D2, D3};
 use wasm_bindgen::prelude::*;
 
 use super::owning::{entity_methods, sending_methods};
+use super::ticks::tick_methods;
 use crate::convert::argument::{Argument, arg};
 use crate::convert::error::Result;
 use crate::convert::fields::command;
@@ -22,6 +23,7 @@ pub struct Server {
 
 entity_methods!(Server);
 sending_methods!(Server);
+tick_methods!(Server);
 
 #[wasm_bindgen]
 impl Server {
@@ -64,26 +66,6 @@ impl Server {
         }))
     }
 
-    pub fn tick(&mut self, now: JsValue) -> Result<bool> {
-        Ok(self.end.tick(arg!(now).time()?))
-    }
-
-    pub fn tick_number(&self) -> f64 {
-        self.end.tick_number() as f64
-    }
-
-    pub fn tick_time(&self) -> f64 {
-        self.end.tick_time().as_millis_f64()
-    }
-
-    pub fn tick_length(&self) -> JsValue {
-        self.protocol.config.tick_length().to_js()
-    }
-
-    pub fn tick_fraction(&self, now: JsValue) -> Result<f32> {
-        Ok(self.end.tick_fraction(arg!(now).time()?))
-    }
-
     pub fn close(&mut self) {
         self.end.close();
     }
@@ -106,10 +88,6 @@ impl Server {
 
     pub fn command(&self, peer: JsValue) -> Result<JsValue> {
         Ok(command(&self.protocol.commands, self.end.command(arg!(peer).peer()?)))
-    }
-
-    pub fn command_for(&self, id: JsValue) -> Result<JsValue> {
-        Ok(command(&self.protocol.commands, self.end.command_for(arg!(id).entity()?)))
     }
 
     pub fn controller(&self, id: JsValue) -> Result<JsValue> {

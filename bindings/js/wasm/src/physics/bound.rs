@@ -1,4 +1,18 @@
-//! The methods that the bindings and a prediction have alike.
+//! What the bindings and a prediction have alike.
+
+use wasm_bindgen::JsValue;
+
+use crate::convert::argument::{Argument, arg};
+use crate::convert::error::Result;
+use crate::convert::options::Options;
+
+/// The corrector among a binding's options. The only other is `create`, which the TypeScript calls.
+pub fn corrector_option(options: JsValue) -> Result<Option<Argument>> {
+    Options::read(arg!(options), |options| {
+        options.get("create")?;
+        options.get("corrector")
+    })
+}
 
 /// The class has the fields `bridge`, `scale` and `binding`. The last gives poses, and `$bodies` and `$bodies_mut`
 /// lead from it to its `BoundBodies`.

@@ -3,13 +3,12 @@ use std::ops::{Deref, DerefMut};
 use snapwire::{D2, D3, bind};
 use wasm_bindgen::prelude::*;
 
-use super::bound::bound_methods;
+use super::bound::{bound_methods, corrector_option};
 use super::dimension::{ByDimension, either, for_engine};
 use super::engine::{EngineBridge, JsEngine};
 use crate::convert::argument::arg;
 use crate::convert::error::{Result, Thrown};
 use crate::convert::object::ToJs;
-use crate::convert::options::Options;
 use crate::convert::rows;
 use crate::ends::room::Room;
 use crate::ends::updates::{Update, Updates};
@@ -27,11 +26,7 @@ bound_methods!(RoomBinding, deref, deref_mut);
 impl RoomBinding {
     #[wasm_bindgen(constructor)]
     pub fn new(bridge: EngineBridge, scale: f32, options: JsValue) -> Result<Self> {
-        let corrector = Options::read(arg!(options), |options| {
-            // The TypeScript calls this.
-            options.get("create")?;
-            options.get("corrector")
-        })?;
+        let corrector = corrector_option(options)?;
         let binding = for_engine!(bridge, bind::RoomBinding::new(bridge.follower(corrector, scale)?));
         Ok(Self { bridge, scale, binding })
     }

@@ -5,14 +5,13 @@ use snapwire::bind::{self, StreamEvent};
 use snapwire::{D2, D3};
 use wasm_bindgen::prelude::*;
 
-use super::bound::bound_methods;
+use super::bound::{bound_methods, corrector_option};
 use super::dimension::{ByDimension, either, for_engine};
 use super::engine::{EngineBridge, JsEngine};
 use crate::convert::argument::arg;
 use crate::convert::entity::replica;
 use crate::convert::error::{Result, Thrown};
 use crate::convert::object::{ToJs, array, object};
-use crate::convert::options::Options;
 use crate::convert::rows;
 use crate::ends::receiver::Receiver;
 use crate::ends::updates::{Update, Updates};
@@ -30,11 +29,7 @@ bound_methods!(StreamBinding, deref, deref_mut);
 impl StreamBinding {
     #[wasm_bindgen(constructor)]
     pub fn new(bridge: EngineBridge, scale: f32, options: JsValue) -> Result<Self> {
-        let corrector = Options::read(arg!(options), |options| {
-            // The TypeScript calls this.
-            options.get("create")?;
-            options.get("corrector")
-        })?;
+        let corrector = corrector_option(options)?;
         let binding = for_engine!(bridge, bind::StreamBinding::new(bridge.follower(corrector, scale)?));
         Ok(Self { bridge, scale, binding })
     }
