@@ -8,6 +8,7 @@
 //! SNAPWIRE_SOAK_PACKETS=10000000 cargo test --release --test stream soak -- --nocapture
 //! ```
 
+use snapwire::fields::{Key, Kind, Schema};
 use snapwire::link::Link;
 use snapwire::{Config, Entity, EntityId, Event, NetState, PeerId, Receiver, Sender, Timestamp};
 
@@ -26,8 +27,13 @@ fn teleports_at(tick: u64) -> u32 {
     (u32::MAX - 10).wrapping_add((tick / 1000) as u32)
 }
 
+fn health_at(tick: u64) -> u16 {
+    (tick / 3 * 7 % 1000) as u16
+}
+
 struct Soak {
     config: Config,
+    health: Key<u16>,
     sender: Sender,
     peer: PeerId,
     entities: [EntityId; 4],
@@ -45,8 +51,12 @@ impl Soak {
             .with_burst_loss(0.002, 40.0)
             .with_duplication(0.05)
             .with_reordering(0.05, ms(700));
+        let mut schema = Schema::new();
+        let health = schema.add("health", Kind::Integer { min: 0, max: 999 }).unwrap();
+        let config = config.with_fields(schema);
         let mut sender = Sender::new("host", &config).unwrap();
         Self {
+            health,
             peer: sender.add_peer().unwrap(),
             entities: ENTITIES.map(|(name, _)| sender.spawn(name).unwrap()),
             sender,
@@ -65,6 +75,7 @@ impl Soak {
         let mut attributes = sender.attributes(*driven).unwrap().clone();
         (attributes.input, attributes.teleports) = (number(tick), teleports_at(tick));
         sender.set_attributes(*driven, &attributes).unwrap();
+        sender.set_field(*driven, self.health, health_at(tick)).unwrap();
         if tick % 100 == 0 {
             sender.despawn(*reborn).unwrap();
             *reborn = sender.spawn("reborn").unwrap();
@@ -76,13 +87,16 @@ impl Soak {
         }
     }
 
-    fn check(replica: Entity, config: &Config) {
+    fn check(replica: Entity, config: &Config, health: Key<u16>) {
         let tick = (replica.captured_at().since(START).as_micros() / TICK.as_micros()) as u64;
         let index = ENTITIES.iter().position(|(name, _)| *name == replica.name()).unwrap();
         assert_alike(&state_at(index, tick), replica.state(), config.profile());
         let attributes = replica.attributes();
         match index {
-            0 => assert_eq!((&attributes.input, attributes.teleports), (&number(tick), teleports_at(tick))),
+            0 => {
+                assert_eq!((&attributes.input, attributes.teleports), (&number(tick), teleports_at(tick)));
+                assert_eq!(replica.fields().get(health), Some(health_at(tick)));
+            }
             1 => assert_eq!(attributes.data, number(tick / 100)),
             _ => {}
         }
@@ -97,7 +111,8 @@ impl Soak {
         while let Some((_, packet)) = self.down.poll(now) {
             let received = self.receiver.receive(now, &packet).unwrap();
             self.checked +=
-                received.updated().map(|replica| Self::check(replica, &self.config)).count() as u64;
+                received.updated().map(|replica| Self::check(replica, &self.config, self.health)).count()
+                    as u64;
             for event in received.events() {
                 assert_ne!(*event, Event::Restarted);
                 if let Event::Input { input, .. } = event {
