@@ -36,7 +36,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             socket.send(&packet).ok();
         }
 
-        replicas.follow(&mut receiver, &mut world, now, TICK, |world, _| {
+        replicas.correct(&mut receiver, &mut world, now, TICK, |world, _| {
             Some(world.insert(RigidBodyBuilder::dynamic(), ColliderBuilder::cuboid(0.3, 0.3, 0.3)).0)
         });
         world.step();

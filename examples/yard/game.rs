@@ -91,7 +91,7 @@ impl Simulation for Yard {
         self.world.step();
         self.heroes.retain(|&id, _| tick.name(id).is_some());
         for (&id, hero) in &mut self.heroes {
-            if tick.moves(id) {
+            if tick.should_move(id) {
                 let stick = tick.command_for(id).and_then(|command| command.get(PROTOCOL.1));
                 let burn = walk(hero, &self.world, stick.unwrap_or_default(), tick.length());
                 // A player predicts its own health. That of the others is not its to set.

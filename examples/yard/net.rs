@@ -6,7 +6,7 @@ use std::net::UdpSocket;
 use std::sync::LazyLock;
 
 use snapwire::Message;
-use snapwire::bind::{Host, Prediction};
+use snapwire::bind::{ClientBinding, ServerBinding};
 use snapwire::correct::History;
 use snapwire::endpoint::{Client, ClientEvent, EndpointConfig, Server, ServerEvent};
 use snapwire::fields::{Key, Kind, Schema};
@@ -24,8 +24,8 @@ pub static PROTOCOL: LazyLock<(EndpointConfig, Key<[f32; 2]>, Key<u8>)> = LazyLo
 });
 
 pub fn serve(socket: &UdpSocket, yard: &mut Yard) -> Result<(), Box<dyn Error>> {
-    let (mut server, mut host, mut buffer) = (Server::new(&PROTOCOL.0)?, Host::new(), [0; 1500]);
-    yard.stack_crates(|name, body| server.spawn(name).map(|entity| host.add_body(entity, body)))?;
+    let (mut server, mut binding, mut buffer) = (Server::new(&PROTOCOL.0)?, ServerBinding::new(), [0; 1500]);
+    yard.stack_crates(|name, body| server.spawn(name).map(|entity| binding.add_body(entity, body)))?;
     for now in frames() {
         // A datagram that is refused, or cannot be sent, is only one more that is lost.
         while let Ok((length, from)) = socket.recv_from(&mut buffer) {
@@ -33,14 +33,14 @@ pub fn serve(socket: &UdpSocket, yard: &mut Yard) -> Result<(), Box<dyn Error>> 
         }
         while let Some(event) = server.poll_event() {
             match event {
-                ServerEvent::Joined(peer) => host.add_mover(server.spawn_for(peer, &yard.next_name())?),
+                ServerEvent::Joined(peer) => binding.add_mover(server.spawn_for(peer, &yard.next_name())?),
                 ServerEvent::Message { message, .. } => _ = server.broadcast(&message).inspect_err(log),
                 ServerEvent::Left { entities, .. } => server.despawn(entities[0])?,
                 _ => {}
             }
         }
         while server.tick(now) {
-            host.step(&mut server, yard)?;
+            binding.step(&mut server, yard)?;
         }
         from_fn(|| server.poll_transmit(now)).for_each(|(to, datagram)| _ = socket.send_to(&datagram, to));
     }
@@ -49,7 +49,7 @@ pub fn serve(socket: &UdpSocket, yard: &mut Yard) -> Result<(), Box<dyn Error>> 
 
 pub fn play(socket: &UdpSocket, yard: &mut Yard, player: &mut Player) -> Result<(), Box<dyn Error>> {
     let (mut client, mut buffer) = (Client::new(&PROTOCOL.0)?, [0; 1500]);
-    let mut prediction = Prediction::new(History::new(yard.world.gravity.into()));
+    let mut prediction = ClientBinding::new(History::new(yard.world.gravity.into()));
     client.send(&Message::from_bytes(player.greeting.clone())?)?;
     for now in frames() {
         while let Ok(length) = socket.recv(&mut buffer) {

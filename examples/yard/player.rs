@@ -4,8 +4,8 @@ use std::error::Error;
 
 use rapier3d::prelude::RigidBodyHandle;
 use snapwire::D3;
-use snapwire::bind::Prediction;
-use snapwire::endpoint::{Client, Departure};
+use snapwire::bind::ClientBinding;
+use snapwire::endpoint::{Client, DisconnectReason};
 
 use crate::net::PROTOCOL;
 
@@ -35,7 +35,7 @@ impl Player {
     }
 
     /// Prints every entity, a few times a second. A predicted one also has the place that the server last gave.
-    pub fn draw(&mut self, client: &Client, prediction: &Prediction<D3, RigidBodyHandle>) {
+    pub fn draw(&mut self, client: &Client, prediction: &ClientBinding<D3, RigidBodyHandle>) {
         if self.ticks < self.drawn_at + 15 {
             return;
         }
@@ -53,7 +53,7 @@ impl Player {
         }
     }
 
-    pub fn go_home(&self, reason: Departure) -> Result<(), Box<dyn Error>> {
-        if reason == Departure::Closed { Ok(()) } else { Err(reason.to_string().into()) }
+    pub fn go_home(&self, reason: DisconnectReason) -> Result<(), Box<dyn Error>> {
+        if reason == DisconnectReason::ClosedLocally { Ok(()) } else { Err(reason.to_string().into()) }
     }
 }

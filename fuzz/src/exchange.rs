@@ -249,7 +249,7 @@ impl Exchange {
             Step::Visibility(name, choice) => {
                 if let Some(live) = end.live.get_mut(pick(&NAMES, name)) {
                     live.visibility =
-                        pick(&[Visibility::Normal, Visibility::Everyone, Visibility::Hidden], choice);
+                        pick(&[Visibility::ByInterest, Visibility::Everyone, Visibility::Hidden], choice);
                     end.sender.set_visibility(live.id, live.visibility).unwrap();
                 }
             }
@@ -444,7 +444,7 @@ impl End {
                 id: self.sender.spawn(name).unwrap(),
                 state: NetState::Empty,
                 relevant: None,
-                visibility: Visibility::Normal,
+                visibility: Visibility::ByInterest,
             }
         });
         if self.sender.set_state(live.id, now, state).is_ok() {
@@ -615,7 +615,7 @@ impl End {
     fn must_show(&self, live: &Live, profile: Option<Profile>) -> Option<bool> {
         let (centre, radius) = match (live.relevant, live.visibility, self.interest) {
             (Some(relevant), ..) => return Some(relevant),
-            (None, Visibility::Normal, Some(interest)) => interest,
+            (None, Visibility::ByInterest, Some(interest)) => interest,
             (None, visibility, _) => return Some(visibility != Visibility::Hidden),
         };
         if self.sender.attributes(live.id).unwrap().parent.is_some() {

@@ -1,9 +1,12 @@
-//! Applies a [`Receiver`](crate::Receiver) or a [`Room`](crate::room::Room) to the bodies of any physics engine.
+//! Ties the bodies of any physics engine to a server, a client, a [`Receiver`](crate::Receiver) or a
+//! [`Room`](crate::room::Room).
 //!
 //! [`StreamBinding`] and [`RoomBinding`] keep a corrector for each replica. They correct and draw jointed and
 //! attached bodies as groups, hide changes of owner and parent, and leave sleepers alone. An engine implements
-//! [`Engine`], as Rapier's `PhysicsWorld` does. [`Prediction`] does the same for a
-//! [`Client`](crate::endpoint::Client), and runs the player's own entities ahead of the server's [`Host`].
+//! [`Engine`], as Rapier's `PhysicsWorld` does.
+//!
+//! For a game with players, a [`ServerBinding`] runs the game's [`Simulation`] on the server. A [`ClientBinding`]
+//! runs it on each client, where it predicts the player's own entities and corrects the rest.
 
 mod binding;
 mod bodies;
@@ -30,6 +33,6 @@ mod wake;
 
 pub use bodies::BoundBodies;
 pub use engine::{BodySource, Engine, Joint, capture};
-pub use predict::{Host, Prediction, PredictionSettings, Simulation, Tick};
+pub use predict::{ClientBinding, PredictionSettings, ServerBinding, Simulation, Tick};
 pub use room::RoomBinding;
-pub use stream::{StreamBinding, StreamEvent};
+pub use stream::{BindingEvent, StreamBinding};

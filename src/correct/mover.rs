@@ -45,7 +45,7 @@ pub trait Mover {
     /// therefore apply to corrections too.
     fn set_external_displacement(&mut self, displacement: Vector<Self::Dim>);
 
-    /// Puts it into a state that it had at the end of a step, so that a [prediction](crate::bind::Prediction) can
+    /// Puts it into a state that it had at the end of a step, so that a [prediction](crate::bind::ClientBinding) can
     /// go on from there. The default calls the setters.
     fn restore(&mut self, state: &MoverNetState<Self::Dim>) {
         self.set_position(state.position);

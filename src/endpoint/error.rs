@@ -25,14 +25,14 @@ pub enum DatagramError {
     TooEarly(u64),
     /// Too much is waiting for `poll_event`. Its reliable messages will be sent again.
     #[error("too many of the peer's messages or events are unread")]
-    Unread,
+    TooManyUnread,
 }
 
 impl From<FrameFault> for DatagramError {
     fn from(fault: FrameFault) -> Self {
         match fault {
             FrameFault::Malformed(reason) => PacketError::Malformed(reason).into(),
-            FrameFault::InboxFull => Self::Unread,
+            FrameFault::InboxFull => Self::TooManyUnread,
         }
     }
 }

@@ -5,17 +5,17 @@
 //! `docs/players.md` is the manual.
 
 mod client;
+mod closing;
 mod command;
 mod config;
-mod departure;
+mod disconnect;
 mod error;
-mod farewell;
 mod server;
 mod session;
 
 pub use client::{Client, ClientEvent};
 pub use command::Command;
 pub use config::EndpointConfig;
-pub use departure::Departure;
+pub use disconnect::DisconnectReason;
 pub use error::{DatagramError, RewindError};
 pub use server::{Server, ServerEvent};

@@ -64,7 +64,7 @@ pub enum Visibility {
     /// A peer with an [`Interest`] sees it while it is in range. If the peer has none, or the entity has no
     /// position, it is seen unless entities are [hidden by default](crate::Config::with_hidden_by_default).
     #[default]
-    Normal,
+    ByInterest,
     /// Every peer sees it, at any distance.
     Everyone,
     /// No peer sees it.

@@ -146,8 +146,8 @@ impl Relevance {
         self.choice(index).unwrap_or_else(|| match (status.visibility, self.interest) {
             (Visibility::Everyone, _) => true,
             (Visibility::Hidden, _) => false,
-            (Visibility::Normal, None) => !world.is_hidden_by_default,
-            (Visibility::Normal, Some(interest)) => match locate(world, index, state_of) {
+            (Visibility::ByInterest, None) => !world.is_hidden_by_default,
+            (Visibility::ByInterest, Some(interest)) => match locate(world, index, state_of) {
                 Some(position) => interest.covers(position, has),
                 None => !status.has_parent && !world.is_hidden_by_default,
             },
@@ -159,7 +159,7 @@ impl Relevance {
         self.choice(index).unwrap_or_else(|| match status.visibility {
             Visibility::Everyone => true,
             Visibility::Hidden => false,
-            Visibility::Normal => match self.interest.and(locator.grid()) {
+            Visibility::ByInterest => match self.interest.and(locator.grid()) {
                 // A rider whose carrier is nowhere is in nobody's range.
                 Some(grid) if grid.contains(index) || status.has_parent => {
                     self.near.binary_search(&index).is_ok()

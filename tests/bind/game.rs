@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use snapwire::bind::{Host, Prediction, Simulation, Tick};
+use snapwire::bind::{ClientBinding, ServerBinding, Simulation, Tick};
 use snapwire::correct::{Follower, History, Interpolation, Mover};
 use snapwire::endpoint::{Client, ClientEvent, Command, EndpointConfig, Server};
 use snapwire::fields::{Key, Kind, Schema};
@@ -189,7 +189,7 @@ impl Simulation for Level {
         }
         self.world.step();
         for id in self.heroes.keys().copied().collect::<Vec<_>>() {
-            if tick.moves(id) {
+            if tick.should_move(id) {
                 self.walk(id, input(tick, id));
             }
         }
@@ -198,7 +198,7 @@ impl Simulation for Level {
 
 pub struct Player {
     pub level: Level,
-    pub prediction: Prediction<Space, RigidBodyHandle>,
+    pub prediction: ClientBinding<Space, RigidBodyHandle>,
     pub input: Input,
     /// For each tick that it has run, where each entity was drawn, by name.
     pub drawn: BTreeMap<u64, BTreeMap<String, Vector>>,
@@ -240,7 +240,7 @@ pub struct Game {
     pub players: Vec<Player>,
     /// For each tick of the server's, where each entity was, by name.
     pub truth: BTreeMap<u64, BTreeMap<String, Vector>>,
-    host: Host<RigidBodyHandle>,
+    host: ServerBinding<RigidBodyHandle>,
 }
 
 impl Game {
@@ -251,7 +251,7 @@ impl Game {
     pub fn following(follower: Follower<Space>, conditions: &Conditions, players: usize, seed: u64) -> Self {
         let player = |_| Player {
             level: Level::new(),
-            prediction: Prediction::new(follower.clone()),
+            prediction: ClientBinding::new(follower.clone()),
             input: Input::default(),
             drawn: BTreeMap::new(),
             replays: Vec::new(),
@@ -262,7 +262,7 @@ impl Game {
             level: Level::new(),
             players: (0..players).map(player).collect(),
             truth: BTreeMap::new(),
-            host: Host::new(),
+            host: ServerBinding::new(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! An engine without Rapier, in which all bodies form one island: they sleep and wake together.
 
-use snapwire::bind::{BodySource, Engine, Prediction, Simulation, StreamBinding, Tick, capture};
+use snapwire::bind::{BodySource, ClientBinding, Engine, Simulation, StreamBinding, Tick, capture};
 use snapwire::correct::{Body, BodyKind, Follower, Forecast, History, Interpolation};
 use snapwire::endpoint::{EndpointConfig, Server};
 use snapwire::fields::{Key, Kind, Schema};
@@ -154,7 +154,7 @@ impl Game {
                 self.network.sender.set_state(entity, now, capture(&self.owner, body).unwrap()).unwrap();
             }
             self.network.exchange();
-            self.binding.follow(&mut self.network.receiver, &mut self.island, now, TICK, |island, _| {
+            self.binding.correct(&mut self.network.receiver, &mut self.island, now, TICK, |island, _| {
                 island.bodies.push(State::default());
                 Some(island.bodies.len() - 1)
             });
@@ -237,10 +237,31 @@ fn a_body_is_followed_if_its_snapshots_have_no_velocities_to_replay_from() {
     table.server.set_state(paddle, State::new([3.0, 0.0], 0.0)).unwrap();
     let speed = Schema::new().add("speed", Kind::Float { step: 0.1 }).unwrap();
     let (mut pong, mut prediction) =
-        (Pong { island: Island::default(), speed }, Prediction::new(Follower::blend()));
+        (Pong { island: Island::default(), speed }, ClientBinding::new(Follower::blend()));
     (0..30).for_each(|_| table.frame(|_| {}, |_, client| prediction.step(client, &mut pong)));
     let (id, pose) = prediction.poses(1.0).next().unwrap();
     assert!(!prediction.is_predicted(id) && pose.position == [3.0, 0.0]);
+}
+
+#[test]
+fn a_second_step_on_one_tick_repeats_no_event() {
+    let mut table = Table::new(&EndpointConfig::new(stream()), &delayed(50), 1, 1);
+    let ball = table.server.spawn("ball").unwrap();
+    table.server.set_state(ball, State::default()).unwrap();
+    let (mut world, mut prediction) = (Archipelago::default(), ClientBinding::new(Follower::blend()));
+    let mut events = 0;
+    for _ in 0..30 {
+        table.frame(
+            |_| {},
+            |_, client| {
+                for _ in 0..2 {
+                    prediction.step(client, &mut world);
+                    events += prediction.replicas().events().len();
+                }
+            },
+        );
+    }
+    assert_eq!(events, 1);
 }
 
 #[test]
@@ -252,7 +273,7 @@ fn prediction_needs_only_the_required_methods_of_an_engine() {
     table.server.set_controller(entities[0], table.seats[0].peer).unwrap();
     let mut owned = [State::default(), State::default().with_velocities([0.0, 2.0], 0.0)];
     let (mut pong, mut prediction) =
-        (Pong { island: Island::default(), speed }, Prediction::new(Follower::blend()));
+        (Pong { island: Island::default(), speed }, ClientBinding::new(Follower::blend()));
     let mut replayed = 0;
     for frame in 0..240 {
         let serve = |server: &mut Server<usize>| {
@@ -323,7 +344,7 @@ fn a_replay_does_not_wake_an_island_that_has_since_gone_to_sleep() {
     let mut table = Table::new(&EndpointConfig::new(stream()), &delayed(50), 1, 1);
     let player = table.server.spawn_for(table.seats[0].peer.unwrap(), "player").unwrap();
     let slider = table.server.spawn("slider").unwrap();
-    let (mut world, mut prediction) = (Archipelago::default(), Prediction::new(History::new([0.0; 2])));
+    let (mut world, mut prediction) = (Archipelago::default(), ClientBinding::new(History::new([0.0; 2])));
     let mut replays = 0;
     for frame in 0..180_u8 {
         let serve = |server: &mut Server<usize>| {
@@ -338,7 +359,7 @@ fn a_replay_does_not_wake_an_island_that_has_since_gone_to_sleep() {
         replays += u32::from(prediction.replayed_ticks() > 0);
     }
     let id = table.seats[0].client.receiver().find("slider").unwrap().id();
-    let island = &world.0[prediction.binding().handle(id).unwrap()];
+    let island = &world.0[prediction.replicas().handle(id).unwrap()];
     assert!(replays > 60);
     assert_eq!((island.is_asleep, island.naps), (true, 1));
 }

@@ -1,6 +1,6 @@
 //! Replicas come, jump and go.
 
-use snapwire::bind::{StreamBinding, StreamEvent, capture};
+use snapwire::bind::{BindingEvent, StreamBinding, capture};
 use snapwire::{Interest, MoverNetState, Receiver};
 
 use super::engine::prelude::*;
@@ -20,7 +20,7 @@ fn a_new_body_is_first_drawn_in_its_place_and_destroyed_with_its_entity() {
         rig.run(60);
         rig.despawn("ball");
         rig.run(15);
-        assert_eq!(rig.events, [StreamEvent::Shown(id), StreamEvent::Removed(id)], "{corrector:?}");
+        assert_eq!(rig.events, [BindingEvent::Shown(id), BindingEvent::Removed(id)], "{corrector:?}");
         assert_eq!([rig.replica.bodies.len(), rig.binding.poses(1.0).count()], [0, 0]);
     }
 }
@@ -70,7 +70,7 @@ fn a_restarted_sender_replaces_every_body() {
         rig.network.restart_sender();
         rig.spawn_crate("crate", 3.0);
         rig.run(60);
-        assert!(rig.events.contains(&StreamEvent::Removed(old)), "{corrector:?}");
+        assert!(rig.events.contains(&BindingEvent::Removed(old)), "{corrector:?}");
         assert!(rig.replica.bodies.len() == 1 && rig.error("crate") < 0.02, "{corrector:?}");
     }
 }

@@ -1,4 +1,4 @@
-//! `StreamBinding` and `Prediction`, over real links. `d2` and `d3` run the same tests on each Rapier.
+//! `StreamBinding` and `ClientBinding`, over real links. `d2` and `d3` run the same tests on each Rapier.
 #![cfg(all(feature = "rapier2d", feature = "rapier3d"))]
 #![allow(clippy::duplicate_mod)]
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use snapwire::bind::{Prediction, PredictionSettings};
+use snapwire::bind::{ClientBinding, PredictionSettings};
 use snapwire::correct::{Follower, Mover};
 use snapwire::endpoint::ClientEvent;
 use snapwire::link::Conditions;
@@ -93,7 +93,7 @@ fn a_shove_is_replayed_and_its_jump_is_hidden() {
 fn a_replay_is_no_longer_than_its_limit() {
     let mut game = Game::new(&link(200, 0.0), 1, 3);
     let settings = PredictionSettings::default().with_max_replay(5);
-    game.players[0].prediction = Prediction::new(Follower::blend()).with_settings(settings);
+    game.players[0].prediction = ClientBinding::new(Follower::blend()).with_prediction(settings);
     game.spawn("hero", vector(-50.0, 1.0), Some(0));
     game.settle();
     game.level.is_stunned = true;
@@ -162,7 +162,7 @@ fn the_unsetting_of_a_field_is_predicted() {
 fn an_entity_keeps_its_fields_when_its_prediction_begins_after_a_replay_was_cut_short() {
     let mut game = Game::new(&link(200, 0.0), 1, 3);
     let settings = PredictionSettings::default().with_max_replay(5);
-    game.players[0].prediction = Prediction::new(Follower::blend()).with_settings(settings);
+    game.players[0].prediction = ClientBinding::new(Follower::blend()).with_prediction(settings);
     game.players[0].level.also_predicted.push("crate");
     game.spawn("hero", vector(-50.0, 1.0), Some(0));
     game.settle();

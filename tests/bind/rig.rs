@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use snapwire::EntityId;
-use snapwire::bind::{StreamBinding, StreamEvent, capture};
+use snapwire::bind::{BindingEvent, StreamBinding, capture};
 use snapwire::correct::{Follower, Forecast, History, Interpolation};
 
 use super::engine::prelude::*;
@@ -99,7 +99,7 @@ pub struct Rig {
     /// With this, each replica has a bare `Follower` and the binding is not used.
     pub by_hand: Option<Corrector>,
     followers: HashMap<RigidBodyHandle, Follower<Space>>,
-    pub events: Vec<StreamEvent>,
+    pub events: Vec<BindingEvent>,
 }
 
 /// It starts at this place, moving at this velocity, and nothing pulls it down.
@@ -182,7 +182,7 @@ impl Rig {
         self.network.exchange();
         match self.by_hand {
             Some(corrector) => self.follow_by_hand(corrector),
-            None => self.binding.follow(
+            None => self.binding.correct(
                 &mut self.network.receiver,
                 &mut self.replica,
                 now,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use snapwire::Payload;
-use snapwire::bind::StreamEvent;
+use snapwire::bind::BindingEvent;
 
 use super::engine::prelude::*;
 use super::rig::{Corrector, Rig, flying};
@@ -112,7 +112,7 @@ fn data_changes_when_playback_reaches_it() {
         |rig| {
             let id = rig.id("it").unwrap();
             let is_new = rig.binding.data(id).is_some();
-            assert_eq!(is_new, rig.binding.events().contains(&StreamEvent::DataChanged(id)));
+            assert_eq!(is_new, rig.binding.events().contains(&BindingEvent::DataChanged(id)));
             is_new
         },
     );

@@ -27,7 +27,7 @@ impl Drive {
             controls.drive(0, client);
             drive.client_ticks += 1;
             drive.leads += client.tick_number() as f64 - rig.server.tick_number() as f64;
-            assert!((0.949..1.053).contains(&client.speed()));
+            assert!((0.949..1.053).contains(&client.tick_speed()));
             if let Some((tick, time)) = last.replace((client.tick_number(), seconds(client.tick_time()))) {
                 // A tick may be run an eighth of its length early.
                 let interval = (seconds(client.tick_time()) - time) * tick_rate;

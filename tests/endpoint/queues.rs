@@ -56,7 +56,7 @@ fn a_client_that_does_not_read_loses_nothing() {
             sent += 1;
         }
     });
-    assert!(rig.seats[0].errors.contains(&DatagramError::Unread) && sent < 2 * FITTING + 10);
+    assert!(rig.seats[0].errors.contains(&DatagramError::TooManyUnread) && sent < 2 * FITTING + 10);
     rig.seats[0].frames.reads_events = true;
     rig.wait_until(15.0, |rig| rig.seats[0].messages().count() == sent as usize);
     assert!(rig.seats[0].messages().map(number_of).eq(0..sent));
@@ -72,7 +72,7 @@ fn a_client_that_fills_the_servers_inbox_costs_only_itself() {
             sent += 1;
         }
     });
-    assert!(rig.seats[0].errors.contains(&DatagramError::Unread) && sent < 2 * FITTING + 10);
+    assert!(rig.seats[0].errors.contains(&DatagramError::TooManyUnread) && sent < 2 * FITTING + 10);
     assert!(rig.server.commands().filter(|(_, command)| !command.is_repeat()).count() == 2);
     rig.client(1).send(&numbered(u32::MAX, 4)).unwrap();
     rig.wait(0.2);

@@ -1,6 +1,6 @@
 //! Joining, being refused, timing out and saying goodbye.
 
-use snapwire::endpoint::{Client, ClientEvent, DatagramError, Departure, EndpointConfig, ServerEvent};
+use snapwire::endpoint::{Client, ClientEvent, DatagramError, DisconnectReason, EndpointConfig, ServerEvent};
 use snapwire::fields::{Key, Kind, Schema};
 use snapwire::limits::MAX_MESSAGE_BYTES;
 use snapwire::{MessageError, Timestamp};
@@ -9,7 +9,7 @@ use crate::support::*;
 
 /// Why an end has left, and the numbers of the messages that it could not deliver.
 #[derive(Debug, PartialEq)]
-struct Ending(Departure, Vec<u32>);
+struct Ending(DisconnectReason, Vec<u32>);
 
 fn client_ending(seat: &Seat) -> Option<Ending> {
     let ClientEvent::Left { reason, undelivered, .. } = seat.events.last()? else { return None };
@@ -44,7 +44,7 @@ fn a_client_that_nobody_answers_times_out() {
     rig.wait(4.9);
     assert_eq!(rig.seats[0].events, []);
     rig.wait(0.2);
-    assert_eq!(client_ending(&rig.seats[0]), Some(Ending(Departure::TimedOut, vec![1])));
+    assert_eq!(client_ending(&rig.seats[0]), Some(Ending(DisconnectReason::TimedOut, vec![1])));
 }
 
 #[test]
@@ -59,8 +59,8 @@ fn both_ends_time_out_and_give_back_what_they_held() {
     rig.wait(4.7);
     assert_eq!([server_ending(&rig), client_ending(&rig.seats[0])], [None, None]);
     rig.wait(0.4);
-    assert_eq!(server_ending(&rig), Some(Ending(Departure::TimedOut, vec![1])));
-    assert_eq!(client_ending(&rig.seats[0]), Some(Ending(Departure::TimedOut, vec![2])));
+    assert_eq!(server_ending(&rig), Some(Ending(DisconnectReason::TimedOut, vec![1])));
+    assert_eq!(client_ending(&rig.seats[0]), Some(Ending(DisconnectReason::TimedOut, vec![2])));
     assert!(matches!(rig.events.last(), Some(ServerEvent::Left { entities, .. }) if *entities == [car]));
     assert_eq!(rig.server.controller(car), None);
     assert_eq!(rig.server.send(peer, &numbered(3, 4)), Err(MessageError::NotConnected));
@@ -78,8 +78,8 @@ fn a_server_that_closes_says_goodbye_and_lets_nobody_in() {
     rig.wait(0.5);
     assert!(rig.server.is_closed());
     assert_eq!(rig.seats[0].messages().map(number_of).collect::<Vec<_>>(), [1]);
-    assert_eq!(client_ending(&rig.seats[0]), Some(Ending(Departure::Goodbye, vec![])));
-    let refusal = Departure::Refused("the server is shutting down".to_owned());
+    assert_eq!(client_ending(&rig.seats[0]), Some(Ending(DisconnectReason::ClosedByPeer, vec![])));
+    let refusal = DisconnectReason::Refused("the server is shutting down".to_owned());
     assert_eq!(client_ending(&rig.seats[1]), Some(Ending(refusal, vec![])));
 }
 
@@ -114,9 +114,21 @@ fn a_goodbye_comes_after_the_last_message_however_long_that_takes() {
         println!("it took {took} s");
         let endings = [server_ending(&rig).unwrap(), client_ending(&rig.seats[0]).unwrap()];
         if seed % 2 == 0 {
-            assert_eq!(endings, [Ending(Departure::Goodbye, vec![]), Ending(Departure::Closed, vec![])]);
+            assert_eq!(
+                endings,
+                [
+                    Ending(DisconnectReason::ClosedByPeer, vec![]),
+                    Ending(DisconnectReason::ClosedLocally, vec![])
+                ]
+            );
         } else {
-            assert_eq!(endings, [Ending(Departure::Closed, vec![1]), Ending(Departure::Goodbye, vec![])]);
+            assert_eq!(
+                endings,
+                [
+                    Ending(DisconnectReason::ClosedLocally, vec![1]),
+                    Ending(DisconnectReason::ClosedByPeer, vec![])
+                ]
+            );
         }
         assert!(rig.messages().chain(rig.seats[0].messages()).eq([&last]));
     });
@@ -128,7 +140,7 @@ fn goodbyes_that_cross_end_the_session_at_once() {
     rig.client(0).leave();
     rig.server.disconnect(rig.peer(0)).unwrap();
     rig.wait(0.3);
-    assert_eq!(client_ending(&rig.seats[0]), Some(Ending(Departure::Closed, vec![])));
+    assert_eq!(client_ending(&rig.seats[0]), Some(Ending(DisconnectReason::ClosedLocally, vec![])));
 }
 
 #[test]
@@ -142,7 +154,7 @@ fn a_client_that_is_turned_away_as_it_joins_is_told_why() {
             }
         });
         assert!(rig.seats[0].messages().eq([&numbered(1, 4)]));
-        assert_eq!(client_ending(&rig.seats[0]), Some(Ending(Departure::Goodbye, vec![])));
+        assert_eq!(client_ending(&rig.seats[0]), Some(Ending(DisconnectReason::ClosedByPeer, vec![])));
     });
 }
 
@@ -152,7 +164,7 @@ fn a_new_client_at_an_address_replaces_the_old_even_on_a_full_server() {
     let old = rig.peer(0);
     rig.restart_client(0);
     rig = rig.joined();
-    assert_eq!(server_ending(&rig), Some(Ending(Departure::Replaced, vec![])));
+    assert_eq!(server_ending(&rig), Some(Ending(DisconnectReason::Replaced, vec![])));
     assert_ne!(rig.peer(0), old);
 }
 

@@ -25,7 +25,7 @@ pub use snapwire;
 /// All that a game needs, with the few types of [`snapwire`] that the plugin takes and gives.
 pub mod prelude {
     #[doc(no_inline)]
-    pub use snapwire::endpoint::{Departure, EndpointConfig};
+    pub use snapwire::endpoint::{DisconnectReason, EndpointConfig};
     #[doc(no_inline)]
     pub use snapwire::fields::Kind;
 

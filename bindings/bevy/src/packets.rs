@@ -10,6 +10,7 @@ use snapwire::Bytes;
 
 /// What a transport knows the other end by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Address {
     /// That of a socket.
     Socket(SocketAddr),
@@ -55,6 +56,7 @@ impl Packet {
 
 /// The queues between the plugin and any transport.
 #[derive(Resource, Debug, Default)]
+#[non_exhaustive]
 pub struct Packets {
     /// A transport fills this in [`NetSystems::ReadPackets`](crate::NetSystems::ReadPackets).
     pub incoming: VecDeque<Packet>,

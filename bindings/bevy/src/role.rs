@@ -8,6 +8,7 @@ use crate::packets::Address;
 ///
 /// It goes back to `Offline` when a client's session ends or a session cannot begin. Set it again to reconnect.
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Role {
     /// No session. Bevy runs the fixed schedules as it does without the plugin.
     #[default]

@@ -43,7 +43,7 @@ function worlds(dimensions: 3, corrector: Corrector, make: "addBall" | "addBox" 
           stream.sender.setState(stream.sender.find(name)!, stream.now, capture(owner.engine, body));
         }
         stream.exchange();
-        const events = binding.follow(stream.now, DT);
+        const events = binding.correct(stream.now, DT);
         owner.world.step();
         replica.world.step();
         binding.finishStep();
@@ -276,7 +276,7 @@ test("another engine needs only the required members, and may name a body 0", ()
   const binding = new StreamBinding(stream.receiver, engine, { create: () => engine.add(0) });
   for (; stream.now < 3000; stream.now += DT) {
     send();
-    binding.follow(stream.now, DT);
+    binding.correct(stream.now, DT);
     engine.step();
     binding.finishStep();
   }
@@ -315,7 +315,7 @@ test("a character is corrected through its displacement", () => {
   const mover: Mover<2> = { kind: "mover", crouching: true, ...still };
   for (; stream.now < 3000; stream.now += DT) {
     send("mover");
-    binding.follow(stream.now, DT);
+    binding.correct(stream.now, DT);
     for (const update of binding.unbound()) correctMover(mover, update);
     // It walks too slowly by itself.
     const { position, displacement } = mover;

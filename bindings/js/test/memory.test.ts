@@ -71,7 +71,7 @@ test("a binding lets go of the bodies that it destroys, and of those that the ga
   const binding = new StreamBinding(stream.receiver, engine, { corrector: "blend", create });
   for (let count = 0; count < 1000; count++) {
     tick();
-    binding.follow(stream.now, DT);
+    binding.correct(stream.now, DT);
     binding.finishStep();
     const debris = create();
     capture(engine, debris);

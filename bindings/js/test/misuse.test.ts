@@ -5,7 +5,7 @@ import * as snapwire from "snapwire";
 import {
   capture,
   Follower,
-  Host,
+  ServerBinding,
   init,
   Receiver,
   Room,
@@ -45,7 +45,7 @@ function everything() {
   const binding = new StreamBinding(stream.receiver, engine, { create: () => addBall() });
   stream.sender.setState(stream.sender.spawn("ball"), 0, { position: ORIGIN });
   stream.tick();
-  binding.follow(0, DT);
+  binding.correct(0, DT);
   const bindings = [binding, new Follower(engine, addBall()), game.host, game.prediction, table.bob.binding];
   const objects = [...bindings, stream.sender, stream.receiver, game.server, game.client, table.bob.room];
   const bodies = [addBall(), game.truth.addBall(), table.bob.addBox()];
@@ -225,9 +225,12 @@ test("a wrong argument is named, and the crate's own errors keep their words", (
     ],
     [() => sender.setData(id, new Inherits()), /data must be a JSON value/],
     [() => sender.setFields(id, wrong(new Inherits())), /fields must be a plain object/],
-    [() => new Host(new Server(), { engine, step() {} }).step(), /no tick is due/],
-    [() => new Host(new Server(), { engine, step() {} }).addMover(id), /simulation.mover must be a function/],
-    [() => new Host(ticked, { engine, step: wrong(async () => {}) }).step(), /step cannot be async/],
+    [() => new ServerBinding(new Server(), { engine, step() {} }).step(), /no tick is due/],
+    [
+      () => new ServerBinding(new Server(), { engine, step() {} }).addMover(id),
+      /simulation.mover must be a function/,
+    ],
+    [() => new ServerBinding(ticked, { engine, step: wrong(async () => {}) }).step(), /step cannot be async/],
     [() => ["a", "b"].map((name) => binding.spawn(0, name, ball)), /the body is another entity's/],
     [
       () => (room.setVeto(wrong(() => Promise.resolve())), room.spawn(0, "c")),
@@ -267,7 +270,7 @@ test("what the game's step throws comes out of ours, and the game goes on", () =
   const misuses: [typeof step, RegExp | Error][] = [
     [() => assert.ifError(fault), /the game's own/],
     [() => game.client.send("shot"), /a Client cannot be used from a callback of its own/],
-    [() => game.prediction.free(), /a Prediction cannot be used from a callback of its own/],
+    [() => game.prediction.free(), /a ClientBinding cannot be used from a callback of its own/],
     [(tick) => ((kept = () => tick.name(own)), tick.setFields(own, { fuel: 101 })), /"fuel" is out of range/],
   ];
   for (const [misuse, error] of misuses) {
@@ -291,10 +294,10 @@ test("a create that throws costs no other entity its body, and no event", () => 
   const binding = new StreamBinding(stream.receiver, engine, { create });
   for (const name of ["a", "b"]) stream.sender.setState(stream.sender.spawn(name), 0, { position: ORIGIN });
   stream.tick();
-  assert.throws(() => binding.follow(stream.now, DT), /no mesh/);
+  assert.throws(() => binding.correct(stream.now, DT), /no mesh/);
   isBroken = false;
   assert.deepEqual(
-    binding.follow(stream.now, DT).map(({ id }) => stream.receiver.entity(id)?.name),
+    binding.correct(stream.now, DT).map(({ id }) => stream.receiver.entity(id)?.name),
     ["b", "a"],
   );
 

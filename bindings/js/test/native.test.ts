@@ -5,7 +5,7 @@ import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { Client, init, Prediction } from "snapwire";
+import { Client, init, ClientBinding } from "snapwire";
 
 import { newRules, PROTOCOL } from "./support/game.js";
 
@@ -26,7 +26,7 @@ test("a Node client follows a native server over loopback", { timeout: 900_000 }
   const port = Number((await lines.next()).value);
 
   const client = new Client(PROTOCOL);
-  const prediction = new Prediction(client, newRules(3).rules);
+  const prediction = new ClientBinding(client, newRules(3).rules);
   const heard: unknown[] = [];
   socket.on("message", (packet) => client.receive(performance.now(), packet));
   socket.bind(0, "127.0.0.1");

@@ -115,7 +115,7 @@ test("a goodbye reaches both ends", () => {
   const reasons = [game.serverEvents.at(-1), game.clientEvents.at(-1)].map(
     (it) => it?.type === "left" && it.reason,
   );
-  assert.deepEqual(reasons, ["goodbye", "closed"]);
+  assert.deepEqual(reasons, ["closedByPeer", "closedLocally"]);
 });
 
 test("a server that closes says goodbye", () => {
@@ -125,7 +125,7 @@ test("a server that closes says goodbye", () => {
   assert(!game.server.isClosed);
   game.run(120);
   const left = game.clientEvents.at(-1);
-  assert(game.server.isClosed && left?.type === "left" && left.reason === "goodbye");
+  assert(game.server.isClosed && left?.type === "left" && left.reason === "closedByPeer");
 });
 
 test("a client of another game is told why it is refused", () => {

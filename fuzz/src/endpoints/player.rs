@@ -53,7 +53,7 @@ impl Player {
             note(tick, self.client.command().expect("each tick has a command"));
             assert!(
                 (0.0..=1.0).contains(&self.client.tick_fraction(now))
-                    && (0.9..1.1).contains(&self.client.speed())
+                    && (0.9..1.1).contains(&self.client.tick_speed())
             );
             for &entity in &self.present {
                 self.client.command_for(entity).map(|command| describe(command, schema));

@@ -4,7 +4,7 @@ use crate::state::SettingError;
 
 const DEFAULT_REPLAY: Duration = Duration::from_millis(800);
 
-/// The settings of a [`Prediction`](super::Prediction).
+/// The settings of a [`ClientBinding`](super::ClientBinding).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PredictionSettings {
     max_replay: Option<u32>,

@@ -7,8 +7,8 @@ use crate::stream::Entity;
 pub(super) type DimOf<S> = <<S as Simulation>::Engine as BodySource>::Dim;
 pub(super) type HandleOf<S> = <<S as Simulation>::Engine as BodySource>::Handle;
 
-/// A game's world and its rules. A [`Host`](super::Host) runs it on the server, and a
-/// [`Prediction`](super::Prediction) on each client.
+/// A game's world and its rules. A [`ServerBinding`](super::ServerBinding) runs it on the server, and a
+/// [`ClientBinding`](super::ClientBinding) on each client.
 #[allow(unused_variables)]
 pub trait Simulation {
     /// The physics engine.
@@ -18,11 +18,11 @@ pub trait Simulation {
     fn engine(&mut self) -> &mut Self::Engine;
 
     /// Makes a client's body for a new rigid-body entity, as in
-    /// [`StreamBinding::follow`](crate::bind::StreamBinding::follow).
+    /// [`StreamBinding::correct`](crate::bind::StreamBinding::correct).
     fn create(&mut self, entity: Entity<'_>) -> Option<HandleOf<Self>>;
 
     /// The corrector of the body that has just been [created](Self::create), from its first tick on. With `None`,
-    /// the default, it gets the [prediction's own](super::Prediction::new).
+    /// the default, it gets the [prediction's own](super::ClientBinding::new).
     fn follower(&mut self, entity: Entity<'_>) -> Option<Follower<DimOf<Self>>> {
         None
     }

@@ -86,7 +86,7 @@ impl<D: Dim, H: Copy> Tick<'_, D, H> {
         matches!(self.end, End::Client { client, .. } if self.number < client.tick_number())
     }
 
-    /// The entities that this end decides the motion of: all that a host has, or those that a client predicts.
+    /// The entities whose motion this end decides: all of the server's binding, or those that a client predicts.
     pub fn simulated(&self) -> Vec<EntityId> {
         match &self.end {
             End::Server { bodies, .. } => bodies.keys().copied().collect(),
@@ -104,7 +104,7 @@ impl<D: Dim, H: Copy> Tick<'_, D, H> {
 
     /// Whether to step a character. One that a client only follows stays as it is during a replay, and always if
     /// it is interpolated.
-    pub fn moves(&self, entity: EntityId) -> bool {
+    pub fn should_move(&self, entity: EntityId) -> bool {
         let steps_followed = matches!(self.end, End::Client { steps_followed: true, .. });
         self.is_simulated(entity) || steps_followed && self.name(entity).is_some()
     }

@@ -18,7 +18,7 @@ use crate::stream::{Entity, Receiver};
 
 /// Has an engine's rigid bodies follow a [`Receiver`].
 ///
-/// On every tick, call [`follow`](Self::follow), step the world, and call
+/// On every tick, call [`correct`](Self::correct), step the world, and call
 /// [`finish_step`](BoundBodies::finish_step). `docs/game-loop.md` shows the loop.
 ///
 /// An entity that is interpolated is drawn in the past. It appears, changes its data and goes when playback
@@ -37,13 +37,13 @@ pub struct StreamBinding<D: Dim, H> {
     removals: u64,
     /// Whether it is new or was cleared, and so has yet to meet the entities that rest.
     is_fresh: bool,
-    events: Vec<StreamEvent>,
+    events: Vec<BindingEvent>,
 }
 
 /// Something that happened to a bound entity on this tick, by the time that it is drawn at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum StreamEvent {
+pub enum BindingEvent {
     /// It is drawn from now on.
     Shown(EntityId),
     /// Its [`data`](StreamBinding::data) is new.
@@ -92,7 +92,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
     ///
     /// `create` makes the body of a new rigid-body entity, anywhere, with its joints to the bodies that were made
     /// before. With `None` the entity stays [`unbound`](BoundBodies::unbound), and is offered again on every tick.
-    pub fn follow<E: Engine<Dim = D, Handle = H>>(
+    pub fn correct<E: Engine<Dim = D, Handle = H>>(
         &mut self,
         receiver: &mut Receiver,
         engine: &mut E,
@@ -103,11 +103,11 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
         let create = |engine: &mut E, entity: Entity<'_>| {
             Some(NewBody { handle: create(engine, entity)?, follower: None })
         };
-        self.follow_in(receiver, engine, |engine| engine, now, dt, create);
+        self.correct_in(receiver, engine, |engine| engine, now, dt, create);
     }
 
     /// The same in a `game` that has the engine.
-    pub(super) fn follow_in<G, E: Engine<Dim = D, Handle = H>>(
+    pub(super) fn correct_in<G, E: Engine<Dim = D, Handle = H>>(
         &mut self,
         receiver: &mut Receiver,
         game: &mut G,
@@ -179,11 +179,15 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
         self.ending.remove(&id);
         self.riders.remove(&id);
         self.predicted.remove(&id);
-        self.events.push(StreamEvent::Removed(id));
+        self.events.push(BindingEvent::Removed(id));
     }
 
-    /// What the last [`follow`](Self::follow) did.
-    pub fn events(&self) -> &[StreamEvent] {
+    pub(super) fn clear_events(&mut self) {
+        self.events.clear();
+    }
+
+    /// What the last [`correct`](Self::correct) did.
+    pub fn events(&self) -> &[BindingEvent] {
         &self.events
     }
 
@@ -355,12 +359,12 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
             life.is_shown = has_a_place && !is_waiting;
             // A body that is shown at once is never disabled, which would cost it its contacts and its sleep.
             engine.set_enabled(binding.handle, life.is_shown);
-            self.events.extend(life.is_shown.then_some(StreamEvent::Shown(id)));
+            self.events.extend(life.is_shown.then_some(BindingEvent::Shown(id)));
         }
         // One change a tick, so that each can be read when its event is.
         if let Some(later) = life.coming.pop_front_if(|later| later.due_in <= dt / 2) {
             life.data = later.data;
-            self.events.push(StreamEvent::DataChanged(id));
+            self.events.push(BindingEvent::DataChanged(id));
         }
         life.coming.iter_mut().for_each(|later| later.due_in = later.due_in.saturating_sub(dt));
     }

@@ -1,4 +1,4 @@
-use crate::endpoint::departure::Departure;
+use crate::endpoint::disconnect::DisconnectReason;
 use crate::state::fields::FieldSet;
 use crate::state::{EntityId, Message};
 use crate::stream::RemovalReason;
@@ -37,7 +37,7 @@ pub enum ClientEvent {
     #[non_exhaustive]
     Left {
         /// Why.
-        reason: Departure,
+        reason: DisconnectReason,
         /// The reliable messages to the server that are not known to have arrived, as plain bytes.
         undelivered: Vec<Message>,
     },

@@ -6,10 +6,10 @@ use super::greeting::Greeting;
 use super::inbox::{Inbox, Queued, serial_of};
 use super::play::Play;
 use crate::delivery::QueueFull;
+use crate::endpoint::closing::Closing;
 use crate::endpoint::command::Command;
 use crate::endpoint::config::{EndpointConfig, check_mtu};
-use crate::endpoint::departure::Departure;
-use crate::endpoint::farewell::Farewell;
+use crate::endpoint::disconnect::DisconnectReason;
 use crate::endpoint::session::Session;
 use crate::format::datagram::{CommandRow, RecordKind, SUBTICKS, neutral_command};
 use crate::state::fields::{FieldError, FieldType, Lookup, Schema, Values};
@@ -20,7 +20,7 @@ use crate::stream::{Entity, Receiver, Stats};
 ///
 /// Each frame, [`receive`](Self::receive) what has arrived, run the game while there is a [`tick`](Self::tick),
 /// and send what [`poll_transmit`](Self::poll_transmit) gives. Every `now` is on one clock that does not go back.
-/// [`Prediction`](crate::bind::Prediction) does a tick's work on a physics engine.
+/// [`ClientBinding`](crate::bind::ClientBinding) does a tick's work on a physics engine.
 #[derive(Debug)]
 pub struct Client {
     pub(super) config: EndpointConfig,
@@ -45,9 +45,9 @@ pub(super) enum Phase {
     Joining(Box<Greeting>),
     Playing(Box<Play>),
     /// This end has said goodbye, and the game is told once that is through.
-    Leaving(Box<Farewell>),
+    Leaving(Box<Closing>),
     /// The game has been told. The server's goodbye may still need an ack.
-    Over(Option<Box<Farewell>>),
+    Over(Option<Box<Closing>>),
 }
 
 impl Phase {
@@ -145,14 +145,8 @@ impl Client {
     }
 
     /// How fast ticks are running, as a multiple of the tick rate.
-    pub fn speed(&self) -> f64 {
+    pub fn tick_speed(&self) -> f64 {
         self.play().map_or(1.0, |play| play.lead.speed())
-    }
-
-    /// How many seconds before its tick the least early of the last few commands reached the server. It is
-    /// negative for one that came too late.
-    pub fn earliness(&self) -> Option<f32> {
-        self.play()?.earliness
     }
 
     /// Sets a field of the command, from the present tick on. It keeps its value until it is set again.
@@ -208,7 +202,7 @@ impl Client {
     /// [messages](Message::at_playback) and [shots](crate::endpoint::Server::view_time).
     ///
     /// The default, `None`, is where [interpolation](crate::correct::Interpolation) draws. The other correctors
-    /// draw the present, which is zero. [`Prediction`](crate::bind::Prediction) sets this to suit its corrector.
+    /// draw the present, which is zero. [`ClientBinding`](crate::bind::ClientBinding) sets this to suit its corrector.
     pub fn set_view_delay(&mut self, delay: Option<Duration>) {
         self.view_delay = delay;
     }
@@ -277,17 +271,17 @@ impl Client {
     pub fn leave(&mut self) {
         let session = match self.phase.take() {
             Phase::Joining(greeting) if !greeting.has_ticket() => {
-                return self.end(&greeting.session, Departure::Closed);
+                return self.end(&greeting.session, DisconnectReason::ClosedLocally);
             }
             Phase::Joining(greeting) => greeting.session,
             Phase::Playing(play) => play.session,
             other => return self.phase = other,
         };
-        self.phase = Phase::Leaving(Box::new(Farewell::say(session, self.mtu, self.now)));
+        self.phase = Phase::Leaving(Box::new(Closing::say(session, self.mtu, self.now)));
     }
 
     /// Tells the game that the session is over, after every message that has arrived.
-    pub(super) fn end(&mut self, session: &Session, reason: Departure) {
+    pub(super) fn end(&mut self, session: &Session, reason: DisconnectReason) {
         self.inbox.hand_over(self.now, None, true);
         self.inbox.push(ClientEvent::Left { reason, undelivered: session.undelivered() });
     }

@@ -5,10 +5,10 @@ use super::facade::{Client, Phase};
 use super::inbox::{Held, Inbox};
 use super::play::Play;
 use crate::delivery::Record;
+use crate::endpoint::closing::Closing;
 use crate::endpoint::config::EndpointConfig;
-use crate::endpoint::departure::Departure;
+use crate::endpoint::disconnect::DisconnectReason;
 use crate::endpoint::error::DatagramError;
-use crate::endpoint::farewell::Farewell;
 use crate::endpoint::session::Opened;
 use crate::format::PacketError;
 use crate::format::datagram::{CommandRun, Down, Forwarded, Handshake, RecordKind, is_sealed};
@@ -32,13 +32,13 @@ impl Client {
             return self.hear_handshake(now, Handshake::read(datagram)?);
         }
         if self.inbox.len() > SPARE_EVENTS + 4 * self.config.stream.max_entities {
-            return Err(DatagramError::Unread);
+            return Err(DatagramError::TooManyUnread);
         }
         let session = match &mut self.phase {
             Phase::Joining(greeting) if greeting.has_ticket() => &mut greeting.session,
             Phase::Playing(play) => &mut play.session,
-            Phase::Leaving(farewell) | Phase::Over(Some(farewell)) => {
-                return farewell.receive(now, datagram, &self.config);
+            Phase::Leaving(closing) | Phase::Over(Some(closing)) => {
+                return closing.receive(now, datagram, &self.config);
             }
             Phase::Joining(_) | Phase::Over(None) => return Err(DatagramError::NotConnected),
         };
@@ -54,16 +54,17 @@ impl Client {
         };
         let (receiver, inbox, config) = (&mut self.receiver, &mut self.inbox, &self.config);
         let mut intake =
-            Intake { play: &mut play, receiver, inbox, config, now, fault: None, departure: None };
+            Intake { play: &mut play, receiver, inbox, config, now, fault: None, disconnect: None };
         intake.hear(down, opened);
-        let Intake { fault, departure, .. } = intake;
+        let Intake { fault, disconnect, .. } = intake;
         self.now = self.now.max(now);
-        self.phase = match departure {
+        self.phase = match disconnect {
             None => Phase::Playing(play),
             Some(reason) => {
-                let farewell = if reason == Departure::Goodbye { Farewell::answer } else { Farewell::say };
+                let close =
+                    if reason == DisconnectReason::ClosedByPeer { Closing::answer } else { Closing::say };
                 self.end(&play.session, reason);
-                Phase::Over(Some(Box::new(farewell(play.session, self.mtu, now))))
+                Phase::Over(Some(Box::new(close(play.session, self.mtu, now))))
             }
         };
         self.hand_over();
@@ -81,7 +82,7 @@ impl Client {
             (Handshake::Refusal { client_nonce, reason }, Phase::Joining(greeting))
                 if client_nonce == greeting.nonce =>
             {
-                self.end(&greeting.session, Departure::Refused(reason));
+                self.end(&greeting.session, DisconnectReason::Refused(reason));
             }
             (handshake, phase) => {
                 self.phase = phase;
@@ -103,7 +104,7 @@ struct Intake<'a> {
     now: Timestamp,
     /// The first.
     fault: Option<DatagramError>,
-    departure: Option<Departure>,
+    disconnect: Option<DisconnectReason>,
 }
 
 impl Intake<'_> {
@@ -148,7 +149,7 @@ impl Intake<'_> {
         let received = self.receiver.receive(self.now, packet).inspect_err(|error| {
             // No later packet could be read either.
             if matches!(error, ReceiveError::Schema(_) | ReceiveError::Binary(PacketError::Profile { .. })) {
-                self.departure = Some(Departure::Refused(error.to_string()));
+                self.disconnect = Some(DisconnectReason::Refused(error.to_string()));
             }
         })?;
         let ticks = &mut self.play.state_ticks;
@@ -178,7 +179,7 @@ impl Intake<'_> {
                     name.ok_or(PacketError::Malformed("an entity's name is too long, or is not UTF-8"))?;
                 self.inbox.hear_unseen(serial, name.to_owned(), self.receiver);
             }
-            RecordKind::Goodbye => self.departure = Some(Departure::Goodbye),
+            RecordKind::Goodbye => self.disconnect = Some(DisconnectReason::ClosedByPeer),
         }
         Ok(false)
     }

@@ -25,8 +25,6 @@ pub(super) struct Play {
     pub server_tick: u64,
     /// By the index of the entity, the tick that its latest state is of.
     pub state_ticks: Vec<u64>,
-    /// How early the server last said that a command came, in seconds.
-    pub earliness: Option<f32>,
     pub sent_at: Option<Timestamp>,
 }
 
@@ -41,7 +39,6 @@ impl Play {
             others: OthersCommands::default(),
             server_tick,
             state_ticks: Vec::new(),
-            earliness: None,
             sent_at: None,
         }
     }
@@ -73,7 +70,6 @@ impl Play {
         let tick = tick.saturating_add_signed(earliness.ticks_ahead.into());
         if let Some(sent_at) = self.own.sent_at(tick) {
             let micros = f64::from(earliness.subticks) * config.period() / SUBTICKS as f64;
-            self.earliness = Some((micros / 1e6) as f32);
             self.lead.hear(tick, sent_at, micros);
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::facade::{Client, Phase};
-use crate::endpoint::departure::Departure;
+use crate::endpoint::disconnect::DisconnectReason;
 use crate::format::datagram::{Common, Up};
 use crate::state::Timestamp;
 
@@ -24,8 +24,8 @@ impl Client {
         match &mut self.phase {
             Phase::Joining(greeting) => greeting.poll_transmit(self.now, &self.config),
             Phase::Playing(_) => self.next_in_play(),
-            Phase::Leaving(farewell) | Phase::Over(Some(farewell)) => {
-                farewell.poll_transmit(self.now, &self.config)
+            Phase::Leaving(closing) | Phase::Over(Some(closing)) => {
+                closing.poll_transmit(self.now, &self.config)
             }
             Phase::Over(None) => None,
         }
@@ -35,12 +35,14 @@ impl Client {
         let now = self.now;
         match self.phase.take() {
             Phase::Joining(it) if it.has_timed_out(now, &self.config) => {
-                self.end(&it.session, Departure::TimedOut)
+                self.end(&it.session, DisconnectReason::TimedOut)
             }
             Phase::Playing(it) if it.session.silence(now) > self.config.timeout => {
-                self.end(&it.session, Departure::TimedOut);
+                self.end(&it.session, DisconnectReason::TimedOut);
             }
-            Phase::Leaving(it) if it.is_over(now, &self.config) => self.end(&it.session, Departure::Closed),
+            Phase::Leaving(it) if it.is_over(now, &self.config) => {
+                self.end(&it.session, DisconnectReason::ClosedLocally)
+            }
             Phase::Over(Some(it)) if it.is_over(now, &self.config) => {}
             phase => self.phase = phase,
         }

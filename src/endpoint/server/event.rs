@@ -1,4 +1,4 @@
-use crate::endpoint::departure::Departure;
+use crate::endpoint::disconnect::DisconnectReason;
 use crate::state::{EntityId, Message, PeerId};
 
 /// Something that a [`Server`](super::Server) has to tell.
@@ -21,7 +21,7 @@ pub enum ServerEvent {
         /// The handle that it had.
         peer: PeerId,
         /// Why it went.
-        reason: Departure,
+        reason: DisconnectReason,
         /// The entities that it controlled. They stay until they are despawned.
         entities: Vec<EntityId>,
         /// The reliable messages to it that are not known to have arrived, as plain bytes.

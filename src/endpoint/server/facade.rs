@@ -9,10 +9,10 @@ use super::event::ServerEvent;
 use super::rewind::PoseHistory;
 use super::roster::Roster;
 use super::ticker::Ticker;
+use crate::endpoint::closing::Closing;
 use crate::endpoint::command::Command;
 use crate::endpoint::config::{EndpointConfig, check_mtu};
-use crate::endpoint::departure::Departure;
-use crate::endpoint::farewell::Farewell;
+use crate::endpoint::disconnect::DisconnectReason;
 use crate::format::datagram::{Down, SUBTICKS};
 use crate::state::{EntityId, PeerId, SettingError, Timestamp};
 use crate::stream::{SendError, Sender, Stats};
@@ -220,7 +220,7 @@ impl<A: Clone + Eq + Hash> Server<A> {
     /// the goodbye goes on for as long as the server is polled and the client acknowledges it.
     pub fn disconnect(&mut self, peer: PeerId) -> Result<(), SendError> {
         self.roster.get(peer).ok_or(SendError::UnknownPeer)?;
-        self.see_off(peer, Departure::Closed);
+        self.see_off(peer, DisconnectReason::ClosedLocally);
         Ok(())
     }
 
@@ -229,17 +229,17 @@ impl<A: Clone + Eq + Hash> Server<A> {
     pub fn close(&mut self) {
         self.is_closing = true;
         for peer in self.peers().collect::<Vec<_>>() {
-            self.see_off(peer, Departure::Closed);
+            self.see_off(peer, DisconnectReason::ClosedLocally);
         }
     }
 
     /// Whether every goodbye since [`close`](Self::close) has been heard or has timed out, so that the server can be dropped.
     pub fn is_closed(&self) -> bool {
-        self.is_closing && self.roster.farewells.is_empty()
+        self.is_closing && self.roster.closing.is_empty()
     }
 
-    /// Takes a client out of the game, reports it, and begins the farewell if there is to be one.
-    pub(super) fn see_off(&mut self, peer: PeerId, reason: Departure) {
+    /// Takes a client out of the game, reports it, and begins the goodbye if there is to be one.
+    pub(super) fn see_off(&mut self, peer: PeerId, reason: DisconnectReason) {
         let Some(mut player) = self.roster.remove(peer) else { return };
         let budget = self.sender.carrier(peer).and_then(|mut carrier| carrier.take_budget());
         let entities = std::mem::take(&mut player.entities);
@@ -249,16 +249,16 @@ impl<A: Clone + Eq + Hash> Server<A> {
         }
         self.sender.remove_peer(peer).expect("every player is a peer of the sender");
         let undelivered = player.session.undelivered();
-        let farewell = match reason {
-            Departure::Closed => {
+        let closing = match reason {
+            DisconnectReason::ClosedLocally => {
                 player.mentions.withdraw_all(&mut player.session.outgoing);
-                Some(Farewell::say(player.session, player.mtu, self.now))
+                Some(Closing::say(player.session, player.mtu, self.now))
             }
-            Departure::Goodbye => Some(Farewell::answer(player.session, player.mtu, self.now)),
+            DisconnectReason::ClosedByPeer => Some(Closing::answer(player.session, player.mtu, self.now)),
             _ => None,
         };
-        if let Some(farewell) = farewell {
-            self.roster.add_farewell(player.address, farewell.within(budget), self.config.stream.max_peers);
+        if let Some(closing) = closing {
+            self.roster.add_closing(player.address, closing.within(budget), self.config.stream.max_peers);
         }
         let event = ServerEvent::Left { peer, reason, entities, undelivered };
         self.events.push_back(Queued { event, record_bytes: 0 });

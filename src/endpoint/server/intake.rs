@@ -10,7 +10,7 @@ use super::forwarding::Forwarding;
 use super::mentions::Mentions;
 use super::player::Player;
 use crate::delivery::{Ack, Record};
-use crate::endpoint::departure::Departure;
+use crate::endpoint::disconnect::DisconnectReason;
 use crate::endpoint::error::DatagramError;
 use crate::endpoint::session::Session;
 use crate::format::PacketError;
@@ -40,8 +40,8 @@ impl<A: Clone + Eq + Hash> Server<A> {
         if let Some(player) = self.roster.find(&from) {
             return self.hear_player(player.id, now, datagram);
         }
-        let farewell = self.roster.farewells.iter_mut().find(|(address, _)| *address == from);
-        farewell.ok_or(DatagramError::NotConnected)?.1.receive(now, datagram, &self.config)
+        let closing = self.roster.closing.iter_mut().find(|(address, _)| *address == from);
+        closing.ok_or(DatagramError::NotConnected)?.1.receive(now, datagram, &self.config)
     }
 
     fn hear_handshake(&mut self, from: A, now: Timestamp, handshake: Handshake) -> Result<(), DatagramError> {
@@ -92,7 +92,7 @@ impl<A: Clone + Eq + Hash> Server<A> {
             self.answer(from.clone(), &Handshake::Ticket { client_nonce, ticket: number, player });
             return Ok(());
         }
-        replaced.into_iter().for_each(|peer| self.see_off(peer, Departure::Replaced));
+        replaced.into_iter().for_each(|peer| self.see_off(peer, DisconnectReason::Replaced));
         self.admit(from, now, ticket)
     }
 
@@ -166,7 +166,7 @@ impl<A: Clone + Eq + Hash> Server<A> {
         if read?.0 != RecordKind::Goodbye {
             return Err(PacketError::Malformed("it has a notice that only a server sends").into());
         }
-        self.see_off(peer, Departure::Goodbye);
+        self.see_off(peer, DisconnectReason::ClosedByPeer);
         Ok(())
     }
 }

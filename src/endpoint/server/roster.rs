@@ -4,28 +4,28 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use super::player::Player;
-use crate::endpoint::farewell::Farewell;
+use crate::endpoint::closing::Closing;
 use crate::state::PeerId;
 
 /// Even the smallest server has space for this many.
-const MIN_FAREWELLS: usize = 16;
+const MIN_CLOSING: usize = 16;
 
 #[derive(Debug)]
 pub(super) struct Roster<A> {
     /// By the index of the peer.
     players: Vec<Option<Box<Player<A>>>>,
     ids: HashMap<A, PeerId>,
-    pub farewells: Vec<(A, Farewell)>,
+    pub closing: Vec<(A, Closing)>,
 }
 
 impl<A: Clone + Eq + Hash> Roster<A> {
     pub fn new() -> Self {
-        Self { players: Vec::new(), ids: HashMap::new(), farewells: Vec::new() }
+        Self { players: Vec::new(), ids: HashMap::new(), closing: Vec::new() }
     }
 
     pub fn insert(&mut self, player: Player<A>) {
         let index = player.id.index();
-        self.farewells.retain(|(address, _)| *address != player.address);
+        self.closing.retain(|(address, _)| *address != player.address);
         self.ids.insert(player.address.clone(), player.id);
         self.players.resize_with(self.players.len().max(index + 1), || None);
         self.players[index] = Some(Box::new(player));
@@ -37,12 +37,12 @@ impl<A: Clone + Eq + Hash> Roster<A> {
         Some(player)
     }
 
-    /// Beyond the limit the oldest farewell is cut short, so that clients who come and go cannot use up memory.
-    pub fn add_farewell(&mut self, address: A, farewell: Farewell, limit: usize) {
-        if self.farewells.len() >= limit.max(MIN_FAREWELLS) {
-            self.farewells.remove(0);
+    /// Beyond the limit the oldest goodbye is cut short, so that clients who come and go cannot use up memory.
+    pub fn add_closing(&mut self, address: A, closing: Closing, limit: usize) {
+        if self.closing.len() >= limit.max(MIN_CLOSING) {
+            self.closing.remove(0);
         }
-        self.farewells.push((address, farewell));
+        self.closing.push((address, closing));
     }
 
     pub fn len(&self) -> usize {

@@ -10,7 +10,7 @@ use super::facade::Server;
 use super::forwarding::{self, Offer};
 use super::player::Player;
 use super::ticker::Ticker;
-use crate::endpoint::departure::Departure;
+use crate::endpoint::disconnect::DisconnectReason;
 use crate::format::datagram::{Common, Down, Forwarded};
 use crate::state::Timestamp;
 use crate::stream::{Carrier, Sight};
@@ -27,7 +27,7 @@ impl<A: Clone + Eq + Hash> Server<A> {
         if self.outbox.is_empty() {
             self.drop_the_silent();
             self.serve_players();
-            self.serve_farewells();
+            self.serve_closing();
         }
         self.outbox.pop_front()
     }
@@ -36,15 +36,15 @@ impl<A: Clone + Eq + Hash> Server<A> {
         let silent =
             self.roster.iter().filter(|player| player.session.silence(self.now) > self.config.timeout);
         for peer in silent.map(|player| player.id).collect::<Vec<_>>() {
-            self.see_off(peer, Departure::TimedOut);
+            self.see_off(peer, DisconnectReason::TimedOut);
         }
     }
 
-    fn serve_farewells(&mut self) {
-        let farewells = &mut self.roster.farewells;
-        farewells.retain(|(_, farewell)| !farewell.is_over(self.now, &self.config));
-        for (address, farewell) in farewells {
-            let datagram = farewell.poll_transmit(self.now, &self.config);
+    fn serve_closing(&mut self) {
+        let sessions = &mut self.roster.closing;
+        sessions.retain(|(_, closing)| !closing.is_over(self.now, &self.config));
+        for (address, closing) in sessions {
+            let datagram = closing.poll_transmit(self.now, &self.config);
             self.outbox.extend(datagram.map(|datagram| (address.clone(), datagram)));
         }
     }

@@ -110,7 +110,7 @@ impl Run {
         let dt = if self.is_paused { Duration::ZERO } else { TICK };
         match &mut self.following {
             Following::Bound(binding) => {
-                binding.follow(&mut network.receiver, replica, network.now, dt, |_, entity| {
+                binding.correct(&mut network.receiver, replica, network.now, dt, |_, entity| {
                     Some(bodies[entity.name().parse::<usize>().ok()?])
                 })
             }

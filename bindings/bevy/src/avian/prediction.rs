@@ -1,9 +1,9 @@
-//! The core's [`Prediction`] on a Bevy world.
+//! The core's [`ClientBinding`] on a Bevy world.
 
 use std::cell::RefCell;
 
 use bevy::prelude::*;
-use snapwire::bind::{Engine, Prediction, Simulation, Tick};
+use snapwire::bind::{ClientBinding, Engine, Simulation, Tick};
 use snapwire::correct::{Follower, Pose};
 use snapwire::endpoint::Client;
 use snapwire::{EntityId, SettingError};
@@ -17,7 +17,7 @@ use crate::markers::{Follow, Replica, put};
 use crate::settings::Settings;
 
 pub(super) struct Predictor {
-    prediction: Prediction<Space, Entity>,
+    prediction: ClientBinding<Space, Entity>,
     queries: Queries,
     followed: QueryState<(Entity, &'static Replica, &'static Followed, Option<&'static Follow>)>,
 }
@@ -26,7 +26,7 @@ impl Predictor {
     pub fn boxed(world: &mut World) -> Result<Box<dyn ReplicaBodies>, SettingError> {
         let settings = world.resource::<Settings>();
         let follower = follow::follower(world, settings.follow)?;
-        let prediction = Prediction::new(follower).with_settings(settings.prediction);
+        let prediction = ClientBinding::new(follower).with_prediction(settings.prediction);
         Ok(Box::new(Self { prediction, queries: Queries::new(world), followed: world.query() }))
     }
 
@@ -37,7 +37,7 @@ impl Predictor {
         for (replica, &Replica { id, .. }, followed, own) in self.followed.iter(world) {
             // The core asks whether to predict a resting body only once that is woken.
             let is_newly_predicted = own == Some(&Follow::Predict) && !self.prediction.is_predicted(id);
-            let Some(follower) = self.prediction.binding_mut().follower_mut(id) else { continue };
+            let Some(follower) = self.prediction.replicas_mut().follower_mut(id) else { continue };
             let choice = follow::choice(own, settings);
             if choice != followed.0
                 && let Ok(chosen) = follow::follower(world, choice)
@@ -72,7 +72,7 @@ impl ReplicaBodies for Predictor {
     }
 
     fn draw(&self, world: &mut World, fraction: f32) {
-        let binding = self.prediction.binding();
+        let binding = self.prediction.replicas();
         for (id, pose) in self.prediction.poses(fraction) {
             binding.handle(id).into_iter().for_each(|replica| transforms::draw(world, replica, pose));
         }
@@ -85,7 +85,7 @@ impl ReplicaBodies for Predictor {
     }
 
     fn follows(&self, id: EntityId) -> bool {
-        self.prediction.binding().handle(id).is_some()
+        self.prediction.replicas().handle(id).is_some()
     }
 }
 

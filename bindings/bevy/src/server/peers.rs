@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 use snapwire::PeerId;
-use snapwire::endpoint::Departure;
+use snapwire::endpoint::DisconnectReason;
 
 use super::resource::NetServer;
 use crate::markers::{Gone, put};
@@ -46,7 +46,7 @@ pub struct PeerLeft {
     /// Its [`Peer`] entity, which is despawned at the end of the frame.
     pub peer: Entity,
     /// Why it went.
-    pub reason: Departure,
+    pub reason: DisconnectReason,
     /// The entities that it controlled. They stay until the game despawns them.
     pub controlled: Vec<Entity>,
     /// How many reliable messages to it are not known to have arrived.
@@ -69,7 +69,7 @@ pub(super) fn admit(world: &mut World, id: Option<PeerId>) {
     world.write_message(PeerJoined { peer });
 }
 
-pub(super) fn see_off(world: &mut World, id: PeerId, reason: Departure, undelivered: usize) {
+pub(super) fn see_off(world: &mut World, id: PeerId, reason: DisconnectReason, undelivered: usize) {
     let mut server = world.resource_mut::<NetServer>();
     if let Some(peer) = server.peers.remove(&id) {
         server.peer_ids.remove(&peer);
@@ -79,11 +79,11 @@ pub(super) fn see_off(world: &mut World, id: PeerId, reason: Departure, undelive
 
 pub(super) fn see_off_local(world: &mut World) {
     if let Some(peer) = world.resource_mut::<NetServer>().local_peer.take() {
-        report(world, peer, Departure::Closed, 0);
+        report(world, peer, DisconnectReason::ClosedLocally, 0);
     }
 }
 
-fn report(world: &mut World, peer: Entity, reason: Departure, undelivered: usize) {
+fn report(world: &mut World, peer: Entity, reason: DisconnectReason, undelivered: usize) {
     let noted = world.resource_mut::<NetServer>().dismissed.remove(&peer);
     let mut controlled = noted.unwrap_or_else(|| controlled_by(world.get(peer)));
     controlled.retain(|&entity| world.get_entity(entity).is_ok());

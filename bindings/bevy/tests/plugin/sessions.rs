@@ -7,7 +7,7 @@ use bevy_snapwire::snapwire::link::Conditions;
 use crate::network::{JOIN, Network, SERVER};
 use crate::sandbox::{Note, Score, Shape, app, app_with, config, join, joined, steady_link};
 
-fn departures(network: &mut Network, client: usize) -> Vec<Departure> {
+fn departures(network: &mut Network, client: usize) -> Vec<DisconnectReason> {
     network.take::<Disconnected>(client).into_iter().map(|it| it.reason).collect()
 }
 
@@ -20,7 +20,7 @@ fn assert_offline(network: &mut Network, client: usize) {
 }
 
 #[track_caller]
-fn assert_left(network: &mut Network, peer: Entity, reason: Departure, controlled: Entity) {
+fn assert_left(network: &mut Network, peer: Entity, reason: DisconnectReason, controlled: Entity) {
     let left = network.take::<PeerLeft>(SERVER);
     assert!(
         matches!(&left[..], [it] if it.peer == peer && it.reason == reason && it.controlled == [controlled]),
@@ -55,9 +55,9 @@ fn a_client_leaves_after_its_last_words_and_joins_again() {
         network.world(1).run_system_cached(leave).unwrap();
         network.run(0.5);
         assert_offline(&mut network, 1);
-        assert_eq!(departures(&mut network, 1), [Departure::Closed]);
+        assert_eq!(departures(&mut network, 1), [DisconnectReason::ClosedLocally]);
         assert_eq!(network.take::<FromClient<Note>>(SERVER), [FromClient { peer, message: Note(1) }]);
-        assert_left(&mut network, peer, Departure::Goodbye, player);
+        assert_left(&mut network, peer, DisconnectReason::ClosedByPeer, player);
 
         network.world(1).insert_resource(JOIN);
         network.run(1.0);
@@ -77,8 +77,8 @@ fn a_lost_peer_is_a_message_on_both_ends_and_the_client_can_retry() {
     let (peer, player) = seat(&mut network);
     network.set_link(1, &Conditions::default().with_loss(1.0));
     network.run(5.5);
-    assert_eq!(departures(&mut network, 1), [Departure::TimedOut]);
-    assert_left(&mut network, peer, Departure::TimedOut, player);
+    assert_eq!(departures(&mut network, 1), [DisconnectReason::TimedOut]);
+    assert_left(&mut network, peer, DisconnectReason::TimedOut, player);
     assert_eq!(network.find_replica(1, player), None);
 
     network.set_link(1, &steady_link());
@@ -94,9 +94,9 @@ fn despawning_a_peer_sends_it_away_after_the_reason() {
     network.original(peer).despawn();
     network.run(0.5);
     assert_eq!(network.take::<FromServer<Note>>(1), [FromServer(Note(1))]);
-    assert_eq!(departures(&mut network, 1), [Departure::Goodbye]);
+    assert_eq!(departures(&mut network, 1), [DisconnectReason::ClosedByPeer]);
     assert_offline(&mut network, 1);
-    assert_left(&mut network, peer, Departure::Closed, player);
+    assert_left(&mut network, peer, DisconnectReason::ClosedLocally, player);
 }
 
 #[test]
@@ -107,8 +107,8 @@ fn a_server_stops_with_a_goodbye_and_starts_again_with_its_world() {
     network.world(SERVER).insert_resource(Role::Host);
     network.run(0.5);
     assert_eq!(network.take::<FromServer<Note>>(1), [FromServer(Note(1))]);
-    assert_eq!(departures(&mut network, 1), [Departure::Goodbye]);
-    assert_left(&mut network, peer, Departure::Closed, player);
+    assert_eq!(departures(&mut network, 1), [DisconnectReason::ClosedByPeer]);
+    assert_left(&mut network, peer, DisconnectReason::ClosedLocally, player);
 
     network.world(1).insert_resource(JOIN);
     network.run(1.0);
@@ -131,7 +131,7 @@ fn a_hosts_player_is_a_peer_like_any_other() {
 
     network.original(peer).despawn();
     network.run(0.1);
-    assert_left(&mut network, peer, Departure::Closed, player);
+    assert_left(&mut network, peer, DisconnectReason::ClosedLocally, player);
     assert!(!network.original(player).contains::<LocallyControlled>());
 }
 
@@ -166,7 +166,7 @@ fn a_client_that_differs_is_refused_with_the_reason() {
     for (client, cause) in [(1, "Mana.left"), (2, "tick rate")] {
         let reasons = departures(&mut network, client);
         assert!(
-            matches!(&reasons[..], [Departure::Refused(reason)] if reason.contains(cause)),
+            matches!(&reasons[..], [DisconnectReason::Refused(reason)] if reason.contains(cause)),
             "{reasons:?}"
         );
         assert_offline(&mut network, client);

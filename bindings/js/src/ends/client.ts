@@ -2,7 +2,7 @@ import * as wasm from "#wasm";
 
 import { encode } from "../boundary/payload.js";
 import { Slot } from "../boundary/slot.js";
-import type { Departure } from "../types/entity.js";
+import type { DisconnectReason } from "../types/entity.js";
 import type { Command, Fields, Schema } from "../types/fields.js";
 import type { EndpointOptions } from "../types/options.js";
 import type { Dimensions, EntityId } from "../types/state.js";
@@ -14,7 +14,7 @@ export type ClientEvent<F extends Schema = Schema> =
   | { type: "joined" }
   | { type: "message"; message: Message }
   /** The last event. `refusal` says why the server refused, and `undelivered` may or may not have arrived. */
-  | { type: "left"; reason: Departure; refusal: string | undefined; undelivered: Message[] };
+  | { type: "left"; reason: DisconnectReason; refusal: string | undefined; undelivered: Message[] };
 
 /**
  * A player's end of the link to a server, which may be written in Rust. It joins by itself.
@@ -93,7 +93,7 @@ export class Client<
     return this.slot.raw.controls(id);
   }
 
-  /** Says how far in the server's past the others are drawn. A `Prediction` does this for its corrector. */
+  /** Says how far in the server's past the others are drawn. A `ClientBinding` does this for its corrector. */
   setViewDelay(delay: number | null): void {
     this.slot.raw.set_view_delay(delay);
   }

@@ -96,7 +96,7 @@ export abstract class SendingEnd<D extends Dimensions, F extends Schema> extends
   }
 
   /** Shows an entity to every peer or to none, whatever their interests, or leaves that to them. */
-  setVisibility(id: EntityId, visibility: "everyone" | "hidden" | "normal"): void {
+  setVisibility(id: EntityId, visibility: "everyone" | "hidden" | "byInterest"): void {
     this.slot.raw.set_visibility(id, visibility);
   }
 

@@ -5,7 +5,7 @@ import { encode } from "../boundary/payload.js";
 import { firstRow, readPose } from "../boundary/read-rows.js";
 import { writeState } from "../boundary/write-row.js";
 import { Slot } from "../boundary/slot.js";
-import type { Departure } from "../types/entity.js";
+import type { DisconnectReason } from "../types/entity.js";
 import type { Command, Schema } from "../types/fields.js";
 import type { EndpointOptions } from "../types/options.js";
 import type { Dimensions, EntityId, PeerId, Pose, StateInit } from "../types/state.js";
@@ -16,7 +16,7 @@ export type ServerEvent =
   | { type: "joined"; peer: PeerId }
   | { type: "message"; peer: PeerId; message: Message }
   /** The `entities` that it controlled stay until they are despawned. `undelivered` may or may not have arrived. */
-  | { type: "left"; peer: PeerId; reason: Departure; entities: EntityId[]; undelivered: Message[] };
+  | { type: "left"; peer: PeerId; reason: DisconnectReason; entities: EntityId[]; undelivered: Message[] };
 
 /** A packet, and the address of the client to send it to. */
 export interface ServerTransmit {
@@ -110,7 +110,7 @@ export class Server<
     return this.spawnWith(name, options, (id) => this.setController(id, options.controller ?? null));
   }
 
-  /** Gives an entity's state at the end of the present tick. A `Host` does this for its bodies. */
+  /** Gives an entity's state at the end of the present tick. A `ServerBinding` does this for its bodies. */
   setState(id: EntityId, state: StateInit<D>): void {
     writeState(checkObject("state", state), this.dimensions);
     this.slot.raw.set_state(id);

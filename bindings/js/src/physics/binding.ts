@@ -17,10 +17,10 @@ export interface DrawnPose<D extends Dimensions = 3> extends Pose<D> {
 export type BindingEvent =
   { type: "shown" | "removed"; id: EntityId } | { type: "data"; id: EntityId; data: unknown };
 
-/** What a `StreamBinding`, a `RoomBinding` and a `Prediction` have alike: entities with bodies, and their poses. */
+/** What a `StreamBinding`, a `RoomBinding` and a `ClientBinding` have alike: entities with bodies, and their poses. */
 export abstract class Binding<Body, D extends Dimensions> extends Resource {
   /** @internal */
-  abstract override readonly slot: Slot<wasm.StreamBinding | wasm.RoomBinding | wasm.Prediction>;
+  abstract override readonly slot: Slot<wasm.StreamBinding | wasm.RoomBinding | wasm.ClientBinding>;
   /** @internal */
   protected abstract readonly bridge: EngineBridge<Body, D>;
 

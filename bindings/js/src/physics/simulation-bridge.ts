@@ -44,7 +44,7 @@ export class SimulationBridge<Body, D extends Dimensions, F extends Schema, C ex
     const tick: Tick<Body, F, C> = {
       ...facts,
       body: (id) => this.engine.bodies.get(ask(Question.Body, id) as number | undefined),
-      moves: (id) => ask(Question.Moves, id) as boolean,
+      shouldMove: (id) => ask(Question.ShouldMove, id) as boolean,
       name: (id) => ask(Question.Name, id) as string | undefined,
       commandFor: (id) => ask(Question.Command, id) as Command<C> | undefined,
       fields: (id) => ask(Question.Fields, id) as Fields<F>,

@@ -14,13 +14,13 @@ export interface Tick<Body = unknown, F extends Schema = Schema, C extends Schem
   readonly isServer: boolean;
   /** Whether a client has stepped this tick before. Leave out sounds and the like then. */
   readonly isReplay: boolean;
-  /** The entities whose motion this end decides: all that a host has, or those that a client predicts. */
+  /** The entities whose motion this end decides: all that the server's binding has, or those that a client predicts. */
   readonly simulated: readonly EntityId[];
 
   /** The body of a simulated entity, unless it is a character. */
   body(id: EntityId): Body | undefined;
   /** Whether to step a character. One that a client only follows may have to stay as it is. */
-  moves(id: EntityId): boolean;
+  shouldMove(id: EntityId): boolean;
   name(id: EntityId): string | undefined;
   /** The command that drives an entity on this tick. */
   commandFor(id: EntityId): Command<C> | undefined;
@@ -30,7 +30,7 @@ export interface Tick<Body = unknown, F extends Schema = Schema, C extends Schem
   setFields(id: EntityId, fields: FieldChanges<F>): void;
 }
 
-/** A game's world and its rules. A `Host` runs it on the server, and a `Prediction` on each client. */
+/** A game's world and its rules. A `ServerBinding` runs it on the server, and a `ClientBinding` on each client. */
 export interface Simulation<
   Body = unknown,
   D extends Dimensions = 3,

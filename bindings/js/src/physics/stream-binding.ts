@@ -23,7 +23,7 @@ export interface StreamBindingOptions<Body, D extends Dimensions, F extends Sche
   corrector?: Corrector;
 }
 
-/** Has an engine's bodies follow a `Receiver`. On every tick, call `follow`, step the world, and call `finishStep`. */
+/** Has an engine's bodies follow a `Receiver`. On every tick, call `correct`, step the world, and call `finishStep`. */
 export class StreamBinding<
   Body = unknown,
   D extends Dimensions = 3,
@@ -55,10 +55,10 @@ export class StreamBinding<
   }
 
   /** Creates, corrects and destroys the replicas, ahead of a step of `dt`. `now` is the time the world stands at. */
-  follow(now: number, dt: number): BindingEvent[] {
+  correct(now: number, dt: number): BindingEvent[] {
     this.slot.lend((raw) =>
       this.#receiver.slot.lend((receiver) => {
-        raw.follow(receiver, now, dt, this.#create);
+        raw.correct(receiver, now, dt, this.#create);
         this.#events = this.#events.concat(raw.events() as BindingEvent[]);
       }),
     );
@@ -70,7 +70,7 @@ export class StreamBinding<
     this.slot.lend((raw) => raw.finish_step());
   }
 
-  /** The last `follow`'s updates for the entities without a body, such as characters. Correct those yourself. */
+  /** The last `correct`'s updates for the entities without a body, such as characters. Correct those yourself. */
   unbound(): Update<D>[] {
     return this.#unbound.replace(this.slot.raw.unbound(this.#receiver.slot.raw));
   }

@@ -45,7 +45,7 @@ export interface RoomEntity<D extends Dimensions = 3, F extends Schema = Schema>
 export type RemovalReason = "despawned" | "outOfRange" | "restarted";
 
 /** Why a session ended: the other end's goodbye, this end's, silence, a new client at the address, or a refusal. */
-export type Departure = "goodbye" | "closed" | "timedOut" | "replaced" | "refused";
+export type DisconnectReason = "closedByPeer" | "closedLocally" | "timedOut" | "replaced" | "refused";
 
 /** How a link is doing. Counts are totals, without the transport's own headers. */
 export interface Stats {

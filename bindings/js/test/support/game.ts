@@ -2,9 +2,9 @@ import {
   Client,
   type ClientEvent,
   type EntityId,
-  Host,
+  ServerBinding,
   type Mover,
-  Prediction,
+  ClientBinding,
   Server,
   type ServerEvent,
   type Simulation,
@@ -43,7 +43,7 @@ export function newRules(dimensions: 3) {
         tick.setFields(id, { fuel: fuel - 1 });
       }
       for (const [id, walker] of walkers) {
-        if (!tick.moves(id)) continue;
+        if (!tick.shouldMove(id)) continue;
         const way = ((tick.commandFor(id)?.values.stick.x ?? 0) * tick.length) / 1000 + walker.displacement.x;
         Object.assign(walker, {
           position: { ...walker.position, x: walker.position.x + way },
@@ -73,10 +73,10 @@ export class Game {
   constructor(dimensions: 3 = 3, clientOptions = {}) {
     this.server = new Server({ ...PROTOCOL, dimensions, nonce: 1 });
     this.truth = newRules(dimensions);
-    this.host = new Host(this.server, this.truth.rules);
+    this.host = new ServerBinding(this.server, this.truth.rules);
     this.client = new Client({ ...PROTOCOL, dimensions, nonce: 2, ...clientOptions });
     this.copy = newRules(dimensions);
-    this.prediction = new Prediction(this.client, this.copy.rules);
+    this.prediction = new ClientBinding(this.client, this.copy.rules);
   }
 
   run(frames: number, afterTick = () => {}) {

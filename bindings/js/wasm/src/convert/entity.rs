@@ -1,6 +1,6 @@
 //! What the ends tell about entities and links, as plain objects.
 
-use snapwire::endpoint::Departure;
+use snapwire::endpoint::DisconnectReason;
 use snapwire::room::{self, RoomStats};
 use snapwire::{Entity, RemovalReason, Stats};
 use wasm_bindgen::JsValue;
@@ -51,9 +51,9 @@ pub fn shared(entity: room::Entity) -> JsValue {
 }
 
 /// Why a client was refused, in words.
-pub fn refusal(departure: &Departure) -> JsValue {
+pub fn refusal(departure: &DisconnectReason) -> JsValue {
     match departure {
-        Departure::Refused(why) => why.to_js(),
+        DisconnectReason::Refused(why) => why.to_js(),
         _ => JsValue::UNDEFINED,
     }
 }
@@ -87,11 +87,11 @@ to_js! {
         RemovalReason::Restarted => "restarted",
         _ => "despawned",
     };
-    Departure, |departure| match departure {
-        Departure::Goodbye => "goodbye",
-        Departure::TimedOut => "timedOut",
-        Departure::Replaced => "replaced",
-        Departure::Refused(_) => "refused",
-        _ => "closed",
+    DisconnectReason, |reason| match reason {
+        DisconnectReason::ClosedByPeer => "closedByPeer",
+        DisconnectReason::TimedOut => "timedOut",
+        DisconnectReason::Replaced => "replaced",
+        DisconnectReason::Refused(_) => "refused",
+        _ => "closedLocally",
     };
 }

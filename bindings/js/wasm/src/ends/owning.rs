@@ -99,8 +99,11 @@ macro_rules! sending_methods {
 
 pub(super) use {entity_methods, sending_methods};
 
-pub const VISIBILITIES: [(&str, Visibility); 3] =
-    [("normal", Visibility::Normal), ("everyone", Visibility::Everyone), ("hidden", Visibility::Hidden)];
+pub const VISIBILITIES: [(&str, Visibility); 3] = [
+    ("byInterest", Visibility::ByInterest),
+    ("everyone", Visibility::Everyone),
+    ("hidden", Visibility::Hidden),
+];
 
 pub fn interest(given: Argument) -> Result<Interest> {
     Options::read(given, |options| {

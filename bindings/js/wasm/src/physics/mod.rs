@@ -4,12 +4,12 @@
 //! our call has returned, since an exception would pass over the Rust frames without unwinding them.
 
 mod bound;
+mod client_binding;
 mod dimension;
 mod engine;
 mod follower;
-mod host;
 mod mover;
-mod prediction;
 mod room_binding;
+mod server_binding;
 mod simulation;
 mod stream_binding;

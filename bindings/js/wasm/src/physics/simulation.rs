@@ -38,7 +38,7 @@ extern "C" {
 #[wasm_bindgen]
 #[derive(Clone, Copy)]
 pub enum Question {
-    Moves,
+    ShouldMove,
     Body,
     Name,
     Command,
@@ -67,7 +67,7 @@ impl<'a, D: Space> JsSimulation<'a, D> {
         fields: JsValue,
     ) -> Result<JsValue> {
         Ok(match question {
-            Question::Moves => tick.moves(id).to_js(),
+            Question::ShouldMove => tick.should_move(id).to_js(),
             Question::Body => tick.handle(id).to_js(),
             Question::Name => tick.name(id).to_js(),
             Question::Command => command(&self.protocol.commands, tick.command_for(id)),

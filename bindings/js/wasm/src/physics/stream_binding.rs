@@ -1,7 +1,7 @@
 use std::ops::{Deref, DerefMut};
 
 use js_sys::Function;
-use snapwire::bind::{self, StreamEvent};
+use snapwire::bind::{self, BindingEvent};
 use snapwire::{D2, D3};
 use wasm_bindgen::prelude::*;
 
@@ -35,7 +35,7 @@ impl StreamBinding {
     }
 
     /// `create` takes an entity and gives its body, if any. It does not throw.
-    pub fn follow(
+    pub fn correct(
         &mut self,
         receiver: &mut Receiver,
         now: JsValue,
@@ -47,7 +47,7 @@ impl StreamBinding {
             Some(create.call1(&JsValue::UNDEFINED, &replica(entity)).ok()?.as_f64()? as u32)
         };
         either!(&mut self.binding, it => {
-            it.follow(&mut receiver.end, &mut JsEngine::new(&self.bridge), now, dt, |_, entity| create(entity));
+            it.correct(&mut receiver.end, &mut JsEngine::new(&self.bridge), now, dt, |_, entity| create(entity));
         });
         Ok(())
     }
@@ -72,9 +72,9 @@ impl StreamBinding {
 
 pub fn events<D: snapwire::Dim>(binding: &bind::StreamBinding<D, u32>) -> JsValue {
     array(binding.events().iter().filter_map(|&event| match event {
-        StreamEvent::Shown(id) => Some(object! { "type": "shown", "id": id }),
-        StreamEvent::DataChanged(id) => Some(object! { "type": "data", "id": id, "data": binding.data(id) }),
-        StreamEvent::Removed(id) => Some(object! { "type": "removed", "id": id }),
+        BindingEvent::Shown(id) => Some(object! { "type": "shown", "id": id }),
+        BindingEvent::DataChanged(id) => Some(object! { "type": "data", "id": id, "data": binding.data(id) }),
+        BindingEvent::Removed(id) => Some(object! { "type": "removed", "id": id }),
         _ => None,
     }))
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use rapier3d::prelude::RigidBodyHandle;
 use snapwire::D3;
-use snapwire::bind::Prediction;
+use snapwire::bind::ClientBinding;
 use snapwire::correct::Follower;
 use snapwire::endpoint::{Client, ClientEvent, EndpointConfig};
 
@@ -33,7 +33,7 @@ pub struct Player {
     driver: Driver,
     protocol: Protocol,
     game: Soccer,
-    prediction: Prediction<D3, RigidBodyHandle>,
+    prediction: ClientBinding<D3, RigidBodyHandle>,
 }
 
 impl Player {
@@ -55,7 +55,7 @@ impl Player {
             driver,
             protocol,
             game: Soccer::new(protocol, layout),
-            prediction: Prediction::new(Follower::blend()),
+            prediction: ClientBinding::new(Follower::blend()),
         })
     }
 

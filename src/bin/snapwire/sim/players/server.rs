@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use rapier3d::prelude::RigidBodyHandle;
-use snapwire::bind::Host;
+use snapwire::bind::ServerBinding;
 use snapwire::endpoint::{Command, EndpointConfig, Server, ServerEvent};
 use snapwire::{EntityId, PeerId};
 
@@ -20,7 +20,7 @@ pub struct MatchServer {
     pub seats: [Seat; PLAYERS],
     /// Once it is false, no more messages are written.
     pub is_writing: bool,
-    host: Host<RigidBodyHandle>,
+    binding: ServerBinding<RigidBodyHandle>,
     game: Soccer,
     /// By body.
     entities: Vec<EntityId>,
@@ -35,16 +35,16 @@ pub struct Seat {
 
 impl MatchServer {
     pub fn new(protocol: Protocol, config: &EndpointConfig, layout: &Layout) -> Result<Self> {
-        let (mut server, mut host, mut game) =
-            (Server::new(config)?, Host::new(), Soccer::new(protocol, layout));
+        let (mut server, mut binding, mut game) =
+            (Server::new(config)?, ServerBinding::new(), Soccer::new(protocol, layout));
         let mut entities = Vec::new();
         for (body, spec) in layout.bodies.iter().enumerate() {
             let entity = server.spawn(&spec.name)?;
-            host.add_body(entity, game.world.handle(body).context("the match has only rigid bodies")?);
+            binding.add_body(entity, game.world.handle(body).context("the match has only rigid bodies")?);
             game.entities[body] = Some(entity);
             entities.push(entity);
         }
-        Ok(Self { server, seats: Default::default(), is_writing: true, host, game, entities })
+        Ok(Self { server, seats: Default::default(), is_writing: true, binding, game, entities })
     }
 
     /// Runs the tick that the server has just begun.
@@ -55,7 +55,7 @@ impl MatchServer {
             self.server.teleport(self.entities[BALL])?;
         }
         self.write_messages(scorer)?;
-        self.host.step(&mut self.server, &mut self.game)?;
+        self.binding.step(&mut self.server, &mut self.game)?;
         self.game.check()?;
 
         let commands = (0..PLAYERS).map(|seat| self.server.command_for(self.entities[body_of(seat)]));

@@ -266,7 +266,7 @@ impl World for Physics {
     fn follow(&mut self, receiver: &mut Receiver, now: Timestamp) -> Result<()> {
         let velocities: Vec<_> = (0..self.actors.len()).map(|body| self.velocity(body)).collect();
         // The level has the bodies already.
-        self.replicas.follow(receiver, &mut self.engine, now, TICK, |_, entity| {
+        self.replicas.correct(receiver, &mut self.engine, now, TICK, |_, entity| {
             self.actors[*self.names.get(entity.name())?].handle()
         });
         for (body, before) in velocities.into_iter().enumerate() {

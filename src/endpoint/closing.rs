@@ -16,7 +16,7 @@ use crate::stream::LastBudget;
 const LINGERING: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
-pub(super) struct Farewell {
+pub(super) struct Closing {
     pub session: Session,
     mtu: usize,
     budget: Option<LastBudget>,
@@ -27,7 +27,7 @@ pub(super) struct Farewell {
     progressed_at: Timestamp,
 }
 
-impl Farewell {
+impl Closing {
     /// Says goodbye after the reliable messages that are queued.
     pub fn say(mut session: Session, mtu: usize, now: Timestamp) -> Self {
         session.outgoing.push_notice(RecordKind::Goodbye.record(&[]));

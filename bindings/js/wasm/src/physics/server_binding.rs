@@ -8,43 +8,43 @@ use crate::convert::error::Result;
 use crate::ends::server::Server;
 
 #[wasm_bindgen]
-pub struct Host {
+pub struct ServerBinding {
     bridge: EngineBridge,
-    host: snapwire::bind::Host<u32>,
+    binding: snapwire::bind::ServerBinding<u32>,
 }
 
 #[wasm_bindgen]
-impl Host {
+impl ServerBinding {
     #[wasm_bindgen(constructor)]
     pub fn new(bridge: EngineBridge) -> Self {
-        Self { bridge, host: snapwire::bind::Host::new() }
+        Self { bridge, binding: snapwire::bind::ServerBinding::new() }
     }
 
     pub fn add_body(&mut self, server: &Server, id: JsValue, body: u32) -> Result {
-        self.host.add_body(spawned(server, id)?, body);
+        self.binding.add_body(spawned(server, id)?, body);
         Ok(())
     }
 
     pub fn add_mover(&mut self, server: &Server, id: JsValue) -> Result {
-        self.host.add_mover(spawned(server, id)?);
+        self.binding.add_mover(spawned(server, id)?);
         Ok(())
     }
 
     pub fn body(&self, id: JsValue) -> Result<Option<u32>> {
-        Ok(self.host.handle(arg!(id).entity()?))
+        Ok(self.binding.handle(arg!(id).entity()?))
     }
 
     pub fn step(&mut self, server: &mut Server, game: &SimulationBridge) -> Result {
         let Server { end, protocol } = server;
         Ok(if self.bridge.is_2d() {
-            self.host.step(end, &mut JsSimulation::<D2>::new(game, &self.bridge, protocol))
+            self.binding.step(end, &mut JsSimulation::<D2>::new(game, &self.bridge, protocol))
         } else {
-            self.host.step(end, &mut JsSimulation::<D3>::new(game, &self.bridge, protocol))
+            self.binding.step(end, &mut JsSimulation::<D3>::new(game, &self.bridge, protocol))
         }?)
     }
 }
 
-/// The host would take an unknown entity for one that was despawned, and destroy its body.
+/// The binding would take an unknown entity for one that was despawned, and destroy its body.
 fn spawned(server: &Server, id: JsValue) -> Result<EntityId> {
     let id = arg!(id).entity()?;
     Ok(server.end.sender().name(id).map(|_| id).ok_or(SendError::UnknownEntity)?)

@@ -12,7 +12,7 @@ import type { EngineBridge } from "./bridge.js";
 import { SimulationBridge } from "./simulation-bridge.js";
 import type { Simulation } from "./simulation.js";
 
-export interface PredictionOptions {
+export interface ClientBindingOptions {
   /** For the entities that are not predicted. Use `"interpolation"` in a game with shots. */
   corrector?: Corrector;
   /** The most ticks that one step replays. The default is those of 800 ms. */
@@ -24,26 +24,25 @@ export interface PredictionOptions {
 }
 
 /** Does a `Client`'s ticks on a physics engine. Its own entities answer at once, and the others follow the server. */
-export class Prediction<
+export class ClientBinding<
   Body = unknown,
   D extends Dimensions = 3,
   F extends Schema = Schema,
   C extends Schema = Schema,
 > extends Binding<Body, D> {
   /** @internal */
-  readonly slot: Slot<wasm.Prediction>;
+  readonly slot: Slot<wasm.ClientBinding>;
   /** @internal */
   protected readonly bridge: EngineBridge<Body, D>;
   readonly #client: Client<D, F, C>;
   readonly #game: SimulationBridge<Body, D, F, C>;
-  #steppedTick: number | undefined;
   /** Those that are not yet returned, so that none is lost if a callback throws. */
   #events: BindingEvent[] = [];
 
   constructor(
     client: Client<D, F, C>,
     simulation: Simulation<Body, NoInfer<D>, NoInfer<F>, NoInfer<C>>,
-    options?: PredictionOptions,
+    options?: ClientBindingOptions,
   ) {
     super();
     checkInstance("client", client, Client);
@@ -51,8 +50,8 @@ export class Prediction<
     this.#game = new SimulationBridge(simulation, client);
     const bridge = (this.bridge = this.#game.engine);
     this.slot = new Slot(
-      "Prediction",
-      withCallbacks(() => new wasm.Prediction(bridge, client.unitsPerMetre, options)),
+      "ClientBinding",
+      withCallbacks(() => new wasm.ClientBinding(bridge, client.unitsPerMetre, options)),
     );
   }
 
@@ -60,9 +59,6 @@ export class Prediction<
   step(): BindingEvent[] {
     this.slot.lend((raw) =>
       this.#client.slot.lend((client) => {
-        // The crate passes over such a call, and would give the last events again.
-        if (!client.is_connected() || client.tick_number() === this.#steppedTick) return;
-        this.#steppedTick = client.tick_number();
         raw.step(client, this.#game);
         this.#events = this.#events.concat(raw.events() as BindingEvent[]);
       }),

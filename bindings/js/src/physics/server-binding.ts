@@ -10,14 +10,14 @@ import { SimulationBridge } from "./simulation-bridge.js";
 import type { Simulation } from "./simulation.js";
 
 /** Does a `Server`'s ticks on a physics engine, by the same rules that its clients predict with. */
-export class Host<
+export class ServerBinding<
   Body = unknown,
   D extends Dimensions = 3,
   F extends Schema = Schema,
   C extends Schema = Schema,
 > extends Resource {
   /** @internal */
-  readonly slot: Slot<wasm.Host>;
+  readonly slot: Slot<wasm.ServerBinding>;
   readonly #server: Server<D, F, C>;
   readonly #game: SimulationBridge<Body, D, F, C>;
   #steppedTick = 0;
@@ -27,7 +27,7 @@ export class Host<
     checkInstance("server", server, Server);
     this.#server = server;
     this.#game = new SimulationBridge(simulation, server);
-    this.slot = new Slot("Host", new wasm.Host(this.#game.engine));
+    this.slot = new Slot("ServerBinding", new wasm.ServerBinding(this.#game.engine));
   }
 
   /** Sends a body's state as an entity's from now on. The body is destroyed once the entity is despawned. */

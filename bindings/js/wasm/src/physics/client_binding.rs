@@ -15,23 +15,23 @@ use crate::ends::client::Client;
 use crate::settings::endpoint::prediction;
 
 #[wasm_bindgen]
-pub struct Prediction {
+pub struct ClientBinding {
     bridge: EngineBridge,
     scale: f32,
-    binding: ByDimension<bind::Prediction<D2, u32>, bind::Prediction<D3, u32>>,
+    binding: ByDimension<bind::ClientBinding<D2, u32>, bind::ClientBinding<D3, u32>>,
 }
 
-bound_methods!(Prediction, binding, binding_mut);
+bound_methods!(ClientBinding, replicas, replicas_mut);
 
 #[wasm_bindgen]
-impl Prediction {
+impl ClientBinding {
     #[wasm_bindgen(constructor)]
     pub fn new(bridge: EngineBridge, scale: f32, options: JsValue) -> Result<Self> {
         let (corrector, settings) =
             Options::read(arg!(options), |options| Ok((options.get("corrector")?, prediction(options)?)))?;
         let binding = for_engine!(
             bridge,
-            bind::Prediction::new(bridge.follower(corrector, scale)?).with_settings(settings)
+            bind::ClientBinding::new(bridge.follower(corrector, scale)?).with_prediction(settings)
         );
         Ok(Self { bridge, scale, binding })
     }
@@ -42,7 +42,7 @@ impl Prediction {
     }
 
     pub fn events(&self) -> JsValue {
-        either!(&self.binding, it => events(it.binding()))
+        either!(&self.binding, it => events(it.replicas()))
     }
 
     pub fn fields(&self, client: &Client, id: JsValue) -> Result<JsValue> {

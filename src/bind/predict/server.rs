@@ -12,19 +12,19 @@ use crate::stream::SendError;
 
 /// Does a [`Server`]'s ticks on a physics engine, by the same [rules](Simulation::step) that its clients predict with.
 #[derive(Debug)]
-pub struct Host<H> {
+pub struct ServerBinding<H> {
     /// A character has no body.
     bodies: BTreeMap<EntityId, Option<H>>,
 }
 
-impl<H> Default for Host<H> {
+impl<H> Default for ServerBinding<H> {
     fn default() -> Self {
         Self { bodies: BTreeMap::new() }
     }
 }
 
-impl<H: Copy> Host<H> {
-    /// A host without entities.
+impl<H: Copy> ServerBinding<H> {
+    /// A binding without entities.
     pub fn new() -> Self {
         Self::default()
     }
@@ -48,7 +48,8 @@ impl<H: Copy> Host<H> {
     /// [`tick`](Server::tick).
     ///
     /// The state of an entity with a [parent](Server::set_parent) is made relative to that, which must be one of
-    /// this host's too. An entity whose state is refused keeps its last one. The error names the first, and the others go out.
+    /// this binding's too. An entity whose state is refused keeps its last one. The error names the first, and the
+    /// others go out.
     pub fn step<A, S>(&mut self, server: &mut Server<A>, game: &mut S) -> Result<(), SendError>
     where
         A: Clone + Eq + Hash,

@@ -27,7 +27,7 @@ use crate::stream::Entity;
 /// ticks since are stepped again. The jump that this makes is hidden in the drawn pose. `docs/players.md` shows
 /// the loop.
 #[derive(Debug)]
-pub struct Prediction<D: Dim, H> {
+pub struct ClientBinding<D: Dim, H> {
     binding: StreamBinding<D, H>,
     settings: PredictionSettings,
     tracks: BTreeMap<EntityId, Track<D, H>>,
@@ -40,7 +40,7 @@ pub struct Prediction<D: Dim, H> {
     trusted_from: u64,
 }
 
-impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
+impl<D: Dim, H: Copy + Debug + Eq + Hash> ClientBinding<D, H> {
     /// The bodies that are not predicted will each follow with a copy of this corrector. If it is
     /// [interpolation](crate::correct::Interpolation), so will characters; otherwise they are
     /// [corrected](crate::correct::correct_mover) and stepped.
@@ -58,21 +58,24 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
         }
     }
 
-    /// The same with other settings.
+    /// The same with other settings for predicting.
     #[must_use]
-    pub fn with_settings(self, settings: PredictionSettings) -> Self {
+    pub fn with_prediction(self, settings: PredictionSettings) -> Self {
         Self { settings, ..self }
     }
 
     /// Runs the client's present tick. Call it once for each [`tick`](Client::tick), after setting the command.
     ///
-    /// It creates, corrects and destroys the replicas, replays if it has to, and has the game step.
+    /// It creates, corrects and destroys the replicas, replays if it has to, and has the game step. It does
+    /// nothing if the client is not connected, or if this tick has been run already.
     pub fn step<S>(&mut self, client: &mut Client, game: &mut S)
     where
         S: Simulation<Engine: Engine<Dim = D, Handle = H>>,
     {
         let (tick, dt) = (client.tick_number(), client.config().tick_length());
         if !client.is_connected() || std::mem::replace(&mut self.tick, tick) == tick {
+            self.binding.clear_events();
+            self.replayed = 0;
             return;
         }
         client.close_command();
@@ -118,7 +121,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
             let handle = game.create(entity)?;
             Some(NewBody { handle, follower: game.follower(entity) })
         };
-        self.binding.follow_in(client.receiver_mut(), game, S::engine, now, dt, create);
+        self.binding.correct_in(client.receiver_mut(), game, S::engine, now, dt, create);
 
         let client = &*client;
         for entity in client.receiver().active() {
@@ -277,13 +280,13 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> Prediction<D, H> {
         self.replayed
     }
 
-    /// The bodies, for their handles and their correctors.
-    pub fn binding(&self) -> &StreamBinding<D, H> {
+    /// The replicas, for their bodies, correctors and events.
+    pub fn replicas(&self) -> &StreamBinding<D, H> {
         &self.binding
     }
 
     /// The same, to give a body another corrector.
-    pub fn binding_mut(&mut self) -> &mut StreamBinding<D, H> {
+    pub fn replicas_mut(&mut self) -> &mut StreamBinding<D, H> {
         &mut self.binding
     }
 

@@ -3,11 +3,11 @@ use std::fmt;
 /// Why a session ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Departure {
+pub enum DisconnectReason {
     /// The peer said goodbye, after all of its reliable messages.
-    Goodbye,
+    ClosedByPeer,
     /// This end said goodbye.
-    Closed,
+    ClosedLocally,
     /// The peer was silent for the timeout.
     TimedOut,
     /// A new client has joined from the same address.
@@ -16,11 +16,11 @@ pub enum Departure {
     Refused(String),
 }
 
-impl fmt::Display for Departure {
+impl fmt::Display for DisconnectReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Goodbye => f.write_str("the peer said goodbye"),
-            Self::Closed => f.write_str("this end said goodbye"),
+            Self::ClosedByPeer => f.write_str("the peer said goodbye"),
+            Self::ClosedLocally => f.write_str("this end said goodbye"),
             Self::TimedOut => f.write_str("the peer timed out"),
             Self::Replaced => f.write_str("a new client has the peer's address"),
             Self::Refused(reason) => write!(f, "refused: {}", reason.replace(char::is_control, "\u{fffd}")),
