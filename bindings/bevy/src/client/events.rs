@@ -3,8 +3,8 @@
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::query::Allow;
 use bevy::prelude::*;
-use snapwire::endpoint::{ClientEvent, Departure};
-use snapwire::{EntityId, Stats};
+use snapwire::endpoint::{ClientEvent, DisconnectReason};
+use snapwire::{D2, D3, EntityId, Stats};
 
 use super::fields::Load;
 use super::messages;
@@ -13,6 +13,7 @@ use crate::error::NetError;
 use crate::markers::{Gone, LocallyControlled, Replica, Replicated, put};
 use crate::protocol::entity_named;
 use crate::role;
+use crate::settings::Settings;
 
 /// A Bevy message on a client: the server has let it in.
 #[derive(Message, Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +25,7 @@ pub struct Connected;
 #[non_exhaustive]
 pub struct Disconnected {
     /// Why.
-    pub reason: Departure,
+    pub reason: DisconnectReason,
     /// How many reliable messages to the server are not known to have arrived.
     pub undelivered: usize,
 }
@@ -79,6 +80,14 @@ impl NetClient {
             let reason = format!("the server's {:?} is not a Bevy entity", entity.name());
             return NetError::unreadable::<Replica>(None, reason).report(world);
         };
+        let is_planar = world.resource::<Settings>().is_planar;
+        let is_foreign =
+            if is_planar { entity.body::<D3>().is_some() } else { entity.body::<D2>().is_some() };
+        if is_foreign {
+            let (ours, theirs) = if is_planar { (2, 3) } else { (3, 2) };
+            let reason = format!("the server's body is {theirs}D, but this app's physics is {ours}D");
+            return NetError::unreadable::<Replica>(None, reason).report(world);
+        }
         let replica = world.spawn(Transform::default()).id();
         self.bodies.show_latest(world, replica, entity);
         self.rules.replicas.insert(id, server_entity, replica);

@@ -104,3 +104,20 @@ fn crates_tumble_and_a_player_walks_in_2d() {
         network.assert_no_errors();
     }
 }
+
+#[test]
+fn a_body_of_a_3d_server_is_an_error_on_a_2d_client() {
+    let mut apps = vec![App::new(), App::new()];
+    let config = EndpointConfig::default;
+    for app in &mut apps {
+        app.add_plugins((MinimalPlugins, TransformPlugin));
+    }
+    apps[SERVER].add_plugins((avian3d::PhysicsPlugins::default(), SnapwirePlugin::new_3d(config())));
+    apps[1].add_plugins((PhysicsPlugins::default(), SnapwirePlugin::new_2d(config())));
+    let mut network = Network::new(apps, &usual_link(), 60, 1);
+    let ball = network.world(SERVER).spawn((Replicated, avian3d::prelude::RigidBody::Kinematic)).id();
+    network.run(2.0);
+    let error = network.only_error(1);
+    assert_eq!(error, "Replica could not be read: the server's body is 3D, but this app's physics is 2D");
+    assert_eq!(network.find_replica(1, ball), None);
+}
