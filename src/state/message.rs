@@ -2,6 +2,7 @@ use bytes::Bytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::finite::Finite;
 use super::id::{EntityId, PeerId};
 use super::limits::{MAX_MESSAGE_BYTES, MAX_QUEUED_BYTES};
 
@@ -64,9 +65,9 @@ impl Message {
         Self { bytes, is_reliable, entity: None, waits_for_playback: false }
     }
 
-    /// Any serialisable value, as JSON.
+    /// Any serialisable value, as JSON. NaN or an infinity anywhere in it is an error, as JSON has neither.
     pub fn from_json<T: Serialize + ?Sized>(value: &T) -> Result<Self, MessageError> {
-        Self::from_bytes(serde_json::to_vec(value).map_err(invalid)?)
+        Self::from_bytes(serde_json::to_vec(&Finite(value)).map_err(invalid)?)
     }
 
     /// Any value that derives `bitcode::Encode`.

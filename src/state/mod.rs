@@ -6,6 +6,7 @@ mod context;
 mod dim;
 mod error;
 pub(crate) mod fields;
+mod finite;
 mod id;
 pub mod limits;
 pub(crate) mod math;

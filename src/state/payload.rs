@@ -2,6 +2,7 @@ use bytes::Bytes;
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+use super::finite::Finite;
 use super::limits::{MAX_JSON_DEPTH, MAX_PAYLOAD_BYTES};
 
 /// The application's own data: JSON text, or bytes that only the application reads.
@@ -57,9 +58,9 @@ impl Payload {
         Ok(Self { bytes: compact.into(), json: true })
     }
 
-    /// Any serialisable value, as JSON.
+    /// Any serialisable value, as JSON. NaN or an infinity anywhere in it is an error, as JSON has neither.
     pub fn from_json<T: Serialize + ?Sized>(value: &T) -> Result<Self, PayloadError> {
-        Self::from_json_text(&serde_json::to_string(value).map_err(invalid)?)
+        Self::from_json_text(&serde_json::to_string(&Finite(value)).map_err(invalid)?)
     }
 
     /// Any value that derives `bitcode::Encode`, as opaque bytes.

@@ -2,6 +2,7 @@
 
 mod allocation;
 mod bad_input;
+mod payloads;
 mod plain_data;
 mod round_trip;
 mod schema;
