@@ -16,6 +16,7 @@ mod quantise;
 mod receive_error;
 mod recipient;
 pub(crate) mod room_messages;
+mod shortcut;
 mod target;
 mod v1;
 mod v2;
@@ -27,5 +28,7 @@ pub use packet_error::PacketError;
 pub use receive_error::{Format, ReceiveError};
 pub use recipient::Recipient;
 pub(crate) use recipient::check_format;
+#[cfg(test)]
+pub(crate) use shortcut::Shortcut;
 pub use target::PacketKind;
 pub(crate) use target::{Outcome, Target};

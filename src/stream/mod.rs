@@ -4,6 +4,8 @@ mod config;
 mod error;
 mod receive;
 mod send;
+#[cfg(test)]
+mod shortcut_tests;
 mod stats;
 
 pub use config::Config;

@@ -6,6 +6,7 @@ use wide::f32x4;
 use super::rounding::{is_small, round_lanes, round_small};
 use super::scale::Fault;
 use super::{Flags, Kind, Lattice, Quantised, Scale, Triple};
+use crate::format::shortcut::Shortcut;
 use crate::state::{
     AxisLocks, D2, D3, Dim, Field, MoverNetState, NetState, Profile, RigidBodyNetState, VelocityPrecision,
 };
@@ -180,7 +181,7 @@ impl Quantiser {
     /// Whether it is the usual body: in 3D, and without 16-bit floats.
     #[inline(always)]
     pub fn restores_quickly(&self, state: &Quantised) -> bool {
-        state.flags.kind() == Kind::Body3 && !self.has_halves()
+        state.flags.kind() == Kind::Body3 && !self.has_halves() && Shortcut::Restore.is_open()
     }
 
     #[inline(always)]
@@ -235,5 +236,54 @@ impl Quantiser {
             crouching: state.flags.is_crouching(),
             velocity: state.flags.has_velocity().then(|| velocity(state.linear)),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+
+    /// A value of any size up to beyond the range, often halfway between two steps, and rarely no number.
+    fn value(rng: &mut Rng, step: f64) -> f32 {
+        let steps = (rng.f64() - 0.5) * 2f64.powf(rng.f64().powi(4) * 34.0);
+        match rng.u8(..200) {
+            0 => [f32::NAN, f32::INFINITY, -0.0, f32::MIN_POSITIVE][rng.usize(..4)],
+            1..60 => ((steps.floor() + 0.5) * step) as f32,
+            _ => (steps * step) as f32,
+        }
+    }
+
+    #[test]
+    fn the_quick_ways_to_quantise_and_restore_agree_with_the_general_ones() {
+        let (mut rng, mut quick) = (Rng::with_seed(1), 0);
+        for _ in 0..400 {
+            let [position, linear, angular] = [(); 3].map(|()| 10f64.powf(rng.f64() * 8.0 - 6.0));
+            let [linear_precision, angular_precision] = [linear, angular].map(|step| match rng.u8(..8) {
+                0 => VelocityPrecision::Half,
+                1 => VelocityPrecision::Omitted,
+                _ => VelocityPrecision::Step(step),
+            });
+            let rotation = 1e-6 * 5e5f64.powf(rng.f64());
+            let profile = Profile::new(position, rotation, linear_precision, angular_precision).unwrap();
+            let quantiser = Quantiser::new(profile);
+            for _ in 0..100 {
+                let [p, lv, av] =
+                    [position, linear, angular].map(|step| [(); 3].map(|()| value(&mut rng, step)));
+                let rotation = [(); 4].map(|()| rng.f32() * 2.0 - 1.0);
+                let mut body = RigidBodyNetState::<D3>::new(p, rotation).with_velocities(lv, av);
+                (body.asleep, body.kinematic) = (rng.bool(), rng.bool());
+                body.locks = AxisLocks::from_bits(rng.u8(..64));
+                let chart = if rng.bool() { Lattice::best_chart(rotation) } else { rng.u32(..4) };
+                let Some(state) = quantiser.quantise_quickly(&body, chart) else { continue };
+                let general = quantiser.quantise(&body.into(), Flags::EMPTY.with_chart(chart));
+                assert_eq!(Ok(state), general, "{body:?} with {profile}");
+                let restored = [quantiser.restore(&state), quantiser.restore_any(&state)];
+                assert_eq!(format!("{:?}", restored[0]), format!("{:?}", restored[1]), "with {profile}");
+                quick += 1;
+            }
+        }
+        assert!(quick > 4000, "only {quick} bodies took the quick way");
     }
 }

@@ -4,6 +4,7 @@ use super::rings::Rings;
 use crate::format::binary::{Estimator, largest_packet};
 use crate::format::interface::{Capture, RoundEnd, Store};
 use crate::format::quantise::{Flags, Quantised, WireTime};
+use crate::format::shortcut::Shortcut;
 use crate::format::v1::model::Model;
 use crate::state::{D3, Field, NetState, Problem, Profile, RigidBodyNetState, Timestamp};
 use crate::world::{Description, World};
@@ -55,7 +56,7 @@ impl Store for V1Store {
 
     #[inline(always)]
     fn set_quickly(&mut self, capture: Capture, body: &RigidBodyNetState<D3>) -> Option<bool> {
-        let (_, time) = self.last_capture.filter(|&(at, _)| at == capture.at)?;
+        let (_, time) = self.last_capture.filter(|&(at, _)| at == capture.at && Shortcut::Set.is_open())?;
         let ring = self.rings.of(capture.index);
         let before = &self.rings.get(ring.newest).state;
         let state = self.model.quantise_quickly(body, ring.chart())?;

@@ -8,6 +8,7 @@ use super::{Anchor, Header, MAX_UPDATES};
 use crate::format::binary::{ChangeRef, Physics, write_attributes, write_introduction};
 use crate::format::bits::BitWriter;
 use crate::format::quantise::{Flags, Kind, Quantised, WireTime};
+use crate::format::shortcut::Shortcut;
 use crate::format::v1::entropy::{Codes, Context, MAX_CODE_BITS};
 use crate::format::v1::model::{ANGULAR, LANES, Memo, Model};
 
@@ -156,7 +157,7 @@ impl<'a> UpdateWriter<'a> {
     /// the lane of the first other one.
     #[inline(always)]
     fn write_listed(&mut self, entities: &[u32], first: usize) -> usize {
-        if self.physics.step != 0 || self.updates + LANES > MAX_UPDATES {
+        if self.physics.step != 0 || self.updates + LANES > MAX_UPDATES || !Shortcut::Write.is_open() {
             return first;
         }
         let (codes, motion, times, time) = (self.codes, &*self.motion, &self.plain_times, self.time);

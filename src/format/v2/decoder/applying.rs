@@ -6,6 +6,7 @@ use crate::delivery::Stream;
 use crate::format::binary::{apply_change, remove_replica, replica_growth};
 use crate::format::quantise::{Flags, Quantiser};
 use crate::format::receive_error::ReceiveError;
+use crate::format::shortcut::Shortcut;
 use crate::format::target::Target;
 use crate::format::v2::packet::Header;
 use crate::state::NetState;
@@ -109,7 +110,7 @@ impl Packet<'_> {
             };
             let (state, time) = (&motions[usize::from(at)], update.settings.time);
             let is_usual = self.quantiser.restores_quickly(state) && track.latest <= Some(sequence);
-            if !is_usual || !track.keep_quickly(sequence, state, time, age) {
+            if !is_usual || !Shortcut::Apply.is_open() || !track.keep_quickly(sequence, state, time, age) {
                 return count;
             }
             track.latest = Some(sequence);

@@ -7,6 +7,7 @@ use crate::format::binary::ChangeRef;
 use crate::format::bits::BitWriter;
 use crate::format::interface::PacketPlan;
 use crate::format::quantise::{Flags, WireTime};
+use crate::format::shortcut::Shortcut;
 use crate::format::v2::fields::{FieldsEncoder, Section, SectionBuffers};
 use crate::format::v2::packet::{
     Anchor, Block, Contents, Header, MAX_UPDATES, MarkWriter, Outgoing, Reference, RosterWriter,
@@ -128,7 +129,7 @@ impl Workspace {
             self.cache.fetch(source, plan, job.views, &entities[wanted.clone()], &mut self.pieces[wanted]);
             let mut motion_space = space - marks.bits.bits();
             for &piece in &self.pieces[load.entities..] {
-                if !(piece.is_plain() & has_usual_settings) {
+                if !(piece.is_plain() & has_usual_settings & Shortcut::Write.is_open()) {
                     let start = MarkStart { place: load.entities, bit: marks.bits.bits() };
                     job.mark(&mut marks, start.place, entities[start.place], piece);
                     self.mark_starts.extend((marks.bits.bits() > start.bit).then_some(start));

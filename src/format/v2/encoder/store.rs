@@ -7,6 +7,7 @@ use super::versions::Versions;
 use crate::format::binary::largest_packet;
 use crate::format::interface::{Capture, RoundEnd, Store};
 use crate::format::quantise::{Flags, Quantised, Quantiser, WireTime};
+use crate::format::shortcut::Shortcut;
 use crate::format::v2::fields::FieldsEncoder;
 use crate::format::v2::motion::Model;
 use crate::format::v2::packet::{RETENTION, TREND_STATES};
@@ -134,7 +135,7 @@ impl Store for V2Store {
 
     #[inline(always)]
     fn set_quickly(&mut self, capture: Capture, body: &RigidBodyNetState<D3>) -> Option<bool> {
-        let (_, time) = self.last_capture.filter(|&(at, _)| at == capture.at)?;
+        let (_, time) = self.last_capture.filter(|&(at, _)| at == capture.at && Shortcut::Set.is_open())?;
         if self.source.entities.len() > CACHED_RINGS {
             self.prefetch_after(capture.index);
         }

@@ -7,6 +7,7 @@ use super::expected::Expected;
 use crate::format::binary::Physics;
 use crate::format::bits::BitReader;
 use crate::format::packet_error::PacketError;
+use crate::format::shortcut::Shortcut;
 use crate::format::v1::entropy::{Context, Lookahead};
 use crate::format::v1::model::LANES;
 use crate::format::v1::packet::Meter;
@@ -24,7 +25,7 @@ impl<M: Meter> Body<'_, M> {
         baselines: &mut impl Baselines,
     ) -> Result<Option<(u8, usize)>, PacketError> {
         let (model, codes, time) = (self.model, self.codes, self.time);
-        let is_usual = Scheme::is_usual(model) && self.header.physics.step == 0;
+        let is_usual = Scheme::is_usual(model) && self.header.physics.step == 0 && Shortcut::Read.is_open();
         let Some(horizon) = self.header.horizon.filter(|_| is_usual) else {
             let began = reader.position();
             return Ok(Some((self.op(reader, walk.hint), began)));
