@@ -7,7 +7,7 @@ use crate::support::{FORMATS, Folder, item, line, trace};
 fn a_bad_trace_gives_its_file_line_and_cause_and_leaves_the_output_alone() {
     let (good, ball) = (trace(2, 1.0), line(&[item("ball", "a", 50.0, 0, 7.5)]));
     let third = |bad: &[u8]| [good.as_bytes(), bad].concat();
-    let cases: [(Vec<u8>, &[&str]); 10] = [
+    let cases: [(Vec<u8>, &[&str]); 12] = [
         (third(ball.replace("7.5", "null").as_bytes()), &["trace:3:", "\"ball\"", "\"p\""]),
         (
             third(ball.replace("7.5", "1e21").as_bytes()),
@@ -19,6 +19,8 @@ fn a_bad_trace_gives_its_file_line_and_cause_and_leaves_the_output_alone() {
         (third(b"{\"t\":\"caf\xE9\"}"), &["trace:3:", "UTF-8"]),
         (format!("{good}oops").replace('\n', "\r\n").into(), &["trace:3:", "expected a message"]),
         (gzip(good.as_bytes())[..90].into(), &["trace", "cannot read"]),
+        ([gzip(good.as_bytes()), b"junk".into()].concat(), &["trace", "not gzip"]),
+        ([gzip(good.as_bytes()), b"\0\0junk".into()].concat(), &["trace", "not gzip"]),
         (b"\x28\xB5\x2F\xFD".into(), &["trace", "zstd"]),
         (Vec::new(), &["trace", "no updates"]),
     ];
@@ -68,6 +70,7 @@ fn a_truncated_or_damaged_recording_yields_what_is_whole() {
         for (bytes, cause) in [(&recording[..middle], "truncated"), (&damaged, "damaged")] {
             folder.write("broken", bytes);
             folder.fail("inspect broken", &["broken", cause]);
+            folder.write("decoded", "");
             folder.fail("decode broken -o decoded", &["broken", cause, "whole packets"]);
             let decoded = String::from_utf8(folder.read("decoded")).unwrap();
             assert!(whole.starts_with(&decoded) && (10..30).contains(&decoded.lines().count()), "{decoded}");

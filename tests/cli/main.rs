@@ -4,8 +4,10 @@
 mod bad_input;
 mod compare;
 mod fields;
+mod outputs;
 mod profile_fields;
 mod round_trip;
 mod saved_files;
 mod suggestion;
 mod support;
+mod unix;

@@ -25,6 +25,8 @@ fn encodings(text: &str) -> Vec<Vec<u8>> {
         utf16(text, u16::to_le_bytes),
         gzip(&utf16(&marked, u16::to_le_bytes)),
         [gzip(head), gzip(tail)].concat(),
+        [gzip(text.as_bytes()), vec![0]].concat(),
+        [gzip(head), vec![0; 512], gzip(tail), vec![0; 100_000]].concat(),
         marked.into(),
         text.replace('\n', "\r\n\r\n").into(),
         text.replace('\n', "\r").into(),

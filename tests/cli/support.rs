@@ -1,5 +1,6 @@
 use std::fmt::Display;
 use std::fs::{self, File};
+use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use serde_json::{Value, json};
@@ -20,8 +21,12 @@ impl Folder {
         folder
     }
 
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        fs::write(self.0.path().join(name), bytes).unwrap();
+        fs::write(self.path(name), bytes).unwrap();
     }
 
     /// Writes the default profile with these fields to the file `profile`.
@@ -30,7 +35,7 @@ impl Folder {
     }
 
     pub fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
+        fs::read(self.path(name)).unwrap()
     }
 
     pub fn file_count(&self) -> usize {
@@ -43,7 +48,7 @@ impl Folder {
         command
             .args(arguments.split(' '))
             .current_dir(&self.0)
-            .stdin(File::open(self.0.path().join("trace")).unwrap());
+            .stdin(File::open(self.path("trace")).unwrap());
         command
     }
 

@@ -1,15 +1,17 @@
 //! Opens files as people really save them: compressed or not, in UTF-8 or UTF-16, or on standard input.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::output::is_standard;
+
+const GZIP_MAGIC: &[u8] = b"\x1F\x8B";
 
 /// The first bytes of files that are mistaken for text, and what to say of them.
 const NOT_TEXT: [(&[u8], &str); 7] = [
@@ -40,7 +42,7 @@ pub fn open(path: &Path, progress: bool) -> Result<Box<dyn Read>> {
             source = Box::new(progress_bar(length)?.wrap_read(source));
         }
         let (start, source) = peek(source)?;
-        Ok(if start.starts_with(b"\x1F\x8B") { Box::new(MultiGzDecoder::new(source)) } else { source })
+        Ok(if start.starts_with(GZIP_MAGIC) { Box::new(Gzip::new(source)) } else { source })
     };
     open().with_context(|| format!("cannot read {}", name(path)))
 }
@@ -66,6 +68,51 @@ fn peek(mut source: Box<dyn Read>) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
     let mut start = Vec::new();
     source.by_ref().take(4).read_to_end(&mut start)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(source))))
+}
+
+/// Reads gzip members one after another. flate2's own reader of several refuses the zeros that tapes and block
+/// devices pad them with, which `gzip` accepts.
+struct Gzip {
+    /// `None` at the end.
+    member: Option<GzDecoder<BufReader<Box<dyn Read>>>>,
+}
+
+impl Gzip {
+    fn new(source: Box<dyn Read>) -> Self {
+        Self { member: Some(GzDecoder::new(BufReader::with_capacity(1 << 15, source))) }
+    }
+}
+
+impl Read for Gzip {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.member {
+            let length = member.read(buffer)?;
+            if length > 0 || buffer.is_empty() {
+                return Ok(length);
+            }
+            self.member = match skip_zeros(member.get_mut())? {
+                None => None,
+                Some(next) if next == GZIP_MAGIC[0] => {
+                    self.member.take().map(|ended| GzDecoder::new(ended.into_inner()))
+                }
+                Some(_) => {
+                    return Err(io::Error::other("the gzip data is followed by bytes that are not gzip"));
+                }
+            };
+        }
+        Ok(0)
+    }
+}
+
+/// Returns the first other byte, which stays unread.
+fn skip_zeros(source: &mut impl BufRead) -> io::Result<Option<u8>> {
+    loop {
+        let rest = source.fill_buf()?;
+        match rest.iter().take_while(|&&byte| byte == 0).count() {
+            0 => return Ok(rest.first().copied()),
+            zeros => source.consume(zeros),
+        }
+    }
 }
 
 fn progress_bar(length: Option<u64>) -> Result<ProgressBar> {

@@ -1,7 +1,8 @@
 //! `snapwire compare`.
 
 use std::fmt::{self, Display};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Serialize, Serializer};
@@ -9,6 +10,7 @@ use snapwire::Profile;
 use snapwire::fields::Schema;
 use snapwire::json::Item;
 
+use super::headroom;
 use super::lab::{Batch, Score, Script, Settings, Shapes, Trial, WorstError, trials};
 use super::options::{StreamOptions, note_backward_time};
 use super::suggest::{Suggestion, Survey};
@@ -18,6 +20,8 @@ const SCENE: &str = "cubes";
 const SCENE_SECONDS: f64 = 15.0;
 /// The best of three passes over most of what other processes do to a timing.
 const TIMINGS: usize = 3;
+/// Each timing takes a copy of every codec's ends, so a world with more entities is timed once.
+const MAX_ENTITIES_TIMED_AGAIN: usize = 16_384;
 
 #[derive(clap::Args)]
 pub struct Compare {
@@ -34,6 +38,8 @@ struct Contest<'a> {
     survey: Survey,
     batch: Batch,
     trials: Vec<Box<dyn Trial>>,
+    timings: usize,
+    ack_delay: Duration,
 }
 
 #[derive(Serialize)]
@@ -64,6 +70,7 @@ struct Figures {
 
 impl Compare {
     pub fn run(self) -> Result<()> {
+        self.options.check_output(self.trace.as_deref(), Path::new("-"))?;
         let source = self.trace.as_deref().map_or_else(|| format!("{SCENE} (simulated)"), input::name);
         let (profile, conditions) = (self.options.read_profile()?, self.options.conditions());
         let settings = Settings {
@@ -80,6 +87,8 @@ impl Compare {
             survey: Survey::new(&profile.fields),
             batch: Batch::default(),
             trials: trials(&settings),
+            timings: TIMINGS,
+            ack_delay: conditions.ack_delay,
         };
         if let Some(path) = &self.trace {
             trace::read_trace(path, |message, line| contest.push(message.items(), message.removed(), line))?;
@@ -125,7 +134,16 @@ impl Contest<'_> {
     }
 
     fn run_batch(&mut self) -> Result<()> {
-        self.trials.iter_mut().try_for_each(|trial| trial.run(self.source, &self.batch))?;
+        if self.script.entity_count() > MAX_ENTITIES_TIMED_AGAIN {
+            self.timings = 1;
+            self.trials.iter_mut().for_each(|trial| trial.time_once());
+        }
+        let growth = headroom::growth(&self.script, &self.batch.ticks, self.ack_delay);
+        for trial in &mut self.trials {
+            let is_free = headroom::ensure_free(growth.saturating_mul(1 + self.timings), &self.script);
+            is_free.with_context(|| self.source.to_owned())?;
+            trial.run(self.source, &self.batch)?;
+        }
         self.batch.ticks.clear();
         Ok(())
     }

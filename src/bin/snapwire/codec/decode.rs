@@ -45,7 +45,7 @@ struct Latest {
 
 impl Decode {
     pub fn run(self) -> Result<()> {
-        output::ensure_distinct(&self.recording, &self.output)?;
+        output::ensure_distinct([self.recording.as_path()], &self.output)?;
         let replay = Replay::open(&self.recording)?;
         let writer = TraceWriter::create(&self.output)?;
         let mut lines =
@@ -63,6 +63,11 @@ impl Decode {
             Ok(())
         })?;
         lines.end_line()?;
+        if !faults.is_empty()
+            && let Some(outcome) = self.reason_to_write_nothing(lines.line > 1)
+        {
+            return faults.check(&outcome);
+        }
         lines.writer.commit()?;
         if stale > 0 {
             output::tell(format_args!(
@@ -70,6 +75,18 @@ impl Decode {
             ));
         }
         faults.check("The trace has all that was whole.")
+    }
+
+    /// What can be saved of a faulty recording is worth a new file, but not the loss of an old one.
+    fn reason_to_write_nothing(&self, has_lines: bool) -> Option<String> {
+        let (at_stake, name) = (output::bytes_at_stake(&self.output)?, self.output.display());
+        match (has_lines, at_stake) {
+            (false, _) => Some(format!("No update was whole, so {name} was not written.")),
+            (true, 0) => None,
+            (true, _) => {
+                Some(format!("{name} was left as it was; decode to a new file to get all that is whole."))
+            }
+        }
     }
 }
 

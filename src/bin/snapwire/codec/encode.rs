@@ -1,7 +1,7 @@
 //! `snapwire encode`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use snapwire::recording::{Header, Record, Writer};
@@ -52,6 +52,8 @@ struct Recorder {
 
 impl Encode {
     pub fn run(self) -> Result<()> {
+        self.options.check_output(Some(&self.trace), &self.output)?;
+        self.options.check_output(Some(&self.trace), Path::new("-"))?;
         let (source, profile) = (input::name(&self.trace), self.options.read_profile()?);
         let config =
             match self.format.unwrap_or(if profile.has_fields() { Format::V2 } else { Format::Binary }) {
@@ -61,7 +63,6 @@ impl Encode {
                 }
                 Format::V2 => self.options.version_2(&profile)?,
             };
-        output::ensure_distinct(&self.trace, &self.output)?;
         let mut pending = Vec::new();
         let writer = Writer::new(&Header::new(Some(profile.motion)), &mut pending);
         let mut recorder = Recorder { writer, output: Output::create(&self.output)?, pending, packets: 0 };
@@ -81,20 +82,22 @@ impl Encode {
         })?;
         loopback.settle(|_, _, _| {}).context(source.clone())?;
         recorder.take_arrivals(&mut loopback)?;
+        let is_stdout_taken = recorder.output.is_stdout();
         let packets_arrived = recorder.finish()?;
 
         note_backward_time(&source, &script);
         let (updates, packets, bytes) = (script.updates, loopback.packets, loopback.bytes);
-        self.report(&Summary {
+        let summary = Summary {
             updates,
             packets,
             bytes,
             bytes_per_update: bytes as f64 / updates as f64,
             packets_arrived,
-        })
+        };
+        self.report(&summary, is_stdout_taken)
     }
 
-    fn report(&self, summary: &Summary) -> Result<()> {
+    fn report(&self, summary: &Summary, is_stdout_taken: bool) -> Result<()> {
         let Summary { updates, packets, bytes, bytes_per_update, packets_arrived } = summary;
         let text = if self.options.json {
             serde_json::to_string(summary)?
@@ -104,7 +107,7 @@ impl Encode {
                  {packets_arrived} packets arrived."
             )
         };
-        if output::is_standard(&self.output) {
+        if is_stdout_taken {
             output::tell(text);
             return Ok(());
         }

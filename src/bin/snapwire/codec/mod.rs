@@ -3,6 +3,7 @@
 mod compare;
 mod decode;
 mod encode;
+mod headroom;
 mod inspect;
 mod lab;
 mod options;

@@ -1,6 +1,6 @@
 //! What `compare` and `encode` have in common.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -39,6 +39,11 @@ pub struct StreamOptions {
 impl StreamOptions {
     pub fn conditions(&self) -> Conditions {
         Conditions { ack_delay: self.ack_delay, loss_percent: self.loss, seed: self.seed }
+    }
+
+    /// Refuses an output that is the trace or the profile.
+    pub fn check_output(&self, trace: Option<&Path>, output: &Path) -> Result<()> {
+        output::ensure_distinct(trace.into_iter().chain(self.profile.as_deref()), output)
     }
 
     pub fn read_profile(&self) -> Result<ProfileFile> {

@@ -95,6 +95,10 @@ impl Faults {
         self.first_refusal.get_or_insert_with(|| format!("packet {}: {cause}", self.packet));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.refusals == 0 && self.ending.is_none()
+    }
+
     /// Fails if anything was wrong. `outcome` says what became of the rest.
     pub fn check(self, outcome: &str) -> Result<()> {
         let refusals =

@@ -75,7 +75,7 @@ pub struct Setup {
     format: Option<Format>,
     /// A JSON file with the precision of each quantity [default: 1 mm in binary, exact in JSON]
     #[arg(long, help_heading = "Stream", value_name = "FILE")]
-    profile: Option<PathBuf>,
+    pub profile: Option<PathBuf>,
     /// It is read only once, because it may be standard input.
     #[arg(skip)]
     profile_file: OnceCell<ProfileFile>,

@@ -1,6 +1,7 @@
 //! `snapwire simulate`: replicas follow their owner over a bad network.
 
 use std::io::Write;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
@@ -12,7 +13,7 @@ use super::report::Report;
 use super::scene::SceneName;
 use super::setup::Setup;
 use super::{pair, players, sandbox, summary};
-use crate::output::{Output, is_standard, print};
+use crate::output::{Output, ensure_distinct, print};
 
 /// Runs a scene on an owner and a replica, over a simulated network, and measures the replica
 #[derive(clap::Args)]
@@ -43,11 +44,15 @@ pub struct Simulate {
 impl Simulate {
     pub fn run(self) -> Result<()> {
         let path = self.setup.report.as_deref();
-        ensure!(!path.is_some_and(is_standard), "--report needs a file: the figures go to standard output");
+        for output in path.into_iter().chain([Path::new("-")]) {
+            ensure_distinct(self.setup.profile.as_deref(), output)?;
+        }
         let is_room = self.peers.is_some() || self.star;
         ensure!(!is_room || self.scene == Stage::Sandbox, "--peers and --star need --scene sandbox");
         // Opened first, so that a bad path does not cost a whole run.
         let page = path.map(Output::create).transpose()?;
+        let takes_stdout = page.as_ref().is_some_and(Output::is_stdout);
+        ensure!(!takes_stdout, "--report needs a file: the figures go to standard output");
         let Results { rows, json, report } = self.simulate()?;
         let table = summary::table(&rows);
         if let (Some(mut page), Some(report)) = (page, report) {

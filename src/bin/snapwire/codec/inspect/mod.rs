@@ -4,13 +4,13 @@ mod packet;
 mod table;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use self::packet::{Packet, Total};
 use super::replay::Replay;
-use crate::output::Output;
+use crate::output::{Output, ensure_distinct};
 
 #[derive(clap::Args)]
 pub struct Inspect {
@@ -30,6 +30,7 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self) -> Result<()> {
+        ensure_distinct([self.recording.as_path()], Path::new("-"))?;
         let (replay, mut out) = (Replay::open(&self.recording)?, Output::stdout());
         let profile = replay.header.profile;
         if self.json {

@@ -18,6 +18,6 @@ mod trial;
 pub use accuracy::WorstError;
 pub use fields::Shapes;
 pub use loopback::{Conditions, Loopback};
-pub use script::{MAX_OWNERS, Script};
+pub use script::{Change, MAX_OWNERS, Script, Tick};
 pub use stream::Stream;
 pub use trial::{Batch, Score, Settings, Trial, trials};

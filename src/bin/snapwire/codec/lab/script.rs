@@ -152,6 +152,10 @@ impl Script {
         self.entities.contains_key(name)
     }
 
+    pub fn entity_count(&self) -> usize {
+        self.entities.len()
+    }
+
     /// The longest time that any one owner's ticks span.
     pub fn duration(&self) -> Duration {
         self.owners.iter().map(|owner| owner.now.since(owner.first)).max().unwrap_or_default()

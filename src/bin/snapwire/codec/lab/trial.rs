@@ -45,6 +45,8 @@ pub trait Trial {
     fn name(&self) -> &'static str;
     /// Runs the next batch. `source` names the trace in errors.
     fn run(&mut self, source: &str, batch: &Batch) -> Result<()>;
+    /// Times each batch once from now on, which frees the memory of the other twins.
+    fn time_once(&mut self);
     fn score(&self) -> Score;
 }
 
@@ -125,6 +127,10 @@ impl<C: Codec> Trial for Timed<C> {
         }
         let work = (self.loopback.bytes - before.0, self.accuracy.states - before.1);
         self.time(&batch.ticks, work).with_context(|| format!("cannot time codec {name}"))
+    }
+
+    fn time_once(&mut self) {
+        self.twins.truncate(1);
     }
 
     fn score(&self) -> Score {
