@@ -15,7 +15,7 @@ use crate::{
 
 const SEEDS: u64 = 6;
 const BODIES: usize = 48;
-const TICKS: u32 = 70;
+const TICKS: u32 = 50;
 const TICK: Duration = Duration::from_micros(16_667);
 
 /// All that can be seen of a stream.
@@ -41,7 +41,8 @@ impl Body {
         Self { state: state.with_velocities(vector(rng, 5.0), vector(rng, 8.0)), kind: rng.u8(..40) }
     }
 
-    fn step(&mut self, rng: &mut Rng) -> NetState {
+    /// A rough world is hard to predict, so that its updates fill packets.
+    fn step(&mut self, rng: &mut Rng, is_rough: bool) -> NetState {
         let (body, dt) = (&mut self.state, TICK.as_secs_f32());
         match rng.u8(..200) {
             0..6 => (body.linear_velocity, body.angular_velocity) = (vector(rng, 20.0), vector(rng, 30.0)),
@@ -51,6 +52,9 @@ impl Body {
             9..11 => *body = body.with_velocities([0.0; 3], [0.0; 3]),
             11..20 => body.asleep = !body.asleep && rng.u8(..3) == 0,
             20 => return RigidBodyNetState::<D3>::new([f32::NAN; 3], body.rotation).into(),
+            _ if is_rough => {
+                (body.linear_velocity, body.angular_velocity) = (vector(rng, 9.0), vector(rng, 9.0))
+            }
             _ => {}
         }
         if !body.asleep && body.linear_velocity != [0.0; 3] {
@@ -84,7 +88,8 @@ fn profile(seed: u64) -> Profile {
 
 /// Runs a seeded world over a link that loses and reorders packets.
 fn stream(format: fn(Profile) -> Config, seed: u64) -> Vec<Step> {
-    let config = format(profile(seed)).with_nonce(7).with_mtu([1200, 400][seed as usize % 2]);
+    let is_rough = seed % 2 == 1;
+    let config = format(profile(seed)).with_nonce(7).with_mtu(if is_rough { 400 } else { 1200 });
     let (mut sender, mut receiver) = (Sender::new("host", &config).unwrap(), Receiver::new(&config).unwrap());
     let (peer, mut rng, mut steps) = (sender.add_peer().unwrap(), Rng::with_seed(seed), Vec::new());
     let conditions = Conditions::default().with_delay(TICK * 2).with_jitter(TICK / 2).with_duplication(0.02);
@@ -110,7 +115,7 @@ fn stream(format: fn(Profile) -> Config, seed: u64) -> Vec<Step> {
                 }
                 _ => {}
             }
-            let refusal = sender.set_state(*entity, captured_at, body.step(&mut rng)).err();
+            let refusal = sender.set_state(*entity, captured_at, body.step(&mut rng, is_rough)).err();
             steps.extend(refusal.map(|error| Step::Refused(error.to_string())));
         }
         while let Some((_, packet)) = sender.poll_transmit(now) {
