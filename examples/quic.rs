@@ -16,8 +16,7 @@ use snapwire::{Bytes, Config, D2, Receiver, RigidBodyNetState, Sender};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const TICK: Duration = Duration::from_millis(20);
-/// quinn drops its oldest datagrams beyond this, so it should hold about one tick's packets. Its default of
-/// 1 MiB would queue seconds of stale states on a congested link.
+/// quinn drops its oldest datagrams beyond this, so it has to hold one tick's packets.
 const SEND_BUFFER_BYTES: usize = 16 * 1024;
 
 #[tokio::main(flavor = "current_thread")]
@@ -50,10 +49,11 @@ async fn main() -> Result<()> {
 }
 
 /// Slides a puck along for a second, and hangs up once the client knows where it stopped.
-async fn own(connection: Connection) -> Result<()> {
+pub async fn own(connection: Connection) -> Result<()> {
     let mut sender = Sender::new("server", &Config::default().with_mtu(mtu(&connection)?))?;
     let (peer, puck) = (sender.add_peer()?, sender.spawn("puck")?);
     let (start, mut ticks, mut step) = (Instant::now(), tokio::time::interval(TICK), 0u8);
+    let idle_space = connection.datagram_send_buffer_space();
     while step < 50 || !sender.is_acknowledged(peer) {
         tokio::select! {
             packet = connection.read_datagram() => {
@@ -67,6 +67,11 @@ async fn own(connection: Connection) -> Result<()> {
                 let state = RigidBodyNetState::<D2>::new([f32::from(step) / 10.0, 1.0], 0.0);
                 let now = start.elapsed().into();
                 sender.set_state(puck, now, state.with_velocities([speed, 0.0], 0.0))?;
+                // Packets that waited behind others on a congested link would arrive stale. The sender
+                // keeps the newest state, which goes out once quinn has caught up.
+                if connection.datagram_send_buffer_space() < idle_space {
+                    continue;
+                }
                 sender.set_mtu(peer, mtu(&connection)?)?;
                 while let Some((_, packet)) = sender.poll_transmit(now) {
                     send(&connection, packet)?;
@@ -78,7 +83,8 @@ async fn own(connection: Connection) -> Result<()> {
     Ok(())
 }
 
-async fn follow(connection: Connection) -> Result<()> {
+/// Prints where the puck is, until the server hangs up.
+pub async fn follow(connection: Connection) -> Result<()> {
     let mut receiver = Receiver::new(&Config::default())?;
     let (start, mut ticks) = (Instant::now(), tokio::time::interval(TICK));
     loop {
