@@ -28,6 +28,7 @@ fn main() {
         heading(&format!("{format:?}"));
         peers(format);
         entities(format);
+        budget(format);
         sleepers(format);
         crowd(format);
         shared_bottleneck(format);
@@ -40,7 +41,7 @@ fn heading(title: &str) {
 
 /// `updates` is how many bodies are set in the median tick.
 fn versions(name: &str, scene: Scene, ticks: u32, updates: f64, target: f64) {
-    let runs = VERSIONS.map(|format| Case { format, scene, peers: PEERS, ticks }.run());
+    let runs = VERSIONS.map(|format| Case { format, scene, peers: PEERS, ticks, budget: None }.run());
     let each = runs.map(|run| run.send(Threads::One).nanos / updates / PEERS as f64);
     growth(&format!("Sender's time per update and peer, {name}, 64 peers"), &each, "ns", target);
 }
@@ -64,7 +65,7 @@ fn debris() {
 fn peers(format: Format) {
     const BODIES: usize = 1000;
     let runs = [1, FEW_PEERS, PEERS]
-        .map(|peers| Case { format, scene: Scene::bouncing(BODIES), peers, ticks: 90 }.run());
+        .map(|peers| Case { format, scene: Scene::bouncing(BODIES), peers, ticks: 90, budget: None }.run());
     let [alone, few, many] = runs.each_ref().map(|run| run.send(Threads::One));
     let each = [alone.per(BODIES).nanos, many.per(PEERS * BODIES).nanos];
     growth("Sender's time per update, 1 and 64 peers", &each, "ns", 1.0);
@@ -82,7 +83,7 @@ fn peers(format: Format) {
 
 fn entities(format: Format) {
     let costs = [(1000, 300), (10_000, 90), (100_000, 30)].map(|(moving, ticks)| {
-        let run = Case { format, scene: Scene::bouncing(moving), peers: 1, ticks }.run();
+        let run = Case { format, scene: Scene::bouncing(moving), peers: 1, ticks, budget: None }.run();
         [run.send(Threads::One), run.receive()].map(|cost| cost.per(moving))
     });
     for (end, name) in ["Sender", "Receiver"].into_iter().enumerate() {
@@ -94,6 +95,20 @@ fn entities(format: Format) {
     row("Receiver's memory per entity", "the most of those", (most, " B"), Some(4000.0));
 }
 
+/// A budget has to rank the entities and learn their sizes, even when all of them turn out to fit.
+fn budget(format: Format) {
+    let unlimited = Case { format, scene: Scene::bouncing(1000), peers: 1, ticks: 300, budget: None }.run();
+    let needed = unlimited.bytes_per_second();
+    let nanos = unlimited.send(Threads::One).nanos;
+    for (name, budget) in [("twice", needed * 2), ("a quarter of", needed / 4)] {
+        let run = Case { budget: Some(budget), ..unlimited.case }.run();
+        assert!(run.bytes_per_second() <= budget, "the budget must hold");
+        let limited = run.send(Threads::One).nanos;
+        let title = format!("Sender's tick, 1,000 moving, without a budget and with {name} what they need");
+        row(&title, &list(&[nanos / 1e3, limited / 1e3], "µs"), (limited / nanos, "×"), None);
+    }
+}
+
 fn sleepers(format: Format) {
     let runs = [0, 100_000].map(|sleeping| {
         Case {
@@ -101,6 +116,7 @@ fn sleepers(format: Format) {
             scene: Scene::Bouncing { moving: 100, sleeping, has_interest: false },
             peers: 1,
             ticks: 600,
+            budget: None,
         }
         .run()
     });
@@ -116,6 +132,7 @@ fn crowd(format: Format) {
             scene: Scene::Bouncing { moving, sleeping: 0, has_interest: true },
             peers: 1000,
             ticks: 30,
+            budget: None,
         }
         .run()
     });
@@ -131,7 +148,7 @@ fn crowd(format: Format) {
 fn shared_bottleneck(format: Format) {
     const BYTES_PER_SECOND: u32 = 70_000;
     let (scene, rate) = (Scene::bouncing(500), Scene::bouncing(500).rate());
-    let case = Case { format, scene, peers: 1, ticks: 30 * rate - WARM_UP };
+    let case = Case { format, scene, peers: 1, ticks: 30 * rate - WARM_UP, budget: None };
     let way = |millis| Conditions::default().with_delay(Duration::from_millis(millis));
     let mut down = Link::new(&way(25).with_rate_limit(BYTES_PER_SECOND, 256_000), 0).unwrap();
     let mut ends =

@@ -21,6 +21,8 @@ pub struct Case {
     pub peers: usize,
     /// How many ticks are timed.
     pub ticks: u32,
+    /// In bytes a second for each peer.
+    pub budget: Option<u32>,
 }
 
 /// What arrived in each tick of a case.
@@ -55,7 +57,11 @@ impl Case {
 
     fn config(self) -> Config {
         let binary = if self.format == Format::BinaryV2 { Config::binary_v2 } else { Config::binary };
-        binary(Profile::default()).with_nonce(1)
+        let config = binary(Profile::default()).with_nonce(1);
+        match self.budget {
+            Some(budget) => config.with_budget(budget),
+            None => config,
+        }
     }
 
     pub fn owner(self) -> Owner {
@@ -128,6 +134,10 @@ impl Case {
 }
 
 impl Run {
+    pub fn bytes_per_second(&self) -> u32 {
+        (self.bytes_sent * self.case.scene.rate() as usize / self.at_sender.len()) as u32
+    }
+
     pub fn send(&self, threads: Threads) -> Cost {
         Cost::quickest(|| self.replay_sender(threads))
     }
