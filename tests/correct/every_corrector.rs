@@ -1,4 +1,5 @@
 use std::f32::consts::TAU;
+use std::time::Duration;
 
 use rapier3d::prelude::*;
 use snapwire::correct::{CorrectionOutcome, capture_rigid_body};
@@ -47,6 +48,27 @@ fn a_body_without_drag_settles_on_a_resting_target() {
         // Blend leaves a body alone in its deadzone, so it creeps from edge to edge.
         let limit = if name == "blend" { 0.05 } else { 1e-4 };
         assert!(rig.replica_body().linvel().length() < limit, "{name}: {}", rig.replica_body().linvel());
+    }
+}
+
+#[test]
+fn a_month_of_uptime_changes_nothing() {
+    for (name, follower) in followers(GRAVITY) {
+        let [early, late] = [0, 30 * 24].map(|hours| {
+            let rig = Rig::new(GRAVITY).after(Duration::from_hours(hours));
+            let mut rig = rig.with(dynamic_at([0.0, 0.0, 3.0]), bouncy_ball(), follower.clone());
+            let path = (0..180).map(|tick| {
+                if tick % 45 == 0 {
+                    rig.owner_body().set_linvel(Vector::new(3.0, tick as f32 / 45.0, 4.0), true);
+                }
+                rig.step();
+                rig.drawn()
+            });
+            path.collect::<Vec<_>>()
+        });
+        assert!(early[179].x > 5.0, "{name} did not follow: {}", early[179]);
+        let apart = early.iter().zip(&late).map(|(early, late)| early.distance(*late));
+        assert_eq!(apart.max_by(f32::total_cmp), Some(0.0), "{name}");
     }
 }
 

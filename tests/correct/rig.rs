@@ -107,6 +107,11 @@ impl Rig {
         }
     }
 
+    /// The same after the clocks have run for this long.
+    pub fn after(self, uptime: Duration) -> Self {
+        Self { now: uptime, next_send: uptime, last_heard: uptime, ..self }
+    }
+
     pub fn with(mut self, body: RigidBodyBuilder, collider: ColliderBuilder, follower: Follower<D3>) -> Self {
         self.owner.insert(body.clone(), collider.clone());
         let handle = self.replica.insert(body, collider).0;

@@ -39,11 +39,11 @@ fn allocations(config: &Config, loses: fn(u32) -> bool, acknowledges: bool) -> u
     let (mut sender, mut receiver) = (Sender::new("host", config).unwrap(), Receiver::new(config).unwrap());
     let peer = sender.add_peer().unwrap();
     let entities: Vec<_> = (0..12).map(|index| sender.spawn(&format!("entity {index}")).unwrap()).collect();
-    let (mut down, mut up, mut updates, data) = (Delay::new(), Delay::new(), 0, number(80));
+    let (mut down, mut up, data) = (Delay::new(), Delay::new(), number(80));
     let keys = config.fields().map(|schema| ["fuel", "aim"].map(|name| schema.key::<f32>(name).unwrap()));
     let data = data.filter(|_| keys.is_none());
     let mut run = |tick: u32| {
-        let now = Timestamp::ZERO + TICK * tick;
+        let (now, mut updates) = (Timestamp::ZERO + TICK * tick, 0);
         up.deliver(tick, |reply| sender.receive(peer, now, reply).unwrap());
         for (index, &entity) in (0u8..).zip(&entities) {
             let state = random::flight(index % 4, index.into(), (tick % 100) as f32 * 0.016);
@@ -62,16 +62,21 @@ fn allocations(config: &Config, loses: fn(u32) -> bool, acknowledges: bool) -> u
         if acknowledges {
             down.deliver(tick, |packet| updates += receiver.receive(now, packet).unwrap().updated().count());
         } else {
-            down.deliver(tick, |_| updates += 2);
+            // A peer that never answers is another program, so its JSON items are only counted.
+            down.deliver(tick, |packet| {
+                updates += str::from_utf8(packet).unwrap().matches(r#""seq":"#).count()
+            });
         }
         while let Some(reply) = receiver.poll_transmit(now) {
             up.send(tick, &reply);
         }
         receiver.tick(now, TICK).for_each(drop);
+        updates
     };
-    (0..900).for_each(&mut run);
-    let counted = allocation_counter::measure(|| (900..1500).for_each(&mut run));
-    assert!(updates > 1000);
+    (0..900).map(&mut run).for_each(drop);
+    let mut updates = 0;
+    let counted = allocation_counter::measure(|| updates = (900..1500).map(&mut run).sum());
+    assert!(updates > 500, "only {updates} updates arrived while allocations were counted");
     counted.count_total
 }
 

@@ -157,6 +157,23 @@ fn forged_json_counters_leave_later_packets_working() {
 }
 
 #[test]
+fn a_packet_too_far_ahead_is_named_and_the_stream_starts_over() {
+    in_every_format(|config| {
+        let (mut pair, entity) = Pair::with_entity(&config.with_congestion_control(false), moving(0.0));
+        for lost in 0..1 << 15 {
+            pair.packet_of(entity, moving((lost % 2) as f32 + 1.0));
+        }
+        let packet = pair.packet_of(entity, standing(3.0));
+        let error = pair.receiver.receive(pair.now, &packet).unwrap_err();
+        assert!(matches!(error, ReceiveError::TooFarAhead(number) if number > 1 << 15), "{error}");
+        assert_eq!(pair.x("a"), 0.0);
+        pair.acknowledge();
+        pair.settle();
+        assert_eq!(pair.x("a"), 3.0);
+    });
+}
+
+#[test]
 fn a_flood_of_pings_is_not_answered_in_kind() {
     in_every_format(|config| {
         let mut pair = Pair::new(&config);
