@@ -14,7 +14,7 @@ const CHECKSUM_BYTES: usize = 4;
 const FIELD_BYTES: usize = 12;
 const FRAME_BYTES: usize = FIELD_BYTES + CHECKSUM_BYTES;
 
-/// What holds for every stream of a recording.
+/// The settings that all streams of a recording share.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Header {
@@ -28,7 +28,7 @@ pub struct Header {
 pub struct Record<'a> {
     /// When it arrived, on the recorder's clock.
     pub arrived_at: Timestamp,
-    /// The recorder's number for the sender. Each stream is replayed into a receiver of its own.
+    /// The recorder's number for the sender. Decode each stream with its own receiver.
     pub stream: u16,
     /// The packet.
     pub packet: &'a [u8],

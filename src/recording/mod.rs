@@ -1,4 +1,4 @@
-//! Packets as they arrived, kept for replay and inspection.
+//! Stores packets as they arrived, so that you can decode or inspect them later.
 //!
 //! Neither end does I/O: the [`Writer`] returns bytes to store, and the [`Reader`] is fed bytes in pieces
 //! of any size. `schema/recording.md` specifies the format.

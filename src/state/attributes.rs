@@ -2,13 +2,13 @@ use super::error::{Field, Problem};
 use super::limits::{MAX_EPOCH, MAX_NAME_BYTES};
 use super::payload::Payload;
 
-/// All that an entity carries besides its motion. In the binary format, what does not change is free.
+/// What an entity carries besides its state and fields. The binary formats send only the attributes that change.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Attributes {
     /// The name of the peer that simulates the entity.
     pub owner: String,
-    /// The ownership generation, or −1 while it is unknown.
+    /// A number that rises whenever the entity changes owner, or −1 while it is unknown.
     pub epoch: i64,
     /// The name of the peer that holds or controls the entity.
     pub holder: Option<String>,

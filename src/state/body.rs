@@ -1,6 +1,6 @@
 use super::dim::Dim;
 
-/// A snapshot of a rigid body.
+/// The state of a rigid body.
 ///
 /// ```
 /// use snapwire::{D3, RigidBodyNetState};

@@ -11,12 +11,12 @@ use super::time::Timestamp;
 pub struct NetworkApplyContext {
     /// The time since the owner captured the snapshot, the link's delay included.
     pub age: Duration,
-    /// The time since the snapshot was last known to be current. It tells a stalled stream from a
-    /// slow link; without it nothing coasts.
+    /// The time since the snapshot was last known to be current. Correctors use it to tell a stalled stream from a
+    /// slow link. If it is `None`, the replica never coasts.
     pub since_received: Option<Duration>,
     /// The length of this tick.
     pub dt: Duration,
-    /// Take the state exactly: the entity is new, or has teleported.
+    /// Whether the replica should jump straight to the state, because the entity is new or has teleported.
     pub snap: bool,
     /// The tuning in force: the default, or the entity's own.
     pub tuning: CorrectionTuning,

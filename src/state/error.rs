@@ -118,7 +118,7 @@ pub enum Problem {
     /// The entity's data has a key with the name of one of the game's fields.
     #[error("is declared, so it cannot be a key of the entity's data")]
     AlsoInData,
-    /// The entity would have both fields and data that they cannot be keys of.
+    /// The entity would have both fields and data, but its data is not a JSON object.
     #[error("cannot go beside data that is not a JSON object")]
     BesideOpaqueData,
 }

@@ -46,8 +46,8 @@ macro_rules! as_number {
                 u64::from(self.generation) << INDEX_BITS | u64::from(self.index)
             }
 
-            /// The inverse of [`to_bits`](Self::to_bits), or `None` from 2⁵³ up. A number that was made up is as
-            /// harmless as the handle of something that is gone, unless it happens to be a real one.
+            /// The inverse of [`to_bits`](Self::to_bits), or `None` from 2⁵³ up. An arbitrary number is safe to
+            /// use: unless it happens to match a real handle, it acts like the handle of something that is gone.
             pub fn from_bits(bits: u64) -> Option<Self> {
                 let (index, generation) = (bits % (1 << INDEX_BITS), bits >> INDEX_BITS);
                 (generation >> GENERATION_BITS == 0)

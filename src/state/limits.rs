@@ -31,7 +31,7 @@ pub const MAX_EPOCH: i64 = (1 << 53) - 1;
 /// The largest [`Message`](crate::Message), in bytes.
 pub const MAX_MESSAGE_BYTES: usize = 256 * 1024;
 
-/// The most bytes of messages that wait to be sent to one peer, or for its acknowledgement. Reliable and
-/// unreliable ones each have this much. It is also the most of one peer's that wait to be read. Each message
-/// counts as 128 bytes more than it has.
+/// The most bytes of messages that can be queued for one peer, whether unsent or unacknowledged. Reliable and
+/// unreliable messages each have this much. It also limits the unread messages from one peer. Each message counts
+/// as its length plus 128 bytes.
 pub const MAX_QUEUED_BYTES: usize = 1024 * 1024;

@@ -33,11 +33,11 @@ pub enum MessageError {
     /// It has this many bytes, more than [`MAX_MESSAGE_BYTES`].
     #[error("a message of {0} bytes is over the limit of {MAX_MESSAGE_BYTES}")]
     TooLong(usize),
-    /// It is not what was asked for, for this reason.
+    /// The value could not be encoded, or decoded as the requested type, for this reason.
     #[error("the message is invalid: {0}")]
     Invalid(String),
-    /// These peers were not sent it, as they have [`MAX_QUEUED_BYTES`] waiting. Any others were. A client's
-    /// list is empty.
+    /// The message was not sent to these peers, because they already have [`MAX_QUEUED_BYTES`] queued. It was sent
+    /// to any others. On a client, the list is empty.
     #[error("the queue of messages is at its limit of {MAX_QUEUED_BYTES} bytes")]
     QueueFull(Vec<PeerId>),
     /// The peer has left, or this end has.
@@ -76,26 +76,27 @@ impl Message {
         Self::from_bytes(bitcode::encode(value))
     }
 
-    /// It is sent once, so it may be lost or overtaken, and holds up no other. It never arrives twice.
+    /// Sends the message only once. It may be lost or reordered, but never arrives twice or delays another message.
     #[must_use]
     pub fn unreliable(self) -> Self {
         Self { is_reliable: false, ..self }
     }
 
-    /// It goes only to peers that see this entity, and they get it after the entity's spawn and before its removal.
+    /// Sends the message only to peers that see this entity. They get it after its spawn and before its removal.
     #[must_use]
     pub fn about(self, entity: EntityId) -> Self {
         Self { entity: Some(entity), ..self }
     }
 
-    /// It is handed over when replicas are drawn as they were at its sending, so that an explosion shows where
-    /// the shell is drawn. Later reliable messages wait with it. A server has no playback, and gets it at once.
+    /// Delays the message until the receiver's playback reaches the time when it was sent, so that an explosion
+    /// appears where the shell is drawn. Later reliable messages wait behind it. A server has no playback, so it
+    /// gets the message at once.
     #[must_use]
     pub fn at_playback(self) -> Self {
         Self { waits_for_playback: true, ..self }
     }
 
-    /// The entity that it is about, by this end's handle.
+    /// The entity that the message is about, as a handle that is valid at this end.
     pub fn entity(&self) -> Option<EntityId> {
         self.entity
     }

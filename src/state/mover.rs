@@ -1,6 +1,6 @@
 use super::dim::Dim;
 
-/// A snapshot of a mover: a kinematic character.
+/// The state of a mover: a kinematic character.
 ///
 /// ```
 /// use snapwire::{D2, MoverNetState};
@@ -22,7 +22,7 @@ pub struct MoverNetState<D: Dim> {
     pub air_velocity: D::Vector,
     /// Whether it crouches.
     pub crouching: bool,
-    /// The velocity that it really moved at. Without it, replicas use the sum of the other two.
+    /// The velocity that it really moved at. Without it, replicas add `fall_velocity` and `air_velocity`.
     pub velocity: Option<D::Vector>,
 }
 

@@ -38,7 +38,7 @@ pub enum PayloadError {
     /// It is nested deeper than [`MAX_JSON_DEPTH`].
     #[error("application data is nested deeper than the limit of {MAX_JSON_DEPTH}")]
     TooDeep,
-    /// It is not what was asked for, for this reason.
+    /// The value could not be encoded, or decoded as the requested type, for this reason.
     #[error("application data is invalid: {0}")]
     Invalid(String),
 }

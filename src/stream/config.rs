@@ -7,14 +7,15 @@ use crate::state::{CorrectionTuning, Profile, SettingError};
 
 const DEFAULT_MAX_ENTITIES: usize = 1 << 17;
 
-/// The settings of a [`Sender`](crate::Sender) or a [`Receiver`](crate::Receiver), which check them.
+/// The settings of a [`Sender`](crate::Sender) or a [`Receiver`](crate::Receiver). Their `new` checks them.
 ///
-/// Both ends can share one. They must agree on the format and, in binary, on the profile.
+/// Start a new game from [`binary_v2`](Self::binary_v2). Both ends can use the same settings. They must agree on
+/// JSON or binary and, in binary, on the profile.
 ///
 /// ```
 /// use snapwire::{Config, Profile, Sender};
 ///
-/// let config = Config::binary(Profile::default()).with_send_rate(20.0).with_budget(8_000);
+/// let config = Config::binary_v2(Profile::default()).with_send_rate(20.0).with_budget(8_000);
 /// assert!(Sender::new("host", &config).is_ok());
 /// assert_eq!(Sender::new("host", &config.with_send_rate(-1.0)).unwrap_err().name, "send_rate");
 /// ```
@@ -38,7 +39,7 @@ pub struct Config {
 }
 
 impl Default for Config {
-    /// The binary format with the default profile.
+    /// Version 1 of the binary format, with the default profile. New games should use [`Config::binary_v2`].
     fn default() -> Self {
         Self::binary(Profile::default())
     }
@@ -55,7 +56,7 @@ impl Config {
         Self { format: Format::Binary, profile: Some(profile), ..Self::json() }
     }
 
-    /// The JSON format, with every digit.
+    /// The JSON format, without rounding.
     pub fn json() -> Self {
         Self {
             format: Format::Json,
@@ -83,7 +84,8 @@ impl Config {
 
     /// Declares the game's own [fields](crate::fields), in any format.
     ///
-    /// Version 2 carries the schema. A receiver without one adopts it, and one with another refuses the stream.
+    /// In version 2 the sender sends its schema. A receiver that has no schema adopts it, and a receiver that has a
+    /// different one refuses the stream.
     #[must_use]
     pub fn with_fields(self, schema: Schema) -> Self {
         Self { fields: Some(schema).filter(|schema| !schema.fields().is_empty()), ..self }
@@ -102,16 +104,16 @@ impl Config {
         Self { send_rate: Some(hertz), ..self }
     }
 
-    /// Never sends a peer more than this many bytes in any one second; at least 800. The entities that have
-    /// waited longest for their priority go first. Each must fit half the budget, but for what version 2 sends
-    /// in fragments.
+    /// Sets the most bytes that a peer is sent in any one second, which must be at least 800. The entities that
+    /// have waited longest, weighted by priority, go first. Each entity must fit in half the budget, apart from
+    /// what version 2 sends in fragments.
     #[must_use]
     pub fn with_budget(self, bytes_per_second: u32) -> Self {
         Self { budget: Some(bytes_per_second), ..self }
     }
 
-    /// Skips a moving entity while a straight line from its last update stays within this distance and
-    /// this angle in radians, for at most as long as replicas extrapolate.
+    /// Skips a moving entity while extrapolating its last update in a straight line stays within this distance, and
+    /// this angle in radians. The entity is still sent before replicas stop extrapolating.
     #[must_use]
     pub fn with_tolerance(self, distance: f32, angle: f32) -> Self {
         Self { tolerance: Some((distance, angle)), ..self }
@@ -130,18 +132,18 @@ impl Config {
         Self { max_peers, ..self }
     }
 
-    /// The most memory that one peer can make this end hold, from 65,536 bytes up. A receiver refuses a
-    /// packet that would take it further, and a sender slows to a trickle until the peer acknowledges.
+    /// The most memory that one peer can make this end use, which must be at least 65,536 bytes. At the limit, a
+    /// receiver refuses packets that need more, and a sender slows to a trickle until the peer acknowledges.
     ///
-    /// The default is 512 MiB, or 4 KiB for each of [`with_max_entities`](Self::with_max_entities) if that is
-    /// more. Of that, a receiver lets its sender have 64 MiB at first, and 64 bytes more for each that it sends.
+    /// The default is 512 MiB, or 4 KiB times [`with_max_entities`](Self::with_max_entities) if that is more. By
+    /// default a receiver allows only 64 MiB of that at first, and 64 bytes more for each byte that it receives.
     #[must_use]
     pub fn with_max_bytes_per_peer(self, bytes: usize) -> Self {
         Self { max_bytes_per_peer: Some(bytes), ..self }
     }
 
-    /// Whether a sender slows down for a link that is too thin, and for a peer that does not answer. It does
-    /// by default. Turn it off if no acks can come back, as when packets only go to a file.
+    /// Whether a sender slows down for a congested link, and for a peer that does not answer. This is on by
+    /// default. Turn it off if no acks can come back, as when packets only go to a file.
     #[must_use]
     pub fn with_congestion_control(self, is_on: bool) -> Self {
         Self { controls_congestion: is_on, ..self }
@@ -154,10 +156,10 @@ impl Config {
         Self { is_hidden_by_default: is_hidden, ..self }
     }
 
-    /// The number that tells this run of an endpoint from earlier ones, so it must differ after a restart.
+    /// Sets the nonce, by which the other end notices that this one has restarted. It must differ on each run.
     ///
-    /// The default is random, except on `wasm32-unknown-unknown`, which has no randomness: pass some
-    /// there. Fix it to get the same packets from the same input.
+    /// The default is random, except on `wasm32-unknown-unknown`, where you must pass a random number yourself. In
+    /// tests, pass a fixed number to get the same packets from the same input.
     #[must_use]
     pub fn with_nonce(self, nonce: u32) -> Self {
         Self { nonce: Some(nonce), ..self }

@@ -1,7 +1,7 @@
 use crate::state::fields::FieldError;
 use crate::state::{SettingError, StateError};
 
-/// Why a [`Sender`](crate::Sender) refused a call. It is left as it was.
+/// Why a [`Sender`](crate::Sender) refused a call. The sender is unchanged, unless the call says otherwise.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum SendError {
@@ -17,10 +17,10 @@ pub enum SendError {
     /// Another entity has this name.
     #[error("there is already an entity named {0:?}")]
     NameTaken(String),
-    /// The entity was despawned. A handle means nothing to another sender, which may take it for its own.
+    /// The entity was despawned. A handle from another sender is not always caught: it may match an entity here.
     #[error("there is no such entity")]
     UnknownEntity,
-    /// The peer was removed. A handle means nothing to another sender, which may take it for its own.
+    /// The peer was removed. A handle from another sender is not always caught: it may match a peer here.
     #[error("there is no such peer")]
     UnknownPeer,
     /// The sender has this many entities, which is its limit.

@@ -16,15 +16,15 @@ pub struct Stats {
     pub estimated_rate: Option<u64>,
     /// The bytes that a sender has sent since the newest packet that was acknowledged.
     pub bytes_in_flight: u64,
-    /// Whether a sender has found its link too thin, and keeps to a rate.
+    /// Whether a sender has detected congestion, and is limiting its rate.
     pub is_congested: bool,
-    /// Bytes in all packets handed out.
+    /// Bytes in all packets that this end gave you to send.
     pub bytes_sent: u64,
-    /// Bytes in all packets fed in.
+    /// Bytes in all packets that you passed to `receive`.
     pub bytes_received: u64,
-    /// Packets handed out.
+    /// Packets that this end gave you to send.
     pub packets_sent: u64,
-    /// Packets fed in, whatever became of them.
+    /// Packets that you passed to `receive`, including stale, duplicate and refused ones.
     pub packets_received: u64,
     /// Packets that came too late to be of use, or belonged to an earlier stream.
     pub stale: u64,

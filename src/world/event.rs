@@ -17,8 +17,8 @@ pub enum Event {
         /// Why it went.
         reason: RemovalReason,
     },
-    /// An entity's forwarded input changed. Inputs come in order and once each. A packet carries the latest
-    /// four changes, so a faster series loses its oldest.
+    /// An entity's input changed. Each change is reported once, in order. A packet carries only the last four
+    /// changes, so older ones are lost if more happen between two packets that arrive.
     #[non_exhaustive]
     Input {
         /// The entity.
@@ -26,7 +26,7 @@ pub enum Event {
         /// The new input; none is neutral.
         input: Option<Payload>,
     },
-    /// Some of the game's [fields](crate::fields) of an entity were set, changed or unset.
+    /// Some of an entity's [fields](crate::fields) were set, changed or unset.
     #[non_exhaustive]
     Fields {
         /// The entity.
@@ -43,7 +43,7 @@ pub enum Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RemovalReason {
-    /// The entity is gone. A sender of the first release gives this reason for every removal.
+    /// The entity was despawned. A sender that runs snapwire 0.1.0 gives this reason for every removal.
     Despawned,
     /// It is still there, but out of this peer's range or hidden from it.
     OutOfRange,

@@ -10,9 +10,9 @@ use crate::state::SettingError;
 /// one on the edge is not spawned and removed again and again.
 ///
 /// ```
-/// use snapwire::{Config, Interest, Sender};
+/// use snapwire::{Config, Interest, Profile, Sender};
 ///
-/// let mut sender = Sender::new("host", &Config::default())?;
+/// let mut sender = Sender::new("host", &Config::binary_v2(Profile::default()))?;
 /// let peer = sender.add_peer()?;
 /// sender.set_interest(peer, Some(Interest::new([12.0, 0.0, -3.0], 50.0)))?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -25,14 +25,14 @@ pub struct Interest {
 }
 
 impl Interest {
-    /// All within `radius` of a point in 2D or 3D, with a margin of a tenth of that.
+    /// Covers everything within `radius` of a point in 2D or 3D. The margin is a tenth of the radius.
     pub fn new<const AXES: usize>(point: [f32; AXES], radius: f32) -> Self {
         const { assert!(AXES == 2 || AXES == 3, "a point has two or three axes") };
         let centre = std::array::from_fn(|axis| point.get(axis).copied().unwrap_or(0.0));
         Self { centre, radius, margin: radius / 10.0 }
     }
 
-    /// How far beyond the radius an entity that is in view stays so.
+    /// Sets how far beyond the radius an entity must move before it goes out of range.
     #[must_use]
     pub fn with_margin(self, margin: f32) -> Self {
         Self { margin, ..self }

@@ -10,7 +10,7 @@ pub struct Item {
     pub sequence: u64,
     /// When the state was captured, on the owner's clock.
     pub captured_at: Timestamp,
-    /// The entity's motion.
+    /// The entity's state.
     pub state: NetState,
     /// All else that the entity carries.
     pub attributes: Attributes,

@@ -2,7 +2,7 @@ use std::f64::consts::PI;
 
 use crate::state::limits::MAX_FIELD_INTEGER;
 
-/// What a field holds. Whatever has a `step` comes back as the nearest multiple of it.
+/// What a field holds. A kind that has a `step` rounds its values to the nearest multiple of that step.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Kind {

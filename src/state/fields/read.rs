@@ -46,17 +46,17 @@ impl<'a> Fields<'a> {
         K::Type::from_value(self.row.value(key.find_in(self.schema?)?)?)
     }
 
-    /// A field's value at the time that the last tick drew [interpolated](crate::correct::Interpolation) replicas at.
+    /// A field's value at the last tick's playback time, where [`Interpolation`](crate::correct::Interpolation) draws.
     ///
     /// Floats, angles and vectors are interpolated, angles the short way round. The other kinds change when
-    /// that time reaches the update. Before any tick, and for the entity's owner, it is the latest value.
+    /// playback reaches the change. Before the first tick, and on the entity's owner, this is the latest value.
     pub fn drawn<K: Lookup>(self, key: K) -> Option<<K::Type as FieldType>::Ref<'a>> {
         let Some((timeline, playback)) = self.timeline.zip(self.playback) else { return self.get(key) };
         K::Type::from_value(timeline.value_at(key.find_in(&timeline.schema)?, playback)?)
     }
 
-    /// Like [`drawn`](Self::drawn), for a time of the caller's choice within the last second. It is on the
-    /// sender's clock, as capture times are; in a room, on this peer's.
+    /// Like [`drawn`](Self::drawn), for any time within the last second. The time is on the sender's clock, as
+    /// capture times are. In a room, it is on this peer's clock.
     pub fn at<K: Lookup>(self, key: K, time: Timestamp) -> Option<<K::Type as FieldType>::Ref<'a>> {
         let interval = self.playback.map_or(f32::INFINITY, |playback| playback.interval);
         Self { playback: Some(Playback { time, interval }), ..self }.drawn(key)
@@ -73,8 +73,8 @@ impl<'a> Fields<'a> {
         self.schema.map_or_else(|| "{}".to_owned(), |schema| to_json(schema, self.row))
     }
 
-    /// The fields as keys of an entity's `data`, before its own: what a peer without a schema is sent in JSON
-    /// or version 1. [`Sender::set_fields_and_data`](crate::Sender::set_fields_and_data) takes it apart again.
+    /// The fields and `data` as one JSON object, with the fields first. This is how JSON and version 1 send them.
+    /// [`Sender::set_fields_and_data`](crate::Sender::set_fields_and_data) splits such an object again.
     pub fn merged_with(self, data: Option<&Payload>) -> Result<Option<Payload>, PayloadError> {
         self.schema.map_or(Ok(data.cloned()), |schema| merge_data(schema, self.row, data))
     }

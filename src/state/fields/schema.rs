@@ -190,7 +190,7 @@ fn check_type<T: FieldType + ?Sized>(name: &str, kind: Kind) -> Result<(), Schem
     ))
 }
 
-/// What picks out a field: its [`Key`], or its name, with which its values are [`Value`]s.
+/// A way to identify a field: its [`Key`], or its name. With a name, you set and read [`Value`]s.
 pub trait Lookup: Copy + Sealed {
     /// What the field is set and read as.
     type Type: FieldType + ?Sized;

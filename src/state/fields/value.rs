@@ -11,9 +11,9 @@ use crate::state::limits::MAX_FIELD_BYTES;
 pub enum Value<'a> {
     /// Of a [`Kind::Bool`].
     Bool(bool),
-    /// Of a [`Kind::Integer`]. A float or an angle can be set to one too.
+    /// Of a [`Kind::Integer`]. You can also set a float or an angle field with this.
     Integer(i64),
-    /// Of a [`Kind::Float`] or a [`Kind::Angle`]. An integer can be set to one that is whole.
+    /// Of a [`Kind::Float`] or a [`Kind::Angle`]. You can also set an integer field with a whole number.
     Float(f64),
     /// Of a [`Kind::Vector2`].
     Vector2([f64; 2]),

@@ -43,15 +43,15 @@ impl<'a> Entity<'a> {
         &self.replica.details.attributes
     }
 
-    /// The game's own [fields](crate::fields) of it.
+    /// Its [fields](crate::fields).
     #[inline]
     pub fn fields(self) -> Fields<'a> {
         let fields = self.replica.details.fields.as_ref();
         fields.map_or(Fields::default(), |fields| Fields::replicated(&fields.timeline, self.playback))
     }
 
-    /// The input to drive it with: the latest, or none once the stream has been silent for 600 ms, or
-    /// for 1.2 s from a peer that is not snapwire.
+    /// The latest input. This is `None` once the stream has been silent for 600 ms, or for 1.2 s if the sender is
+    /// not snapwire.
     pub fn input(self) -> Option<&'a Payload> {
         self.attributes().input.as_ref().filter(|_| !self.is_silent)
     }

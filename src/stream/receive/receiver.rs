@@ -21,14 +21,14 @@ use crate::world::{Event, RemovalReason, Replica, Replicas, Tombstones};
 ///
 /// ```
 /// # use std::time::Duration;
-/// use snapwire::{Config, D3, Event, Receiver, Timestamp};
-/// # let mut sender = snapwire::Sender::new("host", &Config::default())?;
+/// use snapwire::{Config, D3, Event, Profile, Receiver, Timestamp};
+/// # let mut sender = snapwire::Sender::new("host", &Config::binary_v2(Profile::default()))?;
 /// # sender.add_peer()?;
 /// # let ball = sender.spawn("ball")?;
 /// # sender.set_state(ball, Timestamp::ZERO, snapwire::RigidBodyNetState::<D3>::default())?;
 /// # let (_, packet) = sender.poll_transmit(Timestamp::ZERO).unwrap();
 ///
-/// let mut receiver = Receiver::new(&Config::default())?;
+/// let mut receiver = Receiver::new(&Config::binary_v2(Profile::default()))?;
 /// let now = Timestamp::from_millis(40);
 /// let received = receiver.receive(now, &packet)?;
 /// assert!(matches!(received.events(), [Event::Spawned(_)]));
@@ -74,7 +74,7 @@ impl<'a> Received<'a> {
         &self.receiver.target.replicas.events
     }
 
-    /// The entities that it brought a newer state, attributes or fields of.
+    /// The entities whose state, attributes or fields the packet updated.
     pub fn updated(self) -> impl Iterator<Item = Entity<'a>> {
         self.receiver.target.replicas.updated.iter().filter_map(move |&id| self.receiver.entity(id))
     }
@@ -84,8 +84,8 @@ impl<'a> Received<'a> {
         &self.receiver.target.refused
     }
 
-    /// The values of the game's fields that were refused while all else applied. Each field keeps the value
-    /// before. Only JSON and version 1, which do not carry the schema, can bring such.
+    /// The field values that were refused while the rest of the packet applied. Each of these fields keeps its old
+    /// value. This happens only in JSON and version 1, which do not send the schema.
     pub fn refused_fields(self) -> &'a [FieldError] {
         &self.receiver.target.replicas.refused_fields
     }
@@ -117,8 +117,8 @@ impl Receiver {
         })
     }
 
-    /// A receiver for packets that were recorded on their way to another one. It sends nothing, and follows
-    /// what that receiver agreed with the sender.
+    /// A receiver for decoding packets that were recorded on their way to another receiver. It sends nothing, and
+    /// follows what the original receiver agreed with the sender.
     pub fn replaying(config: &Config) -> Result<Self, SettingError> {
         let mut receiver = Self::new(config)?;
         receiver.target.inbound.replays = true;
@@ -132,8 +132,8 @@ impl Receiver {
         Ok(Received { receiver: self, outcome })
     }
 
-    /// Like [`receive`](Self::receive), but appends the packet's events to a list. The receiver is then free
-    /// while they are handled, and one list can collect those of a whole tick.
+    /// Like [`receive`](Self::receive), but appends the packet's events to a list. The receiver is not borrowed
+    /// while you handle them, and one list can collect the events of a whole tick.
     pub fn receive_into(
         &mut self,
         now: Timestamp,
@@ -221,8 +221,8 @@ impl Receiver {
         Some(self.out.split().freeze())
     }
 
-    /// When to call [`poll_transmit`](Self::poll_transmit) next, for a loop that sleeps between events. It is
-    /// the last time that was given if something is due already, and nothing until a packet has arrived.
+    /// When to call [`poll_transmit`](Self::poll_transmit) next, for a loop that sleeps between events. If
+    /// something is already due, this is the last time that you passed in. It is `None` until a packet has arrived.
     pub fn poll_timeout(&self) -> Option<Timestamp> {
         let Target { now, inbound, .. } = &self.target;
         let due = self.decoder.owes_refusal().then_some(*now).or(inbound.next_due(*now));
@@ -234,8 +234,8 @@ impl Receiver {
         check_mtu(mtu).map(|()| self.config.mtu = mtu)
     }
 
-    /// Every entity, with the context to correct it by in a tick of length `dt`. Each snap is handed out
-    /// once, when the iterator reaches its entity.
+    /// Every entity, with the context that its corrector needs for a tick of length `dt`. A context's `snap` is set
+    /// only once for each spawn or teleport, when the iterator reaches that entity.
     pub fn tick(
         &mut self,
         now: Timestamp,
@@ -246,10 +246,10 @@ impl Receiver {
         target.replicas.slots.iter_mut().flatten().map(move |replica| moment.visit(replica, cadence))
     }
 
-    /// Like [`tick`](Self::tick), but only for the entities that need correcting, so sleepers cost nothing.
+    /// Like [`tick`](Self::tick), but lists only the entities that need correcting, so sleeping bodies cost nothing.
     ///
-    /// Those are the ones that move or hold an input, and the others for two seconds of ticks after they were
-    /// last updated or [woken](Self::wake).
+    /// An entity is listed while it moves or has an input, and for two seconds of ticks after it was last updated
+    /// or [woken](Self::wake).
     pub fn tick_active(
         &mut self,
         now: Timestamp,
@@ -260,8 +260,8 @@ impl Receiver {
         target.replicas.tick_active(dt).map(move |replica| moment.visit(replica, cadence))
     }
 
-    /// Has [`tick_active`](Self::tick_active) list an entity although it rests. Call it while the local body is
-    /// awake, as when something here has pushed it. Returns false if the entity is gone.
+    /// Makes [`tick_active`](Self::tick_active) list an entity that is at rest on its owner. Call it while the
+    /// local body is awake, as when something has pushed it. Returns false if the entity is gone.
     pub fn wake(&mut self, id: EntityId) -> bool {
         self.target.replicas.activate(id)
     }
@@ -315,11 +315,14 @@ impl Receiver {
         self.target.replicas.get_mut(id).map(|replica| replica.details.tuning = Some(tuning)).is_some()
     }
 
-    /// Forgets an entity that a JSON peer other than snapwire has despawned by a message of its own. No
-    /// event follows. States that it captured before the last time that this receiver was given are
-    /// ignored, since they may still be on their way. So pass its message to [`receive`](Self::receive) first.
+    /// Removes an entity that a JSON peer such as gg-web-engine has despawned with its own message. This raises no
+    /// event.
     ///
-    /// Returns false, and does nothing, if the entity is gone already or is a snapwire sender's.
+    /// Older states of the entity may still be in flight, so the receiver ignores those that were captured before
+    /// the last time that you passed to it. Pass the despawn message to [`receive`](Self::receive) first, so that
+    /// this time is current.
+    ///
+    /// Returns false, and does nothing, if the entity is already gone or its sender is snapwire.
     pub fn forget(&mut self, id: EntityId) -> bool {
         let Some(replica) = self.target.replicas.get(id).filter(|_| self.target.inbound.current.is_none())
         else {
@@ -384,7 +387,7 @@ impl Receiver {
         self.target.adopts_schema = false;
     }
 
-    /// The game's fields: those of the settings, or else those of a version 2 stream once it has opened.
+    /// The schema from the [`Config`]. If that has none, this is the sender's once a version 2 stream has opened.
     pub fn schema(&self) -> Option<&Schema> {
         self.target.replicas.schema()
     }
@@ -394,7 +397,7 @@ impl Receiver {
         self.target.inbound.sender_name()
     }
 
-    /// A time on the sender's clock, on ours. Until a ping is answered this leaves out the link's delay.
+    /// Converts a time from the sender's clock to ours. Until a ping is answered, this ignores the link's delay.
     pub fn to_local(&self, remote: Timestamp) -> Timestamp {
         self.target.inbound.clock.to_local(remote)
     }

@@ -4,8 +4,8 @@ use super::peer::Peer;
 use super::shared::Shared;
 use crate::state::PeerId;
 
-/// One peer's share of a tick, from [`Sender::outboxes`](crate::Sender::outboxes). Its packets are encoded
-/// by the first call to `next`, on whichever thread makes it.
+/// One peer's packets for one poll, from [`Sender::outboxes`](crate::Sender::outboxes). The first call to `next`
+/// encodes them, on the thread that makes the call.
 #[derive(Debug)]
 pub struct Outbox<'a> {
     pub(super) shared: &'a Shared,

@@ -22,9 +22,9 @@ use crate::world::{Interest, Visibility};
 /// state and attributes of every entity, whatever is lost on the way.
 ///
 /// ```
-/// use snapwire::{Config, D2, RigidBodyNetState, Sender, Timestamp};
+/// use snapwire::{Config, D2, Profile, RigidBodyNetState, Sender, Timestamp};
 ///
-/// let mut sender = Sender::new("host", &Config::default())?;
+/// let mut sender = Sender::new("host", &Config::binary_v2(Profile::default()))?;
 /// let peer = sender.add_peer()?;
 /// let puck = sender.spawn("puck")?;
 ///
@@ -68,11 +68,11 @@ impl Sender {
         self.add_peer_with_format(self.shared.config.format)
     }
 
-    /// Like [`add_peer`](Self::add_peer), but a sender of version 2 may give [`Format::Binary`] for a peer
-    /// whose release reads only version 1.
+    /// Like [`add_peer`](Self::add_peer), but lets a sender of version 2 use [`Format::Binary`] for a peer that can
+    /// read only version 1.
     ///
-    /// That version has no fragments. While there is such a peer, every entity has to fit one packet with its
-    /// data and description. If one does not, the peer is refused and the error names the entity.
+    /// Version 1 has no fragments, so while the sender has such a peer, every entity must fit in one packet with
+    /// its data and description. If one does not, the peer is refused and the error names the entity.
     pub fn add_peer_with_format(&mut self, format: Format) -> Result<PeerId, SendError> {
         if self.peers.len() == self.shared.config.max_peers {
             return Err(SendError::TooManyPeers(self.peers.len()));
@@ -84,8 +84,8 @@ impl Sender {
         Ok(self.peers.add(&self.shared, format, next_nonce(self.nonce.rotate_left(turn))))
     }
 
-    /// Like [`add_peer`](Self::add_peer), for the peer that [`set_holder`](Self::set_holder) knows by this name.
-    /// Only such a peer is sent the fields that are for an entity's holder only.
+    /// Like [`add_peer`](Self::add_peer), but gives the peer a name for [`set_holder`](Self::set_holder). Only a
+    /// named peer can be sent holder-only fields.
     pub fn add_named_peer(&mut self, name: &str) -> Result<PeerId, SendError> {
         let length = format_args!("{} bytes", name.len());
         SettingError::require(name.len() <= MAX_NAME_BYTES, "name", "at most 255 bytes", length)?;
@@ -109,11 +109,11 @@ impl Sender {
         Ok(())
     }
 
-    /// Changes the largest packet that a peer is sent, from 400 to 65,535 bytes, as its transport finds out.
+    /// Changes one peer's MTU, from 400 to 65,535 bytes. Call it when the transport's limit changes.
     ///
-    /// Every entity has to fit the smallest MTU of any peer, but for what version 2 sends in fragments. If one
-    /// does not, the error names it. A larger MTU than the configured one makes for fewer packets, but allows
-    /// no larger entities.
+    /// Every entity must fit the smallest MTU of any peer, apart from what version 2 sends in fragments. If one
+    /// does not, the error names it. An MTU above the configured one gives fewer packets, but does not allow larger
+    /// entities.
     pub fn set_mtu(&mut self, peer: PeerId, mtu: usize) -> Result<(), SendError> {
         check_mtu(mtu)?;
         let connection = &mut self.peers.get_mut(peer).ok_or(SendError::UnknownPeer)?.connection;
@@ -131,7 +131,7 @@ impl Sender {
         self.shared.set_entity_limit(mtus.fold(self.shared.config.entity_limit(), usize::min));
     }
 
-    /// Sends a peer states at most this many times a second, or at the configured rate again.
+    /// Sends a peer states at most this many times a second. `None` restores the configured rate.
     pub fn set_send_rate(&mut self, peer: PeerId, hertz: Option<f32>) -> Result<(), SendError> {
         hertz.map_or(Ok(()), |hertz| SettingError::positive("send_rate", hertz))?;
         let metronome = &mut self.peers.rouse(peer).ok_or(SendError::UnknownPeer)?.metronome;
@@ -161,10 +161,10 @@ impl Sender {
         self.shared.world.find(name)
     }
 
-    /// Gives an entity's state as of `captured_at`, on the same clock as every `now`.
+    /// Sets an entity's state as of `captured_at`, which is on the same clock as every `now`.
     ///
-    /// A state at rest that is the same as before sends nothing, and an entity that is not set keeps its
-    /// last state at no cost. On an error it keeps that too, and the other entities still go out.
+    /// Nothing is sent for an entity that is at rest and unchanged, or whose state you do not set. On an error the
+    /// entity keeps its last state, and the other entities are still sent.
     #[inline(always)]
     pub fn set_state(
         &mut self,
@@ -189,10 +189,11 @@ impl Sender {
         self.shared.index(entity).ok().map(|index| &self.shared.world.details[index as usize].attributes)
     }
 
-    /// Replaces all of an entity's attributes. With them, the entity has to fit one packet.
+    /// Replaces all of an entity's attributes. The entity and its attributes must fit in one packet.
     ///
     /// In version 2 of the binary format, data and a description that do not fit are sent in fragments. A peer
-    /// first sees the entity once it has both. Later ones apply when they are whole, and hold up nothing else.
+    /// first sees the entity once it has both. A later change applies once all its fragments have arrived, and the
+    /// rest of the entity keeps updating meanwhile.
     pub fn set_attributes(&mut self, entity: EntityId, attributes: &Attributes) -> Result<(), SendError> {
         self.shared.set_attributes(entity, attributes)
     }
@@ -207,8 +208,8 @@ impl Sender {
         self.shared.fields(entity)
     }
 
-    /// Sets one of the [fields](crate::fields) of an entity, by its key or its name. It is free if the value is the
-    /// same to within its step. On an error the field keeps its value, and all else still goes out.
+    /// Sets one of an entity's [fields](crate::fields), by its key or its name. Nothing is sent if the value rounds
+    /// to the same as before. On an error the field keeps its value, and everything else is still sent.
     #[inline]
     pub fn set_field<K: Lookup>(
         &mut self,
@@ -226,8 +227,9 @@ impl Sender {
 
     /// Replaces an entity's fields with the declared keys of a JSON object, and its data with the other keys.
     ///
-    /// A field that is missing or `null` is unset. One whose value is refused keeps the one before; the error
-    /// names the first, and the others are set all the same. A payload of any other kind becomes the data.
+    /// A field that is missing or `null` is unset. If a value is refused, that field keeps its old value and the
+    /// others are still set; the error names the first that was refused. A payload that is not a JSON object
+    /// becomes the data.
     pub fn set_fields_and_data(
         &mut self,
         entity: EntityId,
@@ -241,10 +243,10 @@ impl Sender {
         self.shared.edit_attributes(entity, |attributes| attributes.input = input)
     }
 
-    /// Names the peer that holds or controls an entity. The input of the one before is cleared.
+    /// Names the peer that holds or controls an entity, and clears the previous holder's input.
     ///
-    /// gg-web-engine reads a holder only with a new epoch. So while some JSON peer never acknowledges, as
-    /// that engine does not, a new holder also raises the entity's epoch by one.
+    /// gg-web-engine notices a new holder only if the epoch changes too, and it never sends acks. So while the
+    /// sender has a JSON peer that has never sent an ack, a new holder also raises the entity's epoch by one.
     pub fn set_holder(&mut self, entity: EntityId, holder: Option<&str>) -> Result<(), SendError> {
         let (now, before) =
             (self.shared.clock.now(), self.attributes(entity).ok_or(SendError::UnknownEntity)?);
@@ -267,8 +269,8 @@ impl Sender {
         self.shared.teleport(entity)
     }
 
-    /// Sets an entity's share of a link or a budget that is too small for all. The default is 1, and only the
-    /// ratios between priorities matter.
+    /// Sets an entity's share of the bandwidth when there is not enough for every entity. The default is 1, and
+    /// only the ratios between priorities matter.
     pub fn set_priority(&mut self, entity: EntityId, priority: f32) -> Result<(), SendError> {
         let index = self.shared.index(entity)?;
         SettingError::positive("priority", priority)?;
@@ -276,7 +278,7 @@ impl Sender {
         Ok(())
     }
 
-    /// Gives an entity another priority for one peer, such as the player that drives it, or its own again.
+    /// Overrides an entity's priority for one peer, such as the player that drives it. `None` removes the override.
     pub fn set_peer_priority(
         &mut self,
         peer: PeerId,
@@ -293,10 +295,10 @@ impl Sender {
         Ok(())
     }
 
-    /// Lets a peer see only the entities near a point, or at any distance again. Call it as the player moves.
+    /// Limits a peer to the entities near a point. Call it as the player moves. `None` removes the limit.
     ///
-    /// An entity with a parent is where its topmost ancestor is, and out of range if that is nowhere. It does
-    /// not inherit that one's [`Visibility`].
+    /// An entity with a parent uses the position of its topmost ancestor, and is out of range if that ancestor is
+    /// missing or has no position. It does not inherit the ancestor's [`Visibility`].
     pub fn set_interest(&mut self, peer: PeerId, interest: Option<Interest>) -> Result<(), SendError> {
         interest.as_ref().map_or(Ok(()), Interest::check)?;
         let before = self.peer(peer)?.relevance.interest();
@@ -309,14 +311,15 @@ impl Sender {
         Ok(())
     }
 
-    /// Shows an entity to every peer or to none, whatever their interests, or leaves that to them again.
+    /// Shows an entity to every peer, hides it from every peer, or lets each peer's interest decide.
     pub fn set_visibility(&mut self, entity: EntityId, visibility: Visibility) -> Result<(), SendError> {
         self.shared.index(entity).map(|index| self.shared.world.set_visibility(index, visibility))
     }
 
-    /// Decides whether a peer sees an entity, whatever its interest and the entity's visibility say. For that
-    /// peer it is removed when it stops being relevant, and spawned anew when it returns. Repeating a choice
-    /// costs nothing, and neither does one that is undone before the next states are sent.
+    /// Decides whether a peer sees an entity, overriding the peer's interest and the entity's visibility.
+    ///
+    /// The peer removes the entity when it stops being relevant, and spawns it again when it returns. It costs
+    /// nothing to repeat a choice, or to undo one before the next states are sent.
     pub fn set_relevant(&mut self, peer: PeerId, entity: EntityId, relevant: bool) -> Result<(), SendError> {
         self.choose(peer, entity, Some(relevant))
     }
@@ -335,8 +338,8 @@ impl Sender {
         Ok(())
     }
 
-    /// The next packet to send. Call it each tick until it gives none, even if nothing has changed: it also
-    /// repairs losses, answers pings, paces a thin link and keeps idle streams alive.
+    /// The next packet to send. Call it on each tick until it returns `None`, even if nothing has changed: it also
+    /// repairs losses, answers pings, paces a congested link and keeps idle streams alive.
     ///
     /// Nothing is allocated as long as the packets of one tick are dropped before the next.
     pub fn poll_transmit(&mut self, now: Timestamp) -> Option<(PeerId, Bytes)> {
@@ -351,8 +354,8 @@ impl Sender {
         packet
     }
 
-    /// When to call [`poll_transmit`](Self::poll_transmit) next, for a loop that sleeps between events. It is
-    /// the time of the last poll if something is due already, and nothing if there are no peers.
+    /// When to call [`poll_transmit`](Self::poll_transmit) next, for a loop that sleeps between events. If
+    /// something is already due, this is the time of the last poll. It is `None` if there are no peers.
     ///
     /// Ask again after any other call. A poll at that time may still give nothing.
     pub fn poll_timeout(&self) -> Option<Timestamp> {
