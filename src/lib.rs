@@ -48,3 +48,7 @@ struct GameLoop;
 #[cfg(all(doctest, feature = "rapier3d"))]
 #[doc = include_str!("../docs/characters.md")]
 struct Characters;
+
+#[cfg(all(doctest, feature = "rapier3d"))]
+#[doc = include_str!("../docs/engines.md")]
+struct Engines;
