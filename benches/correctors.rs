@@ -14,7 +14,7 @@ const BODIES: u64 = 1000;
 const TICK: Duration = Duration::from_micros(16_667);
 const GRAVITY: [f32; 3] = [0.0, -9.81, 0.0];
 
-/// The least that a body can be. It is also the example for other engines in `docs/correctors.md`.
+/// The least that a body can be. It is also the example for other engines in `docs/engines.md`.
 #[derive(Clone, Default)]
 struct PlainBody(RigidBodyNetState<D3>);
 

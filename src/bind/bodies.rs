@@ -59,7 +59,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> BoundBodies<D, H> {
         }
     }
 
-    /// Call it after each step. It works out the poses to draw, and gives forecasts their contacts.
+    /// Call this after each step of the world. It works out the poses to draw, and reports contacts to forecasts.
     pub fn finish_step(&mut self, engine: &impl BodySource<Dim = D, Handle = H>) {
         self.for_each_forecast(|handle, forecast| engine.report_contacts(handle, forecast));
         draw::record(&mut self.bindings, &self.active, &self.groups, engine, &self.tuning);
@@ -81,8 +81,8 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> BoundBodies<D, H> {
         self.pose_between(id, 1.0)
     }
 
-    /// The pose for a frame that is drawn this `fraction` of a step after the last one. It is one step late, and
-    /// never shows the way of a jump.
+    /// The pose to draw in a frame that is this `fraction` of a tick after the last one. It blends the last two
+    /// ticks' poses, except across a jump, so it is one tick late.
     pub fn pose_between(&self, id: EntityId, fraction: f32) -> Option<Pose<D>> {
         Some(self.bindings.get(&id)?.drawn?.at(fraction))
     }
@@ -102,7 +102,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> BoundBodies<D, H> {
         self.ids.get(&handle).copied()
     }
 
-    /// What the last tick did to an entity, if it followed it.
+    /// What correction did to an entity on the last tick, or `None` if it was not corrected.
     pub fn outcome(&self, id: EntityId) -> Option<CorrectionOutcome> {
         self.bindings.get(&id)?.outcome
     }

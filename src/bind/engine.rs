@@ -13,7 +13,7 @@ type Vector<S> = <<S as BodySource>::Dim as Dim>::Vector;
 pub trait BodySource {
     /// [`D2`](crate::D2) or [`D3`](crate::D3).
     type Dim: Dim;
-    /// Names a body.
+    /// Identifies a body.
     type Handle: Copy + Debug + Eq + Hash;
 
     /// A body's present state, or `None` if it is gone.
@@ -24,7 +24,8 @@ pub trait BodySource {
         true
     }
 
-    /// Whether it would sleep if the bodies that it touches did. The default is false.
+    /// Whether the body is still enough to sleep, even if others that it touches keep it awake. The default is
+    /// false.
     fn is_ready_to_sleep(&self, body: Self::Handle) -> bool {
         false
     }
@@ -41,7 +42,8 @@ pub trait BodySource {
 /// An engine whose bodies can follow their owners. The first three methods are enough for free bodies.
 #[allow(unused_variables)]
 pub trait Engine: BodySource {
-    /// Lends out a body, unless it is gone. Bindings need its [`set_kinematic`](Body::set_kinematic) to work.
+    /// Calls `edit` with a body, or returns `None` if the body is gone. Bindings need the body to implement
+    /// [`set_kinematic`](Body::set_kinematic).
     fn edit<R>(
         &mut self,
         body: Self::Handle,
@@ -69,14 +71,16 @@ pub trait Engine: BodySource {
         std::iter::empty()
     }
 
-    /// Lists the bodies that [`Body::sleep`] would put to sleep along with this one. It is then called only
-    /// when all of them rest. The default has none, for an engine that puts single bodies to sleep.
+    /// Lists the bodies that [`Body::sleep`] would put to sleep along with this one. A binding calls `sleep` only
+    /// when all of them are at rest. The default lists none, which suits an engine that puts single bodies to
+    /// sleep.
     fn island(&self, body: Self::Handle) -> impl Iterator<Item = Self::Handle> {
         std::iter::empty()
     }
 
-    /// A room calls this after putting a replica to sleep, since bodies of this peer's may keep moving beside
-    /// it. An engine that mishandles such a sleeper should only leave it ready to sleep.
+    /// A room's binding calls this after putting a replica to sleep, because this peer's own bodies may keep moving
+    /// beside it. If the engine mishandles a sleeping body that touches awake ones, leave the body awake but ready
+    /// to sleep here.
     fn relax_sleep(&mut self, body: Self::Handle) {}
 
     /// See [`Body::is_link`]. The default is `Some(false)`.

@@ -19,7 +19,7 @@ use crate::state::{Dim, EntityId, NetState, NetworkApplyContext, Timestamp};
 /// A replica that has slept for this long, like its owner, is left alone until one of them wakes.
 const SETTLED: Duration = Duration::from_secs(2);
 
-/// Keeps an engine's rigid bodies in step with a [`Room`].
+/// Keeps an engine's rigid bodies in sync with a [`Room`].
 ///
 /// [`bind`](Self::bind) each entity to its body. Then, on every tick, [`apply`](Self::apply) each event,
 /// [`correct`](Self::correct), step the world, [`finish_step`](BoundBodies::finish_step) and

@@ -19,7 +19,7 @@ pub enum BodyKind {
 ///
 /// Within one call a corrector reads nothing after it has written, so an engine may defer writes to
 /// its next step. Setters should not wake the body: correctors call [`wake`](Self::wake) for that.
-/// `docs/correctors.md` says what an implementation needs.
+/// `docs/engines.md` says what an implementation needs.
 pub trait Body {
     /// [`D2`](crate::D2) or [`D3`](crate::D3).
     type Dim: Dim;
@@ -95,8 +95,8 @@ pub trait Body {
         Some(false)
     }
 
-    /// The share of a straight way that its centre of mass can travel before fixed scenery stops it, from 0 to 1.
-    /// This alone may be called after a write. The default is `None`, for not known.
+    /// The fraction of a straight path, from 0 to 1, that its centre of mass can travel before fixed scenery stops
+    /// it. This is the only method that may be called after a write. The default is `None`, for not known.
     fn sweep(&self, from: Vector<Self::Dim>, to: Vector<Self::Dim>) -> Option<f32> {
         let _ = (from, to);
         None

@@ -38,16 +38,17 @@ enum Corrector<D: Dim> {
 }
 
 impl<D: Dim> Follower<D> {
-    /// Follows by [`RigidBodyCorrection`](super::RigidBodyCorrection), with what that cannot do without a memory.
-    /// A replica that is right by itself is left alone, and one that is stuck, or still astray a second after its
-    /// owner fell asleep, snaps.
+    /// A follower that blends like [`RigidBodyCorrection`](super::RigidBodyCorrection), but also remembers earlier
+    /// ticks. It leaves a replica alone if it is already right. It snaps a replica that is stuck, or is still out
+    /// of place a second after its owner fell asleep.
     ///
-    /// The other three correctors convert with `from`.
+    /// To make a follower of the other three correctors, use `from`.
     pub fn blend() -> Self {
         Self { corrector: Corrector::Blend(Box::default()), slumber: None }
     }
 
-    /// The same for a world with this many units to the metre, such as 100 pixels. Its gravity stays as it is.
+    /// Scales the settings for a world with this many units to the metre, such as 100 pixels. Gravity is not
+    /// scaled.
     pub fn scaled(mut self, units_per_metre: f32) -> Result<Self, SettingError> {
         SettingError::positive("units_per_metre", units_per_metre)?;
         match self.corrector_mut() {

@@ -2,16 +2,16 @@
 //!
 //! | Corrector | Replica | Use it for |
 //! |---|---|---|
-//! | [`History`] | dynamic | Most bodies: it is the closest to the owner, and the smoothest |
-//! | [`Forecast`] | dynamic | Bodies that are drawn where the engine has them, or need custom rules |
+//! | [`History`] | dynamic | Most bodies: it is usually the most accurate and the smoothest |
+//! | [`Forecast`] | dynamic | Bodies whose physics must not jump, or that need custom rules |
 //! | [`RigidBodyCorrection`] (blend) | any | Moving as a gg-web-engine peer does |
-//! | [`Interpolation`] | kinematic | Replaying the owner's real path, a little late |
+//! | [`Interpolation`] | kinematic | Playing back the owner's exact path, a little late |
 //! | [`MoverCorrection`] | character | Kinematic characters |
 //!
 //! A [`Follower`] holds any of the first four, so the choice can differ from entity to entity. The
 //! [`bind`](crate::bind) module keeps one for each replica, and also looks after joints and scenery.
 //!
-//! Call a corrector once per fixed step, when the replica's world stands at the time that the context
+//! Call a corrector once per tick, when the replica's world stands at the time that the context
 //! was made for. No corrector writes a value that is not finite: a snapshot that holds one is ignored,
 //! and a replica that holds one is snapped.
 

@@ -43,7 +43,7 @@ impl<D: Dim> Default for Pose<D> {
     }
 }
 
-/// Blends the last two fixed steps' poses, for frames that are drawn between steps.
+/// Blends the poses of the last two ticks, for frames that are drawn between ticks.
 ///
 /// ```
 /// use snapwire::D2;
@@ -60,12 +60,12 @@ pub struct StepBlend<D: Dim> {
 }
 
 impl<D: Dim> StepBlend<D> {
-    /// Stands at this pose. Start anew after a snap, so that no frame shows the way there.
+    /// Starts at this pose. Make a new one after a snap, so that no frame is drawn partway through the jump.
     pub fn new(pose: Pose<D>) -> Self {
         Self { previous: pose, latest: pose }
     }
 
-    /// Adds the pose of the step that just ran.
+    /// Adds the pose of the tick that just ran.
     pub fn push(&mut self, pose: Pose<D>) {
         *self = Self { previous: self.latest, latest: pose };
     }
@@ -74,8 +74,8 @@ impl<D: Dim> StepBlend<D> {
         Self { latest, ..self }
     }
 
-    /// The pose once this `fraction` of a step has passed since the last one: the step before at 0 or
-    /// less, and the last at 1 or more.
+    /// The pose when this `fraction` of a tick has passed since the last one. At 0 or less it is the previous
+    /// tick's pose, and at 1 or more the last tick's.
     pub fn at(&self, fraction: f32) -> Pose<D> {
         if fraction < 1.0 { self.previous.toward(self.latest, fraction.max(0.0)) } else { self.latest }
     }

@@ -12,15 +12,15 @@ impl<'a> Command<'a> {
         Self { fields: Fields::current(schema, values.row()), is_repeat }
     }
 
-    /// One of its fields. It is `None` only for a field that commands do not declare: one that was never set is
-    /// false, empty, or as near zero as it can be.
+    /// Reads one of the command's fields. It returns `None` only for a field that commands do not declare. A field
+    /// that was never set is false, empty, or as near zero as its bounds allow.
     pub fn get<K: Lookup>(self, key: K) -> Option<<K::Type as FieldType>::Ref<'a>> {
         self.fields.get(key)
     }
 
-    /// Whether this tick's command is missing, so that the newest earlier one stands in for it, even if that came
-    /// too late for its own tick. Go on walking, but do not shoot again. After 600 ms without a newer one, a server
-    /// gives a neutral command.
+    /// Whether this tick's command is missing, so that the newest earlier one is used instead, even one that
+    /// arrived too late for its own tick. Keep walking, but do not shoot again. After 600 ms without a newer
+    /// command, a server uses a neutral one.
     pub fn is_repeat(self) -> bool {
         self.is_repeat
     }

@@ -50,8 +50,9 @@ impl Default for EndpointConfig {
 }
 
 impl EndpointConfig {
-    /// States travel in a stream with these settings, which must be of [version 2](Config::binary_v2). Its MTU,
-    /// which must be at least 440, covers whole datagrams. So does its budget, which is for what the server sends.
+    /// Sends states in a stream with these settings, which must be of [version 2](Config::binary_v2). The stream's
+    /// MTU must be at least 440. The MTU and the budget count whole datagrams, and the budget applies only to what
+    /// the server sends.
     pub fn new(stream: Config) -> Self {
         Self {
             stream,
@@ -82,9 +83,9 @@ impl EndpointConfig {
         Self { tick_rate: hertz, ..self }
     }
 
-    /// Whether a tick may begin up to an eighth of its length early, as by default, so that frames which come at the
-    /// tick rate never just miss one. Turn it off on an end that draws between ticks: the frame of an early tick shows
-    /// that much of the future, which makes fast frames uneven. The two ends need not agree on it.
+    /// Whether a tick may begin up to an eighth of its length early. This is on by default, so that frames which
+    /// come at the tick rate never just miss a tick. Turn it off on an end that draws between ticks, where an early
+    /// tick makes motion uneven. The two ends need not agree on it.
     #[must_use]
     pub fn with_early_ticks(self, is_on: bool) -> Self {
         Self { has_early_ticks: is_on, ..self }
@@ -103,7 +104,7 @@ impl EndpointConfig {
         Self { forwards_commands: is_on, ..self }
     }
 
-    /// How long a peer may be silent before it has left, from 500 ms to an hour. The default is 5 s.
+    /// How long a peer may be silent before it times out, from 500 ms to an hour. The default is 5 s.
     #[must_use]
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }

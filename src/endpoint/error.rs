@@ -17,13 +17,13 @@ pub enum DatagramError {
     /// There is no session with its sender.
     #[error("the datagram is from a peer that is not connected")]
     NotConnected,
-    /// It is a hello, and the client is told that it cannot join for this reason.
+    /// A client asked to join, and is refused for this reason.
     #[error("a client was refused: {0}")]
     Refused(String),
     /// It has a command for this tick, which is further ahead than a client may run. The rest was applied.
     #[error("the command for tick {0} is too far ahead")]
     TooEarly(u64),
-    /// Too much is waiting for `poll_event`. Its reliable messages will be sent again.
+    /// Too many messages are waiting for `poll_event`. The peer will send this datagram's reliable messages again.
     #[error("too many of the peer's messages or events are unread")]
     TooManyUnread,
 }

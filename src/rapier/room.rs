@@ -67,7 +67,7 @@ impl RoomBodies {
             .filter(|_| self.handle(id).is_some_and(|handle| bodies.is_enabled(handle)))
     }
 
-    /// What the last [`correct`](Self::correct) did to an entity, if it followed it.
+    /// What the last [`correct`](Self::correct) did to an entity, or `None` if it was not corrected.
     pub fn outcome(&self, id: EntityId) -> Option<CorrectionOutcome> {
         self.0.outcome(id)
     }

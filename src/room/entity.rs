@@ -72,7 +72,8 @@ impl<'a> Entity<'a> {
         Some((self.table.parent(self.id)?, self.entry.state))
     }
 
-    /// The peer that simulates it, or `None` before the first does and until one that has gone is replaced.
+    /// The peer that simulates it. It is `None` before the first owner claims it, and after an owner has gone until
+    /// another takes over.
     pub fn owner(&self) -> Option<&'a str> {
         self.entry.owner(self.local_peer)
     }
@@ -97,7 +98,7 @@ impl<'a> Entity<'a> {
         self.entry.record.locked
     }
 
-    /// Whether it outlives its owner's stay in the room.
+    /// Whether it stays in the room when its owner leaves.
     pub fn is_persistent(&self) -> bool {
         !self.entry.record.transient
     }
@@ -117,7 +118,7 @@ impl<'a> Entity<'a> {
         self.entry.attributes.description.as_ref()
     }
 
-    /// The game's own [fields](crate::fields) of it.
+    /// Its [fields](crate::fields).
     pub fn fields(&self) -> Fields<'a> {
         self.entry.fields.read()
     }
@@ -127,7 +128,7 @@ impl<'a> Entity<'a> {
         self.entry.attributes.data.as_ref()
     }
 
-    /// Its owner's latest input. It goes when the owner does.
+    /// Its owner's latest input. It is cleared when the owner leaves.
     pub fn input(&self) -> Option<&'a Payload> {
         self.entry.attributes.input.as_ref()
     }

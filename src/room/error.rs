@@ -29,10 +29,12 @@ pub enum RoomError {
     /// Another peer or entity has this name.
     #[error("the name {0:?} is in use")]
     NameTaken(String),
-    /// The peer was removed. A handle means nothing to another room, which may take it for one of its own.
+    /// The peer was removed. Use a handle only with the room that gave it out: another room may mistake it for one
+    /// of its own.
     #[error("the room has no such peer")]
     UnknownPeer,
-    /// The entity was removed. A handle means nothing to another room, which may take it for one of its own.
+    /// The entity was removed. Use a handle only with the room that gave it out: another room may mistake it for
+    /// one of its own.
     #[error("the room has no such entity")]
     UnknownEntity,
     /// In a star, the relay of this name is the only peer that the others can add.
@@ -68,7 +70,8 @@ pub enum RoomError {
     /// This peer has left the room.
     #[error("this peer has left the room")]
     Left,
-    /// These peers did not get a message, as [`MAX_QUEUED_BYTES`] wait for each already. Any others did.
+    /// These peers did not get the message, because [`MAX_QUEUED_BYTES`] are already queued for each. Any other
+    /// recipients did get it.
     #[error("the queue of messages for {0:?} is at its limit of {MAX_QUEUED_BYTES} bytes")]
     QueueFull(Vec<String>),
     /// A message cannot reach this peer.

@@ -29,7 +29,7 @@ pub enum Event {
         /// Its name.
         name: String,
     },
-    /// The entity has changed hands, perhaps there and back. Reset its corrector.
+    /// The entity has changed owner, possibly back to the same one. Reset its corrector.
     OwnerChanged(EntityId),
     /// Make this body kinematic.
     MakeKinematic(EntityId),
@@ -42,7 +42,7 @@ pub enum Event {
     Fields {
         /// The entity.
         id: EntityId,
-        /// Those that have changed since the last such event, perhaps there and back.
+        /// The fields that have changed since the last such event, possibly back to the same value.
         changed: FieldSet,
     },
     /// Another peer has [sent](super::Room::send) this.
@@ -53,7 +53,7 @@ pub enum Event {
         /// The message, with this room's handle of the entity that it is about.
         message: Message,
     },
-    /// The room has given up on a reliable message of this peer's. It may have arrived all the same.
+    /// The room has given up on a reliable message that this peer sent. The message may still have arrived.
     #[non_exhaustive]
     Undelivered {
         /// The peer that it was for. For a spoke's broadcast, the relay's name stands for every peer.

@@ -48,12 +48,12 @@ impl Spawn {
         }
     }
 
-    /// A new entity of this peer's, which gets another owner when its own goes.
+    /// A new entity that this peer owns. Another peer takes it over when its owner leaves.
     pub fn persistent(name: impl Into<String>, state: impl Into<NetState>) -> Self {
         Self { kind: Kind::Persistent, ..Self::scene(name, state) }
     }
 
-    /// A new entity of this peer's, such as its avatar, which is removed when its owner goes.
+    /// A new entity that this peer owns, such as its avatar. It is removed when its owner leaves.
     pub fn transient(name: impl Into<String>, state: impl Into<NetState>) -> Self {
         Self { kind: Kind::Transient, ..Self::scene(name, state) }
     }

@@ -16,7 +16,7 @@ use snapwire::Timestamp;
 pub struct NetTick {
     /// The server's number for it, which is the same on every end. Rules should tell the time by this.
     pub number: u64,
-    /// Whether a client is running it again, to put a prediction right.
+    /// Whether a client is running it again, after a rollback.
     pub is_replay: bool,
 }
 

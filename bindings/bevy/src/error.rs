@@ -25,7 +25,8 @@ pub enum NetError {
         /// What was wrong with it.
         error: DatagramError,
     },
-    /// A field, a command or a message arrived, but is not what this app has registered.
+    /// Something arrived that this app cannot use: a field, command or message that differs from what it has
+    /// registered, or a 3D body in a 2D app or the reverse.
     #[error("{what} could not be read: {reason}")]
     Unreadable {
         /// The name of its type, if that is known.

@@ -29,8 +29,8 @@ impl Replica {
 
 /// How a replica's body follows the server's. Insert it on a client, at any time.
 ///
-/// Without it, what the client controls is predicted, and the rest follows as the
-/// [plugin says](crate::SnapwirePlugin::with_follow). Settings are in metres, whatever the `PhysicsLengthUnit`.
+/// Without it, the entities that the client controls are predicted, and the rest use the [plugin's
+/// default](crate::SnapwirePlugin::with_follow). Settings are in metres, whatever the `PhysicsLengthUnit`.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable)]
 #[non_exhaustive]
@@ -41,7 +41,7 @@ pub enum Follow {
     History(HistorySettings),
     /// It is steered toward the extrapolated snapshot, so that its physics does not jump.
     Forecast(ForecastSettings),
-    /// It is kinematic, and takes the server's very path a little late. This suits the targets of shots.
+    /// It is kinematic, and follows the server's exact path a little late. This suits the targets of shots.
     Interpolation(InterpolationSettings),
     /// It is pulled steadily toward the snapshot.
     Blend,
@@ -57,7 +57,7 @@ impl Default for Follow {
 #[derive(Component, Debug)]
 pub struct Predicted;
 
-/// A query filter for the entities that the rules should change: all but the replicas that merely follow.
+/// A query filter for the entities that the rules should change. It leaves out replicas that are not predicted.
 pub type Simulated = Or<(Without<Replica>, With<Predicted>)>;
 
 /// The plugin keeps this on the entities that this app's player controls, on a client or a host.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use bevy::prelude::*;
 use snapwire::Bytes;
 
-/// What a transport knows the other end by.
+/// The other end's address in the transport.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Address {
@@ -48,7 +48,7 @@ pub struct Packet {
 }
 
 impl Packet {
-    /// One that has not waited.
+    /// A packet whose `waited` is zero.
     pub fn new(address: Address, bytes: impl Into<Bytes>) -> Self {
         Self { address, bytes: bytes.into(), waited: Duration::ZERO }
     }

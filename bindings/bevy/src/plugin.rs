@@ -24,15 +24,15 @@ pub struct SnapwirePlugin {
 }
 
 impl SnapwirePlugin {
-    /// For `avian2d`. Every end needs the same `config`; what the app [registers](crate::NetAppExt) takes the place
-    /// of its fields and commands.
+    /// The plugin for `avian2d`. Every end needs the same `config`. Its fields and commands are replaced by those
+    /// that the app [registers](crate::NetAppExt).
     #[cfg(feature = "2d")]
     pub fn new_2d(config: EndpointConfig) -> Self {
         Self::new(crate::avian::d2::PHYSICS, config)
     }
 
-    /// For `avian3d`. Every end needs the same `config`; what the app [registers](crate::NetAppExt) takes the place
-    /// of its fields and commands.
+    /// The plugin for `avian3d`. Every end needs the same `config`. Its fields and commands are replaced by those
+    /// that the app [registers](crate::NetAppExt).
     #[cfg(feature = "3d")]
     pub fn new_3d(config: EndpointConfig) -> Self {
         Self::new(crate::avian::d3::PHYSICS, config)
@@ -44,9 +44,10 @@ impl SnapwirePlugin {
         Self { physics, settings }
     }
 
-    /// How the replicas follow that have no [`Follow`] and that the client does not control. The default is history.
+    /// Sets the default [`Follow`], for replicas that have none and that the client does not control. Without this
+    /// call it is `History`.
     ///
-    /// Shots and [timed messages](crate::ToClients::at_playback) go by the time that this way of following draws.
+    /// Shots and [timed messages](crate::ToClients::at_playback) use the time that this default draws replicas at.
     #[must_use]
     pub fn with_follow(mut self, follow: Follow) -> Self {
         self.settings.follow = follow;

@@ -4,7 +4,8 @@ use bevy::prelude::*;
 
 use crate::packets::Address;
 
-/// What this app is to be. Set it at any time: the session that is running says goodbye, and then the next begins.
+/// Whether this app is a server or a client. Set it at any time: the plugin closes the current session, and then
+/// starts the next.
 ///
 /// It goes back to `Offline` when a client's session ends or a session cannot begin. Set it again to reconnect.
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,7 +16,8 @@ pub enum Role {
     Offline,
     /// A server without a player of its own.
     Server,
-    /// A server whose own player is one of the [`Peer`](crate::Peer)s. Without a transport, it is a game for one.
+    /// A server whose own player is one of the [`Peer`](crate::Peer)s. Without a transport, this is a single-player
+    /// game.
     Host,
     /// A client of the server at this address.
     Client(Address),

@@ -20,12 +20,11 @@ use crate::state::fields::{Fields, Values};
 use crate::state::{Dim, EntityId, Profile, VelocityPrecision};
 use crate::stream::Entity;
 
-/// Does a [`Client`]'s ticks on a physics engine: the entities that the game chooses answer its commands at
-/// once, and the others follow the server with a corrector.
+/// Runs a [`Client`]'s ticks on a physics engine. It predicts the entities that the game chooses, so that they
+/// respond to commands at once, and corrects the others toward the server's states.
 ///
-/// When the server's state for a tick differs from what was predicted for it, that state is restored and the
-/// ticks since are stepped again. The jump that this makes is hidden in the drawn pose. `docs/players.md` shows
-/// the loop.
+/// When the server's state for a tick differs from the prediction, it rolls back to that state and replays the
+/// ticks since. The drawn pose hides the jump. `docs/players.md` shows the loop.
 #[derive(Debug)]
 pub struct ClientBinding<D: Dim, H> {
     binding: StreamBinding<D, H>,
@@ -41,8 +40,8 @@ pub struct ClientBinding<D: Dim, H> {
 }
 
 impl<D: Dim, H: Copy + Debug + Eq + Hash> ClientBinding<D, H> {
-    /// The bodies that are not predicted will each follow with a copy of this corrector. If it is
-    /// [interpolation](crate::correct::Interpolation), so will characters; otherwise they are
+    /// Each body that is not predicted gets a copy of this corrector. If it is
+    /// [interpolation](crate::correct::Interpolation), characters are interpolated too. Otherwise they are
     /// [corrected](crate::correct::correct_mover) and stepped.
     pub fn new(follower: impl Into<Follower<D>>) -> Self {
         let follower = follower.into();
@@ -58,7 +57,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> ClientBinding<D, H> {
         }
     }
 
-    /// The same with other settings for predicting.
+    /// Sets the settings for prediction.
     #[must_use]
     pub fn with_prediction(self, settings: PredictionSettings) -> Self {
         Self { settings, ..self }
@@ -66,8 +65,8 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> ClientBinding<D, H> {
 
     /// Runs the client's present tick. Call it once for each [`tick`](Client::tick), after setting the command.
     ///
-    /// It creates, corrects and destroys the replicas, replays if it has to, and has the game step. It does
-    /// nothing if the client is not connected, or if this tick has been run already.
+    /// It creates, corrects and destroys the replicas, replays if it has to, and calls [`Simulation::step`]. It
+    /// does nothing if the client is not connected, or if this tick has been run already.
     pub fn step<S>(&mut self, client: &mut Client, game: &mut S)
     where
         S: Simulation<Engine: Engine<Dim = D, Handle = H>>,
@@ -285,7 +284,7 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> ClientBinding<D, H> {
         &self.binding
     }
 
-    /// The same, to give a body another corrector.
+    /// The replicas, for example to give a body another corrector.
     pub fn replicas_mut(&mut self) -> &mut StreamBinding<D, H> {
         &mut self.binding
     }

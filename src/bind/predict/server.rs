@@ -10,7 +10,8 @@ use crate::room::to_parent_frame;
 use crate::state::{EntityId, NetState};
 use crate::stream::SendError;
 
-/// Does a [`Server`]'s ticks on a physics engine, by the same [rules](Simulation::step) that its clients predict with.
+/// Runs a [`Server`]'s ticks on a physics engine, with the same [rules](Simulation::step) that its clients predict
+/// with.
 #[derive(Debug)]
 pub struct ServerBinding<H> {
     /// A character has no body.
@@ -29,7 +30,7 @@ impl<H: Copy> ServerBinding<H> {
         Self::default()
     }
 
-    /// Sends a body's state as an entity's from now on. The body is destroyed once the entity is despawned.
+    /// From now on, sends this body's state as the entity's. The body is destroyed when the entity is despawned.
     pub fn add_body(&mut self, entity: EntityId, body: H) {
         self.bodies.insert(entity, Some(body));
     }
@@ -44,12 +45,12 @@ impl<H: Copy> ServerBinding<H> {
         *self.bodies.get(&entity)?
     }
 
-    /// Runs the server's present tick: has the game step, and sets every state. Call it once for each
-    /// [`tick`](Server::tick).
+    /// Runs the server's present tick: calls [`Simulation::step`], and sets every entity's state. Call it once for
+    /// each [`tick`](Server::tick).
     ///
-    /// The state of an entity with a [parent](Server::set_parent) is made relative to that, which must be one of
-    /// this binding's too. An entity whose state is refused keeps its last one. The error names the first, and the
-    /// others go out.
+    /// The state of an entity with a [parent](Server::set_parent) is made relative to the parent, which must be in
+    /// this binding too. If a state is refused, that entity keeps its last one and the other states are still sent.
+    /// The error names the first such entity.
     pub fn step<A, S>(&mut self, server: &mut Server<A>, game: &mut S) -> Result<(), SendError>
     where
         A: Clone + Eq + Hash,

@@ -19,8 +19,8 @@ impl Default for PredictionSettings {
 }
 
 impl PredictionSettings {
-    /// The most ticks that are stepped again in one tick. The default is those of 800 ms, which covers
-    /// a round trip of about 600 ms. On a slower link the player sees the rest as lag.
+    /// The most ticks in one replay. The default is 800 ms worth, which covers a round trip of about 600 ms. On a
+    /// slower link, the player feels the rest as lag.
     #[must_use]
     pub fn with_max_replay(self, ticks: u32) -> Self {
         Self { max_replay: Some(ticks), ..self }
@@ -42,7 +42,7 @@ impl PredictionSettings {
         Ok(Self { tolerance: steps, ..self })
     }
 
-    /// The time in which the drawn pose gives up a replay's jump, by a factor of e. The default is 40 ms.
+    /// The time constant with which the drawn pose catches up after a replay. The default is 40 ms.
     #[must_use]
     pub fn with_smoothing(self, smoothing: Duration) -> Self {
         Self { smoothing, ..self }

@@ -21,8 +21,8 @@ pub trait Simulation {
     /// [`StreamBinding::correct`](crate::bind::StreamBinding::correct).
     fn create(&mut self, entity: Entity<'_>) -> Option<HandleOf<Self>>;
 
-    /// The corrector of the body that has just been [created](Self::create), from its first tick on. With `None`,
-    /// the default, it gets the [prediction's own](super::ClientBinding::new).
+    /// Chooses the corrector of a body that has just been [created](Self::create). With `None`, the default, the
+    /// body gets the [binding's corrector](super::ClientBinding::new).
     fn follower(&mut self, entity: Entity<'_>) -> Option<Follower<DimOf<Self>>> {
         None
     }
@@ -33,15 +33,15 @@ pub trait Simulation {
     /// A replay restores states and [fields](Tick::set_field). Whatever else the step remembers stays as it is.
     fn step(&mut self, tick: &mut Tick<'_, DimOf<Self>, HandleOf<Self>>);
 
-    /// The character of a mover entity. The game makes it when it is first asked for or before, and drops it when
-    /// the entity is gone. The default has none.
+    /// Returns the character of a mover entity. Create it by the first call for that entity, and drop it when the
+    /// entity is gone. The default returns `None`.
     fn mover(&mut self, entity: EntityId) -> Option<&mut dyn Mover<Dim = DimOf<Self>>> {
         None
     }
 
     /// Whether a client predicts an entity. The default predicts those that it controls.
     ///
-    /// It is asked on each tick while the entity moves or is predicted, and for a while after. Predict what the
+    /// This is called on each tick while the entity moves or is predicted, and for a while after. Predict what the
     /// player pushes or rides too. An entity is never predicted if it has a parent, or if the profile omits its
     /// velocities.
     fn is_predicted(&self, entity: Entity<'_>, is_controlled: bool) -> bool {

@@ -58,7 +58,7 @@ pub(super) enum End<'a, D: Dim, H> {
     },
 }
 
-/// One step of a [`Simulation`](super::Simulation), on the server or on a client.
+/// One tick of a [`Simulation`](super::Simulation), on the server or on a client.
 pub struct Tick<'a, D: Dim, H> {
     pub(super) end: End<'a, D, H>,
     pub(super) number: u64,
@@ -81,12 +81,13 @@ impl<D: Dim, H: Copy> Tick<'_, D, H> {
         matches!(self.end, End::Server { .. })
     }
 
-    /// Whether a client has stepped this tick before.
+    /// Whether a client is running this tick again, after a rollback.
     pub fn is_replay(&self) -> bool {
         matches!(self.end, End::Client { client, .. } if self.number < client.tick_number())
     }
 
-    /// The entities whose motion this end decides: all of the server's binding, or those that a client predicts.
+    /// The entities that the rules should move: on the server all those of its binding, and on a client those that
+    /// it predicts.
     pub fn simulated(&self) -> Vec<EntityId> {
         match &self.end {
             End::Server { bodies, .. } => bodies.keys().copied().collect(),
@@ -102,8 +103,8 @@ impl<D: Dim, H: Copy> Tick<'_, D, H> {
         }
     }
 
-    /// Whether to step a character. One that a client only follows stays as it is during a replay, and always if
-    /// it is interpolated.
+    /// Whether to step this character. It is false for a character that a client does not predict, during a replay
+    /// or if the character is interpolated.
     pub fn should_move(&self, entity: EntityId) -> bool {
         let steps_followed = matches!(self.end, End::Client { steps_followed: true, .. });
         self.is_simulated(entity) || steps_followed && self.name(entity).is_some()
@@ -133,7 +134,7 @@ impl<D: Dim, H: Copy> Tick<'_, D, H> {
         }
     }
 
-    /// A field as of this tick if its entity is simulated, and else its latest value.
+    /// A field's value as of this tick if the entity is simulated, and otherwise the latest that the server sent.
     pub fn field<K: Lookup>(&self, entity: EntityId, key: K) -> Option<<K::Type as FieldType>::Ref<'_>> {
         match &self.end {
             End::Server { server, .. } => server.fields(entity)?.get(key),
@@ -144,10 +145,11 @@ impl<D: Dim, H: Copy> Tick<'_, D, H> {
         }
     }
 
-    /// Sets a field. A client predicts it, and restores it for a replay; to it an entity that it does not simulate
-    /// is unknown.
+    /// Sets a field. A client predicts the value, and restores it for a replay. On a client, an entity that is not
+    /// predicted counts as unknown.
     ///
-    /// It is rounded to its step each time, so a change of under half a step a tick is lost. Count time in ticks.
+    /// The value is rounded to its step each time, so a change of under half a step per tick is lost. Count time in
+    /// ticks.
     pub fn set_field<K: Lookup>(
         &mut self,
         entity: EntityId,

@@ -16,7 +16,7 @@ use crate::correct::{BodyKind, Follower};
 use crate::state::{Dim, EntityId, NetworkApplyContext, Payload, RigidBodyNetState, Timestamp};
 use crate::stream::{Entity, Receiver};
 
-/// Has an engine's rigid bodies follow a [`Receiver`].
+/// Creates, corrects and destroys an engine's rigid bodies to match the entities of a [`Receiver`].
 ///
 /// On every tick, call [`correct`](Self::correct), step the world, and call
 /// [`finish_step`](BoundBodies::finish_step). `docs/game-loop.md` shows the loop.
@@ -40,7 +40,7 @@ pub struct StreamBinding<D: Dim, H> {
     events: Vec<BindingEvent>,
 }
 
-/// Something that happened to a bound entity on this tick, by the time that it is drawn at.
+/// Something that happened to a bound entity on this tick. An interpolated entity's events wait for playback.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BindingEvent {
@@ -90,8 +90,9 @@ impl<D: Dim, H: Copy + Debug + Eq + Hash> StreamBinding<D, H> {
 
     /// Creates, corrects and destroys the replicas, ahead of a step of length `dt`. It ticks the receiver.
     ///
-    /// `create` makes the body of a new rigid-body entity, anywhere, with its joints to the bodies that were made
-    /// before. With `None` the entity stays [`unbound`](BoundBodies::unbound), and is offered again on every tick.
+    /// `create` makes the body of a new rigid-body entity, at any position, along with its joints to bodies that
+    /// exist already. If it returns `None`, the entity stays [`unbound`](BoundBodies::unbound), and `create` is
+    /// called for it again on every tick.
     pub fn correct<E: Engine<Dim = D, Handle = H>>(
         &mut self,
         receiver: &mut Receiver,

@@ -12,7 +12,7 @@ pub enum ErrorBand {
     Deadzone,
     /// A correction.
     Correct,
-    /// A jump to the remote state: the error is too large, or the body is wedged.
+    /// A jump to the remote state, because the error is too large or the body has stalled.
     Snap,
 }
 
@@ -99,7 +99,7 @@ impl<D: Dim, H: ForecastHooks<D> + Clone + Send + Sync + 'static> CloneHooks<D> 
     }
 }
 
-/// What one step of a [`Forecast`](super::Forecast) saw and did, for debug drawing and graphs.
+/// What a [`Forecast`](super::Forecast) saw and did on one tick, for debug drawing and graphs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ForecastDiagnostics<D: Dim> {
@@ -109,7 +109,7 @@ pub struct ForecastDiagnostics<D: Dim> {
     pub target: RigidBodyNetState<D>,
     /// What a correction or the deadzone added to the body's linear velocity.
     pub velocity_correction: D::Vector,
-    /// How alike this step's error and the last one's are; see [`StallHeuristic`](super::StallHeuristic).
+    /// How alike this tick's error and the last one's are; see [`StallHeuristic`](super::StallHeuristic).
     pub similarity: f32,
     /// How far the body moved toward its last target.
     pub progress: f32,

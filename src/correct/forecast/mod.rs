@@ -31,7 +31,7 @@ use crate::state::{Dim, NetworkApplyContext, RigidBodyNetState};
 /// A change of velocity of this many snap distances a second, in one step, is a hard contact.
 const HARD_CONTACT: f32 = 2.5;
 
-/// Forecast correction: on every step, extrapolate the snapshot to now, judge the error, and steer the
+/// Forecast correction: on every tick, extrapolate the snapshot to now, judge the error, and steer the
 /// body toward the target by its velocity. It follows the behaviour that Photon documents for Fusion 2's
 /// Forecast Physics, with equations of its own.
 ///
@@ -128,7 +128,7 @@ impl<D: Dim> Forecast<D> {
         self
     }
 
-    /// Changes the hooks from the next step on. `()` replaces no stage.
+    /// Changes the hooks from the next tick on. `()` replaces no stage.
     pub fn set_hooks(&mut self, hooks: impl ForecastHooks<D> + Clone + Send + Sync + 'static) {
         self.hooks = Some(InstalledHooks::new(hooks));
     }
@@ -138,7 +138,7 @@ impl<D: Dim> Forecast<D> {
         &self.settings
     }
 
-    /// Changes the settings from the next step on.
+    /// Changes the settings from the next tick on.
     pub fn set_settings(&mut self, settings: ForecastSettings) {
         self.settings = settings;
     }
@@ -178,18 +178,18 @@ impl<D: Dim> Forecast<D> {
         self.impact.report(contact, &self.settings);
     }
 
-    /// Pauses correction for a move that was predicted locally, such as a jump: as an impact does, but until
-    /// the owner's answer can have come back.
+    /// Pauses correction for a move that was predicted locally, such as a jump. It works like an impact, but the
+    /// pause lasts for a round trip.
     pub fn open_impact_window(&mut self) {
         self.impact.open();
     }
 
-    /// What the last step saw and did. `None` before the first, and while switched off.
+    /// What the forecast saw and did on the last tick. It is `None` before the first tick, and while switched off.
     pub fn diagnostics(&self) -> Option<&ForecastDiagnostics<D>> {
         self.diagnostics.as_ref()
     }
 
-    /// The pose that the last step aimed at.
+    /// The pose that the last tick aimed at.
     pub fn target(&self) -> Option<Pose<D>> {
         let forecast =
             self.diagnostics.map(|report| Pose::new(report.target.position, report.target.rotation));
@@ -204,7 +204,7 @@ impl<D: Dim> Forecast<D> {
             Self { settings: self.settings, enabled: self.enabled, hooks, probe, ..Self::new(self.gravity) };
     }
 
-    /// Corrects the replica. Call it before every fixed step.
+    /// Corrects the replica. Call it on every tick, before stepping the world.
     pub fn correct<B: Body<Dim = D> + ?Sized>(
         &mut self,
         body: &mut B,

@@ -26,8 +26,8 @@ pub enum DeadzoneMode {
     MatchTarget,
 }
 
-/// How a wedged body is noticed. `e` is the error, `e'` the error a tick ago, and `d` the body's
-/// displacement since.
+/// How a stall is detected, which is when something blocks a body's way to its target. `e` is the error, `e'` the
+/// error a tick ago, and `d` the body's displacement since.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum StallHeuristic {

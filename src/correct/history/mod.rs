@@ -45,7 +45,7 @@ const USUAL_WAIT: f32 = 0.15;
 /// carry the difference forward to now. The replica's own simulation supplies the bounces in between.
 ///
 /// The physics is corrected at once. The jump is hidden in a render offset that decays, so draw the body
-/// at [`pose`](Self::pose). At most 64 past steps are kept.
+/// at [`pose`](Self::pose). At most 64 past ticks are kept.
 ///
 /// Of the context's tuning it uses the deadzones for a resting body, the snap distance as the largest
 /// offset, and the times that decide when to coast.
@@ -102,7 +102,7 @@ impl<D: Dim> History<D> {
         &self.settings
     }
 
-    /// Changes the settings from the next step on.
+    /// Changes the settings from the next tick on.
     pub fn set_settings(&mut self, settings: HistorySettings) {
         self.settings = settings;
     }
@@ -127,7 +127,7 @@ impl<D: Dim> History<D> {
         self.picture.of(&body.shifted(center), self.estimator.departure.as_ref()).shifted(-center)
     }
 
-    /// Where the last call took the owner to be.
+    /// Where the last correction estimated the owner to be.
     pub fn target(&self) -> Option<Pose<D>> {
         self.target.map(|target| self.feed.pose(&target))
     }

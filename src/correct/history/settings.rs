@@ -6,7 +6,7 @@ use crate::state::SettingError;
 settings! {
     /// The settings of [`History`](super::History). The defaults suit a world in metres.
     HistorySettings {
-        /// How far back the body's steps are kept, and the furthest that a snapshot is extrapolated.
+        /// How far back the body's past is kept, and the furthest that a snapshot is extrapolated.
         /// The default is 500 ms.
         window, with_window: Duration = Duration::from_millis(500);
         /// The difference in velocity above which the owner is taken to have met something that the

@@ -110,7 +110,7 @@ impl<D: Dim> Interpolation<D> {
         &self.settings
     }
 
-    /// Changes the settings from the next step on.
+    /// Changes the settings from the next tick on.
     pub fn set_settings(&mut self, settings: InterpolationSettings) {
         self.settings = settings;
     }
@@ -145,8 +145,8 @@ impl<D: Dim> Interpolation<D> {
         }
     }
 
-    /// In place of [`correct`](Self::correct), for something that has no body: the pose for this tick,
-    /// or `None` if the state is not finite.
+    /// Use this instead of [`correct`](Self::correct) for something that has no body. It returns the pose for this
+    /// tick, or `None` if the state is not finite.
     pub fn sample(&mut self, state: &RigidBodyNetState<D>, ctx: &NetworkApplyContext) -> Option<Pose<D>> {
         self.play(state, &Puppet::GHOST, ctx).map(|frame| frame.motion.pose())
     }

@@ -3,7 +3,7 @@ use crate::state::fields::FieldSet;
 use crate::state::{EntityId, Message};
 use crate::stream::RemovalReason;
 
-/// Something that a [`Client`](super::Client) has to tell.
+/// An event from a [`Client`](super::Client).
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum ClientEvent {
@@ -19,11 +19,11 @@ pub enum ClientEvent {
         /// Those that differ from before.
         changed: FieldSet,
     },
-    /// The server has sent a message. An entity that it is about can be read until the next tick at least.
-    /// Only when the session ends without a goodbye can a message come without its entity.
+    /// The server has sent a message. If it is about an entity, that entity can be read at least until the next
+    /// tick. The entity can be missing only if the session ended without a goodbye.
     Message(Message),
-    /// An entity is gone, or out of this client's sight. It is told on a tick, after the messages about it, so another
-    /// entity may have been spawned under its name by then.
+    /// An entity is gone, or is no longer relevant to this client. This event waits for a tick and for the messages
+    /// about the entity, so another entity may have been spawned under its name by then.
     #[non_exhaustive]
     Removed {
         /// The handle that it had.

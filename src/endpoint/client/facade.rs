@@ -65,7 +65,7 @@ impl Phase {
 }
 
 impl Client {
-    /// A client that says hello when it is first polled.
+    /// A client that starts to join when it is first polled.
     pub fn new(config: &EndpointConfig) -> Result<Self, SettingError> {
         config.check()?;
         let mut receiver = Receiver::new(&config.inner_stream())?;
@@ -97,10 +97,10 @@ impl Client {
     /// Begins the next tick, if it is due. Call it until it returns false, and each time
     /// [set the command](Self::set_command) and step the world.
     ///
-    /// Ticks run ahead of the server's, by just enough for commands to get there in time. To keep that lead they
-    /// come up to 5% faster or slower than the tick rate. Only a client whose commands are 200 ms late runs
-    /// the missing ticks at once, and one that is 500 ms early waits. Ticks stop 2 s ahead of the server's last
-    /// known one, and those that are overdue by more than 250 ms are skipped.
+    /// Ticks run ahead of the server's, by just enough for commands to arrive in time. To keep that lead, they run
+    /// up to 5% faster or slower than the tick rate. If commands arrive 200 ms late, the client runs the missing
+    /// ticks at once, and if they arrive 500 ms early, it waits. It never runs more than 2 s ahead of the server's
+    /// last known tick, and skips ticks that are overdue by more than 250 ms.
     pub fn tick(&mut self, now: Timestamp) -> bool {
         self.now = now.within_wire();
         let Phase::Playing(play) = &mut self.phase else { return false };
@@ -139,7 +139,7 @@ impl Client {
         self.play().map_or(self.now, |play| play.lead.time)
     }
 
-    /// How far `now` is from the present tick to the next, from 0 to 1, to draw between steps.
+    /// How far `now` is from the present tick to the next, from 0 to 1, for drawing between ticks.
     pub fn tick_fraction(&self, now: Timestamp) -> f32 {
         self.play().map_or(1.0, |play| play.lead.fraction(now))
     }
@@ -151,7 +151,7 @@ impl Client {
 
     /// Sets a field of the command, from the present tick on. It keeps its value until it is set again.
     ///
-    /// A command that has been sent or predicted stays as it was, and the value then counts from the next tick.
+    /// If this tick's command has already been sent or predicted, the value applies from the next tick.
     pub fn set_command<K: Lookup>(
         &mut self,
         key: K,
@@ -172,8 +172,8 @@ impl Client {
         self.play()?.own.at(self.tick_number()).map(|found| self.view(found))
     }
 
-    /// The command that drives an entity on the present tick: this client's, or the latest that was
-    /// [forwarded](EndpointConfig::with_forwarded_commands) of its controller's.
+    /// The command that drives an entity on the present tick. For another player's entity, it is that player's
+    /// latest [forwarded](EndpointConfig::with_forwarded_commands) command.
     pub fn command_for(&self, entity: EntityId) -> Option<Command<'_>> {
         self.command_at(entity, self.tick_number())
     }
@@ -198,8 +198,8 @@ impl Client {
         self.play().is_some_and(|play| holder == Some(&play.holder))
     }
 
-    /// Says how far behind the server's clock the others are drawn as a tick begins, which times
-    /// [messages](Message::at_playback) and [shots](crate::endpoint::Server::view_time).
+    /// Tells the client how far behind the server's clock the replicas are drawn at the start of a tick. It uses
+    /// this to time [messages](Message::at_playback) and [shots](crate::endpoint::Server::view_time).
     ///
     /// The default, `None`, is where [interpolation](crate::correct::Interpolation) draws. The other correctors
     /// draw the present, which is zero. [`ClientBinding`](crate::bind::ClientBinding) sets this to suit its corrector.
@@ -207,8 +207,9 @@ impl Client {
         self.view_delay = delay;
     }
 
-    /// Says that the command which [`set_command`](Self::set_command) would change answers a frame that was drawn
-    /// at this [fraction](Self::tick_fraction). Call it with a shot. Otherwise the frame is taken to be the last step's.
+    /// Tells the server that the player was aiming at a frame drawn at this [fraction](Self::tick_fraction) of a
+    /// tick. Call it along with the [`set_command`](Self::set_command) that fires a shot. Otherwise the server
+    /// assumes that the player saw the last tick's poses.
     pub fn set_view_fraction(&mut self, fraction: f32) -> Result<(), SettingError> {
         SettingError::require((0.0..=1.0).contains(&fraction), "fraction", "from 0 to 1", fraction)?;
         let lag = ((1.0 - fraction) * SUBTICKS as f32).round() as u16;
@@ -231,7 +232,7 @@ impl Client {
             .map_err(|QueueFull| MessageError::QueueFull(Vec::new()))
     }
 
-    /// The next thing that has happened. Call it each tick until it gives none.
+    /// The next event. Call it on each tick until it returns `None`.
     pub fn poll_event(&mut self) -> Option<ClientEvent> {
         let Queued { event, record_bytes } = self.inbox.pop()?;
         if let Some((session, bytes)) = self.phase.session().zip(record_bytes) {
@@ -250,8 +251,8 @@ impl Client {
         &self.receiver
     }
 
-    /// The same, to [tick](Receiver::tick) it or to have a [binding](crate::bind::StreamBinding) follow it.
-    /// Packets go in and out through the client alone.
+    /// The receiver, to [tick](Receiver::tick) it or to pass it to a [binding](crate::bind::StreamBinding). Send
+    /// and receive packets only through the client.
     pub fn receiver_mut(&mut self) -> &mut Receiver {
         &mut self.receiver
     }
@@ -266,8 +267,8 @@ impl Client {
         check_mtu(mtu).and_then(|()| self.config.check_commands(mtu)).map(|()| self.mtu = mtu)
     }
 
-    /// Says goodbye, after the reliable messages that have been sent. Go on receiving and polling until
-    /// [`ClientEvent::Left`]. A server that never hears it reports a timeout.
+    /// Says goodbye to the server, after the reliable messages that are queued. Keep receiving and polling until
+    /// [`ClientEvent::Left`]. If the goodbye never arrives, the server reports a timeout.
     pub fn leave(&mut self) {
         let session = match self.phase.take() {
             Phase::Joining(greeting) if !greeting.has_ticket() => {

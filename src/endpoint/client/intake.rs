@@ -22,7 +22,8 @@ const SPARE_EVENTS: usize = 65_536;
 impl Client {
     /// Takes a datagram from the server that arrived at `now`. Datagrams may come in any order, twice or not at all.
     ///
-    /// An error is worth a line in a log at most. What ends the session is an [event](ClientEvent::Left).
+    /// An error concerns only this datagram, so log it and carry on. The end of the session is reported as an
+    /// [event](ClientEvent::Left).
     pub fn receive(&mut self, now: Timestamp, datagram: &[u8]) -> Result<(), DatagramError> {
         let now = now.within_wire();
         if datagram.len() > MAX_PACKET_BYTES {

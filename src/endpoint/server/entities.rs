@@ -16,7 +16,7 @@ const OWN_PRIORITY: f32 = 8.0;
 const MAX_ANCESTORS: usize = 16;
 
 impl<A: Clone + Eq + Hash> Server<A> {
-    /// Adds an entity; see [`Sender::spawn`](crate::Sender::spawn). Its `epoch` is a number that no other has.
+    /// Adds an entity; see [`Sender::spawn`](crate::Sender::spawn). Each entity gets a different `epoch`.
     pub fn spawn(&mut self, name: &str) -> Result<EntityId, SendError> {
         let (id, serial) = (self.sender.spawn(name)?, self.next_serial);
         if let Err(error) = self.edit(id, |attributes| attributes.epoch = serial as i64) {
@@ -60,9 +60,9 @@ impl<A: Clone + Eq + Hash> Server<A> {
         Ok(())
     }
 
-    /// Lets a client's commands drive an entity, or nobody's. That client becomes its holder: it is sent the
-    /// fields that are for the holder only, and for it the entity is [relevant](Self::set_relevant) anywhere, with a
-    /// priority of 8.
+    /// Lets a client's commands drive an entity, or nobody's with `None`. That client becomes the entity's holder,
+    /// so it is sent the holder-only fields. The entity is also [relevant](Self::set_relevant) to it at any
+    /// distance, with a priority of 8.
     pub fn set_controller(&mut self, entity: EntityId, peer: Option<PeerId>) -> Result<(), SendError> {
         let before = self.tracked(entity).ok_or(SendError::UnknownEntity)?.controller;
         let player = peer.map(|peer| self.roster.get(peer).ok_or(SendError::UnknownPeer)).transpose()?;
@@ -84,8 +84,9 @@ impl<A: Clone + Eq + Hash> Server<A> {
         Ok(())
     }
 
-    /// Where an entity was at a recent time, in the world. A shot is judged against the poses at the shooter's
-    /// [`view_time`](Self::view_time). It lies between the ticks around it, but never on the way of a teleport.
+    /// Where an entity was at a recent time, in world space. Judge a shot against the poses at the shooter's
+    /// [`view_time`](Self::view_time). The pose is interpolated between the two nearest ticks, except across a
+    /// teleport.
     pub fn pose_at<D: Dim>(&self, entity: EntityId, time: Timestamp) -> Result<Pose<D>, RewindError> {
         let tracked = self.tracked(entity).ok_or(RewindError::UnknownEntity)?;
         if time > self.ticker.time {

@@ -1,7 +1,7 @@
 use crate::endpoint::disconnect::DisconnectReason;
 use crate::state::{EntityId, Message, PeerId};
 
-/// Something that a [`Server`](super::Server) has to tell.
+/// An event from a [`Server`](super::Server).
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum ServerEvent {

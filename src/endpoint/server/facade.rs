@@ -132,12 +132,12 @@ impl<A: Clone + Eq + Hash> Server<A> {
         self.ticker.time
     }
 
-    /// How far `now` is from the present tick to the next, from 0 to 1, for a server that draws between steps.
+    /// How far `now` is from the present tick to the next, from 0 to 1, for a server that draws between ticks.
     pub fn tick_fraction(&self, now: Timestamp) -> f32 {
         (1.0 - self.ticker.until(self.ticker.tick + 1, now) / self.ticker.period).clamp(0.0, 1.0) as f32
     }
 
-    /// The next thing that has happened. Call it each tick until it gives none.
+    /// The next event. Call it on each tick until it returns `None`.
     pub fn poll_event(&mut self) -> Option<ServerEvent> {
         let Queued { event, record_bytes } = self.events.pop_front()?;
         match event {
@@ -153,7 +153,8 @@ impl<A: Clone + Eq + Hash> Server<A> {
         Some(event)
     }
 
-    /// Each client's command for the present tick. A client has none until the tick of its first.
+    /// Each client's command for the present tick. A client that has just joined is left out until its first
+    /// command is due.
     pub fn commands(&self) -> impl Iterator<Item = (PeerId, Command<'_>)> {
         self.peers().filter_map(|peer| Some((peer, self.command(peer)?)))
     }
@@ -189,7 +190,7 @@ impl<A: Clone + Eq + Hash> Server<A> {
         self.roster.iter().map(|player| player.id)
     }
 
-    /// What the transport knows a client by.
+    /// A client's address in the transport.
     pub fn address(&self, peer: PeerId) -> Option<&A> {
         Some(&self.roster.get(peer)?.address)
     }
@@ -216,8 +217,8 @@ impl<A: Clone + Eq + Hash> Server<A> {
         self.sender.set_send_rate(peer, hertz)
     }
 
-    /// Says goodbye to a client, after the reliable messages that it has been sent. It has left at once, and
-    /// the goodbye goes on for as long as the server is polled and the client acknowledges it.
+    /// Disconnects a client at once. The server still delivers the reliable messages that are queued for it, and
+    /// then a goodbye, as long as you keep polling and the client keeps answering.
     pub fn disconnect(&mut self, peer: PeerId) -> Result<(), SendError> {
         self.roster.get(peer).ok_or(SendError::UnknownPeer)?;
         self.see_off(peer, DisconnectReason::ClosedLocally);

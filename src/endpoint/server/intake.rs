@@ -27,7 +27,8 @@ const MAX_REASON_BYTES: usize = 200;
 impl<A: Clone + Eq + Hash> Server<A> {
     /// Takes a datagram that arrived at `now`. Datagrams may come in any order, twice or not at all.
     ///
-    /// An error is worth a line in a log at most: strays and late datagrams of past sessions cause them too.
+    /// An error concerns only this datagram, so log it and carry on. Stray datagrams, and late ones from past
+    /// sessions, cause errors too.
     pub fn receive(&mut self, from: A, now: Timestamp, datagram: &[u8]) -> Result<(), DatagramError> {
         let now = now.within_wire();
         self.now = now;

@@ -26,7 +26,8 @@ impl<A: Clone + Eq + Hash> Server<A> {
 
     /// Queues a message for every client, or if it is [about](Message::about) an entity, for those that see it.
     ///
-    /// A client whose queue is full holds up no other. The error lists those that were left out.
+    /// If a client's queue is full, the others still get the message. The error lists the clients that were left
+    /// out.
     pub fn broadcast(&mut self, message: &Message) -> Result<(), MessageError> {
         let letter = self.letter(message)?;
         let mut full: Vec<_> = self.peers().collect();

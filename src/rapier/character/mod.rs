@@ -71,7 +71,7 @@ impl Character {
     }
 
     /// Gives it another shape while it crouches. Both shapes are placed at the same pose, so this one
-    /// should reach as far down as the other. Under a low ceiling it stays down until there is room.
+    /// should reach as far down as the other. Under a low ceiling it stays down until there is space.
     #[must_use]
     pub fn with_crouched_shape(self, shape: SharedShape) -> Self {
         Self { crouched: Some(shape), ..self }

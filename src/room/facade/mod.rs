@@ -149,8 +149,9 @@ impl Room {
     /// Runs the room's timers and gives the next event. Call it until `None` on every tick, after
     /// receiving and before [`tick`](Self::tick).
     ///
-    /// Bodies are claimed and taken over here alone, so that the new owner can set their states before any are sent.
-    /// The ownership timers start at the first call that passes the time, so add the known peers before it.
+    /// This is the only call that claims scene bodies and takes over those of departed peers, so that the new owner
+    /// can set their states before any are sent. The ownership timers start at the first call that is given the
+    /// time, so add the known peers before then.
     pub fn poll_event(&mut self, now: Timestamp) -> Option<Event> {
         let poll = Poll { now, is_draining: self.is_announcing };
         self.timers.run(&mut self.ownership, &mut self.session, &mut self.intake, poll);
@@ -165,9 +166,9 @@ impl Room {
 
     /// The entities that a corrector should move on this tick, each with a ready context.
     ///
-    /// They are the shown replicas whose owner is heard. An entity that has just become this peer's also
-    /// comes once, with `snap` set, if its body was not being simulated here. Give that one to
-    /// [`correct_rigid_body`](crate::correct::correct_rigid_body), which hands it both velocities.
+    /// These are the replicas that are shown and whose owner is not silent. An entity that this peer has just come
+    /// to own is also listed once, with `snap` set, if its body was not being simulated here. Pass that one to
+    /// [`correct_rigid_body`](crate::correct::correct_rigid_body), which gives it both velocities.
     pub fn tick(
         &mut self,
         now: Timestamp,
@@ -198,8 +199,9 @@ impl Room {
         packet
     }
 
-    /// When to call [`poll_event`](Self::poll_event) and [`poll_transmit`](Self::poll_transmit) next, for a
-    /// loop that sleeps between events, such as a relay's. Call both after anything else, and then ask again.
+    /// When to call [`poll_event`](Self::poll_event) and [`poll_transmit`](Self::poll_transmit) next, for a loop
+    /// that sleeps between events, such as a relay's. After any other call to the room, call both and then ask
+    /// again.
     pub fn poll_timeout(&self) -> Timestamp {
         let Session { clock, membership, publisher, .. } = &self.session;
         let receivers = membership.peers().filter_map(|peer| peer.receiver.poll_timeout());
@@ -208,8 +210,8 @@ impl Room {
         receivers.chain(publisher.poll_timeout()).chain(messages).fold(timers, Timestamp::min)
     }
 
-    /// Changes the largest packet that a peer is sent, as its transport finds out. It cannot be less than the
-    /// configured size, so configure the least that any link is sure to carry.
+    /// Changes the largest packet that is sent to a peer, for when the transport has measured the link. It cannot
+    /// be less than the configured MTU, so configure a size that every link is sure to carry.
     pub fn set_mtu(&mut self, peer: PeerId, mtu: usize) -> Result<(), RoomError> {
         self.session.set_mtu(peer, mtu)
     }
@@ -256,7 +258,8 @@ impl Room {
         Some(self.session.membership.get(id)?.receiver.stats())
     }
 
-    /// Tells the others that this peer goes, so that they take over at once. Messages that are on their way go first.
+    /// Tells the other peers that this one is leaving, so that they take over at once. Queued messages are sent
+    /// first.
     ///
     /// Keep exchanging packets until [`has_left`](Self::has_left). To come back, make a new room.
     pub fn leave(&mut self) {
@@ -273,7 +276,7 @@ impl Room {
         self.session.config.stream.tuning
     }
 
-    /// Has the next poll say once more that an entity of this peer's is kinematic.
+    /// Has the next poll say once more that an entity that this peer owns is kinematic.
     pub(crate) fn repeat_kind(&mut self, id: EntityId) {
         if self.entity(id).is_some_and(|entity| entity.is_mine() && entity.is_kinematic()) {
             self.ownership.table[id].announced.kinematic = None;
@@ -285,8 +288,8 @@ impl Room {
         self.session.membership.is_leaving
     }
 
-    /// The entity with this handle, unless it was removed. One that a message is about stays, without an owner,
-    /// until that has been handed over.
+    /// The entity with this handle, unless it was removed. A removed entity stays readable, without an owner, until
+    /// the messages about it have been delivered.
     pub fn entity(&self, id: EntityId) -> Option<Entity<'_>> {
         Entity::new(&self.ownership.table, self.name(), id)
     }
@@ -316,7 +319,8 @@ impl Room {
         lifecycle::remove(&mut self.ownership, &mut self.session, id)
     }
 
-    /// Takes the entity at once, from its holder and its parent too, and holds it.
+    /// Takes ownership of the entity at once and holds it, even if another peer holds it or it is attached to a
+    /// parent.
     ///
     /// It is kinematic until [`release`](Self::release). If another peer's claim turns out to be better,
     /// [`Event::OwnerChanged`] says so.
@@ -334,14 +338,14 @@ impl Room {
         edits::take(&mut self.ownership, &mut self.session, id)
     }
 
-    /// Stops the other peers from taking or removing an entity of this peer's, for as long as it stays.
+    /// Stops the other peers from taking or removing an entity that this peer owns, for as long as this peer stays.
     ///
-    /// The lock wins over a grab that is already on its way, but not over a removal.
+    /// A lock wins over a grab that was sent before the grabber heard of the lock, but not over such a removal.
     pub fn set_locked(&mut self, id: EntityId, locked: bool) -> Result<(), RoomError> {
         edits::set_locked(&mut self.ownership, &mut self.session, id, locked)
     }
 
-    /// Sets the state of an entity of this peer's, after the physics step. It is free if nothing changed.
+    /// Sets the state of an entity that this peer owns, after the physics step. It is free if nothing changed.
     ///
     /// While the entity has an [`attachment`](Entity::attachment), the state is relative to its parent.
     ///
@@ -356,7 +360,7 @@ impl Room {
         edits::set_state(&mut self.ownership, &mut self.session, id, now, state.into())
     }
 
-    /// Attaches an entity of this peer's to a parent, such as a hand or a platform.
+    /// Attaches an entity that this peer owns to a parent, such as a hand or a platform.
     ///
     /// The parent and the `relative` state reach the other peers together. If the parent is removed, the
     /// entity is detached where it was.
@@ -370,7 +374,7 @@ impl Room {
         edits::set_parent(&mut self.ownership, &mut self.session, id, now, Some(parent), relative.into())
     }
 
-    /// Frees an entity of this peer's from its parent, with this `state` in the world.
+    /// Frees an entity that this peer owns from its parent, with this `state` in the world.
     pub fn detach(
         &mut self,
         id: EntityId,
@@ -380,15 +384,16 @@ impl Room {
         edits::set_parent(&mut self.ownership, &mut self.session, id, now, None, state.into())
     }
 
-    /// Makes the replicas of an entity of this peer's snap to its state after a jump, once.
+    /// Makes the replicas of an entity that this peer owns jump to its new place, instead of gliding there.
     ///
     /// Call it just before or after that state is set.
     pub fn teleport(&mut self, id: EntityId) -> Result<(), RoomError> {
         edits::teleport(&mut self.ownership, &mut self.session, id)
     }
 
-    /// Sets one of the [fields](crate::fields) of an entity of this peer's. They pass to its next owner, except those
-    /// for the holder only: in a room only an entity's owner can hold it, so they stay on this peer.
+    /// Sets one of the [fields](crate::fields) of an entity that this peer owns. Fields pass to the next owner.
+    /// Holder-only fields are the exception: in a room only the owner can hold an entity, so they never leave this
+    /// peer.
     pub fn set_field<K: Lookup>(
         &mut self,
         id: EntityId,
@@ -398,17 +403,17 @@ impl Room {
         fields::set(&mut self.ownership, &mut self.session, id, key, Some(K::Type::to_value(value)))
     }
 
-    /// Takes a field off an entity of this peer's, so that it reads as `None` again.
+    /// Takes a field off an entity that this peer owns, so that it reads as `None` again.
     pub fn unset_field(&mut self, id: EntityId, key: impl Lookup) -> Result<(), RoomError> {
         fields::set(&mut self.ownership, &mut self.session, id, key, None)
     }
 
-    /// Sets the application's own data of an entity of this peer's. It passes to the next owner.
+    /// Sets the application's own data of an entity that this peer owns. It passes to the next owner.
     pub fn set_data(&mut self, id: EntityId, data: Option<Payload>) -> Result<(), RoomError> {
         self.edit(id, |attributes| attributes.data = data)
     }
 
-    /// Sets the input that drives an entity of this peer's.
+    /// Sets the input that drives an entity that this peer owns.
     pub fn set_input(&mut self, id: EntityId, input: Option<Payload>) -> Result<(), RoomError> {
         self.edit(id, |attributes| attributes.input = input)
     }

@@ -52,7 +52,8 @@ impl<T: Clone + 'static> Codec<T> {
         Self { base: Base::Sent(Serialized::component()), members: Vec::new(), is_controller_only: false }
     }
 
-    /// One member goes: checked, rounded to its step, and delta coded. The others arrive as their defaults.
+    /// Sends one member, which is checked, rounded to its step and delta coded. The others arrive as their
+    /// defaults.
     pub fn member<V: Member>(name: &'static str, kind: Kind, place: fn(&mut T) -> &mut V) -> Self
     where
         T: Default,
@@ -61,7 +62,7 @@ impl<T: Clone + 'static> Codec<T> {
             .and(name, kind, place)
     }
 
-    /// This member goes too. After [`serde`](Self::serde), it should be one that serde skips.
+    /// Sends this member too. After [`serde`](Self::serde), it should be one that serde skips.
     #[must_use]
     pub fn and<V: Member>(mut self, name: &'static str, kind: Kind, place: fn(&mut T) -> &mut V) -> Self {
         self.members.push(Box::new(TypedMember { name, kind, place }));

@@ -87,8 +87,8 @@ impl<M: Send + Sync + 'static> ToClients<M> {
         Self { subject: Some(entity), ..self }
     }
 
-    /// It is handed over when replicas are drawn as they were at its sending, so that an explosion shows where an
-    /// interpolated shell is.
+    /// Delivers it when the drawn replicas reach the moment at which it was sent, so that an explosion appears
+    /// where an interpolated shell is.
     #[must_use]
     pub fn at_playback(self) -> Self {
         Self { waits_for_playback: true, ..self }

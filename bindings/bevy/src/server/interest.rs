@@ -9,7 +9,8 @@ use super::resource::NetServer;
 use crate::error::NetError;
 use crate::settings::Settings;
 
-/// On a [`Peer`]: it is sent only the bodies within this distance, and loses them a tenth further out.
+/// On a [`Peer`]: the peer is sent only the bodies within this distance. A body that it has is dropped once it is
+/// 10% further away.
 ///
 /// The centre is the peer's own `Transform` if it has one, or else the first entity that it controls. Without
 /// either, the centre stays where it was, which at first is the origin.

@@ -15,7 +15,7 @@ pub struct Peer {
 }
 
 impl Peer {
-    /// What the transport knows it by. A host's own player has none.
+    /// Its address in the transport. A host's own player has none.
     pub fn address(&self) -> Option<Address> {
         self.address
     }

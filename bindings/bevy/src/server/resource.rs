@@ -7,7 +7,7 @@ use snapwire::{D3, EntityId, PeerId, Stats};
 
 use crate::packets::Address;
 
-/// It exists while this app serves. Most games need it only to judge shots.
+/// A resource that exists while this app is a server. Most games need it only to judge shots.
 #[derive(Resource, Debug)]
 pub struct NetServer {
     pub(crate) endpoint: Server<Address>,
@@ -57,18 +57,18 @@ impl NetServer {
         self.endpoint.stats(self.peer_id(peer)?)
     }
 
-    /// The core's server, for what the plugin has no component for, such as priorities and relevance by pair.
-    /// Leave its ticks, packets, events, spawns and messages to the plugin.
+    /// The underlying [`Server`], for settings that the plugin has no component for, such as priorities and
+    /// relevance per peer. Leave its ticks, packets, events, spawns and messages to the plugin.
     pub fn endpoint_mut(&mut self) -> &mut Server<Address> {
         &mut self.endpoint
     }
 
-    /// What the core knows a replicated entity by, from the end of its first tick.
+    /// A replicated entity's id in the underlying server. It has one from the end of its first tick.
     pub fn entity_id(&self, entity: Entity) -> Option<EntityId> {
         Some(self.entities.get(&entity)?.id)
     }
 
-    /// What the core knows a remote peer by.
+    /// A remote peer's id in the underlying server.
     pub fn peer_id(&self, peer: Entity) -> Option<PeerId> {
         self.peer_ids.get(&peer).copied()
     }
