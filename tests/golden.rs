@@ -1,4 +1,5 @@
-//! Holds the decoders to the files of format version 1. Nothing here depends on the encoder's choices.
+//! Holds the readers to the golden files. The tests of version 1 are here, and those of version 2 in `v2`.
+//! Nothing depends on an encoder's choices.
 
 #[path = "golden/code/make.rs"]
 mod make;
@@ -6,6 +7,8 @@ mod make;
 mod motion;
 #[path = "golden/code/scenes.rs"]
 mod scenes;
+#[path = "golden/code/v2/mod.rs"]
+mod v2;
 #[path = "golden/code/values.rs"]
 mod values;
 
@@ -47,7 +50,11 @@ fn decode(receiver: &mut Receiver, now: Timestamp, packet: &[u8]) -> Value {
 }
 
 fn bytes_of(packet: &Value) -> Vec<u8> {
-    let hex = packet["hex"].as_str().unwrap();
+    unhex(&packet["hex"])
+}
+
+fn unhex(text: &Value) -> Vec<u8> {
+    let hex = text.as_str().unwrap();
     (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect()
 }
 
@@ -56,23 +63,34 @@ fn golden_packet(kind: &str) -> (Vec<u8>, Value) {
     (bytes_of(&packet), packet["fields"].clone())
 }
 
+/// Replays `STEM.snw`, and compares it with `STEM.jsonl`.
+fn assert_replays(stem: &str) {
+    let mut reader = Reader::new();
+    reader.feed(&fs::read(path(&format!("{stem}.snw"))).unwrap());
+    let config = reader.header().unwrap().unwrap().profile.map_or_else(Config::json, Config::binary);
+    let mut receivers = HashMap::new();
+    for (index, expected) in lines(&format!("{stem}.jsonl")).iter().enumerate() {
+        let record = reader.next_record().unwrap().unwrap();
+        let receiver =
+            receivers.entry(record.stream).or_insert_with(|| Receiver::replaying(&config).unwrap());
+        let decoded = decode(receiver, record.arrived_at, record.packet);
+        assert_eq!(&decoded, expected, "{stem}, line {}", index + 1);
+    }
+    assert!(reader.next_record().unwrap().is_none(), "{stem} has more records than values");
+    reader.finish().unwrap();
+}
+
 #[test]
 fn every_recording_decodes_to_its_committed_values() {
-    for name in RECORDINGS {
-        let mut reader = Reader::new();
-        reader.feed(&fs::read(path(&format!("{name}-v1.snw"))).unwrap());
-        let config = reader.header().unwrap().unwrap().profile.map_or_else(Config::json, Config::binary);
-        let mut receivers = HashMap::new();
-        for (index, expected) in lines(&format!("{name}-v1.jsonl")).iter().enumerate() {
-            let record = reader.next_record().unwrap().unwrap();
-            let receiver =
-                receivers.entry(record.stream).or_insert_with(|| Receiver::replaying(&config).unwrap());
-            let decoded = decode(receiver, record.arrived_at, record.packet);
-            assert_eq!(&decoded, expected, "{name}, line {}", index + 1);
-        }
-        assert!(reader.next_record().unwrap().is_none(), "{name} has more records than values");
-        reader.finish().unwrap();
-    }
+    RECORDINGS.iter().for_each(|name| assert_replays(&format!("{name}-v1")));
+}
+
+/// A decoder with other codes reads other values, so these files are part of the formats.
+#[test]
+fn the_tables_of_prefix_codes_have_not_changed() {
+    let sum = |text: &[u8]| (text.len(), crc32fast::hash(text));
+    assert_eq!(sum(include_bytes!("../schema/code-lengths.txt")), (70_002, 0x3ab9_d450));
+    assert_eq!(sum(include_bytes!("../schema/codes-v2.txt")), (83_181, 0x1fea_332a));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Writes the golden files that do not exist yet.
+//! Records streams, and writes the golden files of version 1 that do not exist yet.
 
 use std::fs::File;
 use std::io::Write;
@@ -11,16 +11,16 @@ use snapwire::{Bytes, Config, D3, PeerId, Receiver, RigidBodyNetState, Sender, T
 
 use crate::{RECORDINGS, path, scenes, values};
 
-const SENDER_NONCE: u32 = 0x1122_3344;
-const RECEIVER_NONCE: u32 = 0x5566_7705;
+pub const SENDER_NONCE: u32 = 0x1122_3344;
+pub const RECEIVER_NONCE: u32 = 0x5566_7705;
 
 /// A sender and a receiver on two links, with a recorder at the receiver.
 pub struct Studio {
     pub sender: Sender,
     pub now: Timestamp,
     pub up: Link,
-    down: Link,
-    peer: PeerId,
+    pub down: Link,
+    pub peer: PeerId,
     config: Config,
     receiver: Receiver,
     writer: Writer,
@@ -67,15 +67,23 @@ impl Studio {
         }
         self.now += Duration::from_micros(micros);
     }
+
+    /// Writes the recording and its values.
+    pub fn save(mut self, stem: &str) {
+        self.writer.finish(&mut self.recording);
+        create(&format!("{stem}.jsonl"), self.values.as_bytes());
+        create(&format!("{stem}.snw"), &self.recording);
+    }
 }
 
-fn start(config: &Config, nonce: u32) -> (Sender, PeerId) {
+/// A sender named "host", with one peer named "ann".
+pub fn start(config: &Config, nonce: u32) -> (Sender, PeerId) {
     let mut sender = Sender::new("host", &config.clone().with_nonce(nonce)).unwrap();
-    let peer = sender.add_peer().unwrap();
+    let peer = sender.add_named_peer("ann").unwrap();
     (sender, peer)
 }
 
-fn create(name: &str, bytes: &[u8]) {
+pub fn create(name: &str, bytes: &[u8]) {
     let mut file = File::create_new(path(name)).unwrap_or_else(|error| panic!("{name}: {error}"));
     file.write_all(bytes).unwrap();
 }
@@ -142,10 +150,7 @@ fn packets() -> String {
 #[ignore = "writes golden files, which never change once they are committed"]
 fn write_the_missing_files() {
     for name in RECORDINGS.into_iter().filter(|name| !path(&format!("{name}-v1.snw")).exists()) {
-        let Studio { writer, mut recording, values, .. } = scenes::play(name);
-        writer.finish(&mut recording);
-        create(&format!("{name}-v1.jsonl"), values.as_bytes());
-        create(&format!("{name}-v1.snw"), &recording);
+        scenes::play(name, Config::binary).save(&format!("{name}-v1"));
     }
     if !path("packets-v1.jsonl").exists() {
         create("packets-v1.jsonl", packets().as_bytes());

@@ -20,6 +20,9 @@ pub struct Actor {
     pub velocity: Vec3,
     spin: Vec3,
     torque: Vec3,
+    /// The axis that gravity is along, and the rate at which spins die down.
+    pub up: usize,
+    pub damping: f32,
     /// What a mover's real velocity has besides its two parts. Without it, the mover reports none.
     drift: Option<Vec3>,
     crouching: bool,
@@ -37,6 +40,8 @@ impl Actor {
             velocity: scatter(&mut random, 4.0),
             spin: scatter(&mut random, 14.0).with_z(if seed.is_multiple_of(2) { 17.0 } else { -23.0 }),
             torque: Vec3::ZERO,
+            up: 1,
+            damping: 0.0,
             drift: None,
             crouching: false,
             random,
@@ -45,13 +50,14 @@ impl Actor {
 
     /// Semi-implicit Euler, as engines integrate, which is what the lead describes.
     pub fn step(&mut self, seconds: f32) {
-        self.velocity.y -= 9.81 * seconds;
-        self.spin += self.torque * seconds;
+        let up = self.up;
+        self.velocity[up] -= 9.81 * seconds;
+        self.spin = (self.spin + self.torque * seconds) / (1.0 + self.damping * seconds);
         self.position += self.velocity * seconds;
         self.rotation = (Quat::from_scaled_axis(self.spin * seconds) * self.rotation).normalize();
         self.angle = glam::Vec2::from_angle(self.angle + self.spin.z * seconds).to_angle();
-        if self.position.y < 0.0 {
-            (self.position.y, self.velocity.y) = (0.0, 1.0 - 0.7 * self.velocity.y);
+        if self.position[up] < 0.0 {
+            (self.position[up], self.velocity[up]) = (0.0, 1.0 - 0.7 * self.velocity[up]);
         }
         let restless = matches!(self.kind, Kind::Mover3 | Kind::Mover2);
         match self.random.u32(..if restless { 16 } else { 70 }) {

@@ -11,17 +11,19 @@ use crate::make::Studio;
 use crate::motion::Actor;
 use crate::motion::Kind::{self, Body2, Body3, Mover2, Mover3};
 
-const TICK: u64 = 20_000;
+pub const TICK: u64 = 20_000;
 
-pub fn play(name: &str) -> Studio {
+/// `format` is the version of the binary format to record in.
+pub fn play(name: &str, format: fn(Profile) -> Config) -> Studio {
+    let default = format(Profile::default());
     let binary = |position, rotation, linear, angular| {
-        Config::binary(Profile::new(position, rotation, linear, angular).unwrap())
+        format(Profile::new(position, rotation, linear, angular).unwrap())
     };
     let clean = |config| Studio::new(config, &Conditions::default());
     let many = [Body3, Body3, Body2, Body3, Body2, Body2, Mover3, Mover2];
     let one_of_each = |seed| cast(&[Body3, Body2, Mover3, Mover2], seed);
     match name {
-        "default" => fly(clean(Config::default()), cast(&many, 70), 70, 0),
+        "default" => fly(clean(default), cast(&many, 70), 70, 0),
         "half" => fly(clean(binary(0.002, 0.005, Half, Half)), one_of_each(40), 40, 0),
         "pose" => fly(clean(binary(0.001, 0.001, Omitted, Omitted)), cast(&many[1..], 50), 50, 0),
         "fine" => fly(clean(binary(1e-5, 1e-5, Step(1e-4), Step(1e-4))), one_of_each(30), 30, 0),
@@ -32,33 +34,33 @@ pub fn play(name: &str) -> Studio {
             // Only fast and smooth motion shows the sender that its clock strays.
             let mut shells = cast(&many[..6], 1);
             shells.iter_mut().for_each(|shell| shell.velocity += glam::vec3(40.0, 20.0, 0.0));
-            fly(clean(Config::default()), shells, 36, 9000)
+            fly(clean(default), shells, 36, 9000)
         }
-        "crowd" => crowd(),
-        "lifecycle" => lifecycle(Studio::new(Config::default(), &delayed())),
-        "lossy" => lossy(),
-        "stragglers" => stragglers(),
-        "silence" => silence(),
+        "crowd" => crowd(default),
+        "lifecycle" => lifecycle(Studio::new(default, &delayed())),
+        "lossy" => lossy(default),
+        "stragglers" => stragglers(default),
+        "silence" => silence(default),
         "json" => fly(clean(Config::json()), one_of_each(4), 6, 0),
         other => panic!("there is no scene {other}"),
     }
 }
 
-fn delayed() -> Conditions {
+pub fn delayed() -> Conditions {
     Conditions::default().with_delay(Duration::from_millis(15))
 }
 
-fn cast(kinds: &[Kind], seed: u64) -> Vec<Actor> {
+pub fn cast(kinds: &[Kind], seed: u64) -> Vec<Actor> {
     kinds.iter().zip(seed..).map(|(&kind, seed)| Actor::new(kind, seed)).collect()
 }
 
 /// Spawns the entity if need be.
-fn set(studio: &mut Studio, name: &str, state: impl Into<NetState>) {
+pub fn set(studio: &mut Studio, name: &str, state: impl Into<NetState>) {
     let entity = studio.sender.find(name).unwrap_or_else(|| studio.sender.spawn(name).unwrap());
     studio.sender.set_state(entity, studio.now, state).unwrap();
 }
 
-fn advance(studio: &mut Studio, actors: &mut [Actor], seconds: f32) {
+pub fn advance(studio: &mut Studio, actors: &mut [Actor], seconds: f32) {
     for (index, actor) in actors.iter_mut().enumerate() {
         actor.step(seconds);
         set(studio, &format!("a{}", index + 8), actor.state());
@@ -66,7 +68,7 @@ fn advance(studio: &mut Studio, actors: &mut [Actor], seconds: f32) {
 }
 
 /// The physics takes even steps, whatever the clock's `jitter` in microseconds.
-fn fly(mut studio: Studio, mut actors: Vec<Actor>, ticks: u64, jitter: u64) -> Studio {
+pub fn fly(mut studio: Studio, mut actors: Vec<Actor>, ticks: u64, jitter: u64) -> Studio {
     let mut random = fastrand::Rng::with_seed(1);
     let mut late = 0;
     for tick in 0..ticks {
@@ -81,8 +83,8 @@ fn fly(mut studio: Studio, mut actors: Vec<Actor>, ticks: u64, jitter: u64) -> S
 }
 
 /// Too many bodies for one packet, which leap about so that nothing predicts them.
-fn crowd() -> Studio {
-    let mut studio = Studio::new(Config::default().with_mtu(400), &Conditions::default());
+fn crowd(config: Config) -> Studio {
+    let mut studio = Studio::new(config.with_mtu(400), &Conditions::default());
     for (tick, first) in (0..).zip([0, 0, 0, 55, 0]) {
         for index in first..60 {
             set(&mut studio, &format!("b{index}"), Actor::new(Body3, 100 * tick + index).state());
@@ -92,7 +94,7 @@ fn crowd() -> Studio {
     studio
 }
 
-fn parked(x: f32) -> RigidBodyNetState<D3> {
+pub fn parked(x: f32) -> RigidBodyNetState<D3> {
     RigidBodyNetState::new([x, 0.5, 0.0], [0.0, 0.0, 0.0, 1.0]).with_asleep(true)
 }
 
@@ -152,10 +154,10 @@ fn lifecycle(mut studio: Studio) -> Studio {
     studio
 }
 
-fn lossy() -> Studio {
+fn lossy(config: Config) -> Studio {
     let conditions =
         delayed().with_loss(0.25).with_duplication(0.15).with_reordering(0.25, Duration::from_millis(45));
-    let mut studio = Studio::new(Config::default().with_mtu(400), &conditions);
+    let mut studio = Studio::new(config.with_mtu(400), &conditions);
     let mut actors = cast(&[Body3, Body2, Mover3, Body3, Mover2], 11);
     for tick in 0..120_u8 {
         if tick == 95 {
@@ -186,9 +188,9 @@ fn lossy() -> Studio {
 }
 
 /// The acks stop for long enough that baselines and anchors run out.
-fn stragglers() -> Studio {
+fn stragglers(config: Config) -> Studio {
     let conditions = delayed().with_reordering(0.3, Duration::from_millis(600));
-    let mut studio = Studio::new(Config::default(), &conditions);
+    let mut studio = Studio::new(config, &conditions);
     let mut actors = cast(&[Body2], 5);
     for _ in 0..70 {
         advance(&mut studio, &mut actors, 0.02);
@@ -197,8 +199,8 @@ fn stragglers() -> Studio {
     studio
 }
 
-fn silence() -> Studio {
-    let mut studio = Studio::new(Config::default(), &Conditions::default());
+fn silence(config: Config) -> Studio {
+    let mut studio = Studio::new(config, &Conditions::default());
     let mut actors = cast(&[Body2], 5);
     for tick in 0..90 {
         if tick == 5 || tick == 80 {

@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
+use snapwire::fields::{Fields, Value as FieldValue};
 use snapwire::json::{Item, write_state};
 use snapwire::{
-    Attributes, Dim, Entity, Event, MoverNetState, NetState, PacketKind, Payload, Receiver,
-    RigidBodyNetState, Timestamp,
+    Attributes, Dim, Entity, EntityId, Event, MoverNetState, NetState, PacketKind, Payload, Receiver,
+    RemovalReason, RigidBodyNetState, Timestamp,
 };
 
 #[derive(Default, Serialize)]
@@ -29,23 +30,52 @@ pub fn decode(receiver: &mut Receiver, now: Timestamp, packet: &[u8]) -> String 
         return "{}".into();
     }
     let name = |id| received.updated().find(|entity| entity.id() == id).unwrap().name().to_owned();
-    let events = received.events().iter().map(|event| match event {
-        Event::Spawned(id) => json!(["spawned", name(*id)]),
-        Event::Removed { name, .. } => json!(["removed", name]),
-        Event::Input { id, input, .. } => json!(["input", name(*id), input.as_ref().map(payload)]),
-        Event::Restarted => json!(["restarted"]),
-        other => panic!("version 1 has no {other:?}"),
+    let events = received.events().iter().filter_map(|event| match event {
+        Event::Spawned(id) => Some(json!(["spawned", name(*id)])),
+        Event::Removed { name, reason: RemovalReason::OutOfRange, .. } => Some(json!(["out of range", name])),
+        Event::Removed { name, .. } => Some(json!(["removed", name])),
+        Event::Input { id, input, .. } => Some(json!(["input", name(*id), input.as_ref().map(payload)])),
+        Event::Restarted => Some(json!(["restarted"])),
+        // Each update has all the fields of its entity.
+        Event::Fields { .. } => None,
+        other => panic!("the golden files have no {other:?}"),
     });
-    let updates = received.updated().map(update).collect();
-    serde_json::to_string(&Line { sequence: received.sequence(), events: events.collect(), updates }).unwrap()
+    let (sequence, events) = (received.sequence(), events.collect());
+    let updated: Vec<_> = received.updated().map(Entity::id).collect();
+    let updates = updated.into_iter().map(|id| update(receiver, id)).collect();
+    serde_json::to_string(&Line { sequence, events, updates }).unwrap()
+}
+
+/// An entity as it is now, in the form of an update.
+pub fn entity(receiver: &Receiver, id: EntityId) -> Value {
+    serde_json::from_str(&serde_json::to_string(&update(receiver, id)).unwrap()).unwrap()
+}
+
+/// The fields that are set, by name.
+pub fn fields(fields: Fields) -> Value {
+    let value = |value| match value {
+        FieldValue::Bool(flag) => json!(flag),
+        FieldValue::Integer(number) => json!(number),
+        FieldValue::Float(number) => json!(number),
+        FieldValue::Vector2(vector) => json!(vector),
+        FieldValue::Vector3(vector) => json!(vector),
+        FieldValue::Text(text) => json!(text),
+        FieldValue::Bytes(bytes) => json!({ "hex": hex(bytes) }),
+        other => panic!("the golden files have no {other:?}"),
+    };
+    fields.iter().map(|(name, field)| (name, value(field))).collect()
 }
 
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn update(entity: Entity) -> Update {
-    let mut rest = attributes(entity.attributes());
+fn update(receiver: &Receiver, id: EntityId) -> Update {
+    let entity = receiver.entity(id).unwrap();
+    let mut rest = attributes(entity.attributes(), receiver.sender_name().unwrap());
+    if entity.fields().iter().next().is_some() {
+        rest.insert("fields".into(), fields(entity.fields()));
+    }
     let (kind, floats) = match entity.state() {
         NetState::Body3(b) => {
             body_switches(b, &mut rest);
@@ -66,7 +96,7 @@ fn update(entity: Entity) -> Update {
             ("mover2", rows(&[&m.position, &[m.rotation], real, &m.fall_velocity, &m.air_velocity]))
         }
         NetState::Empty => ("empty", Vec::new()),
-        other => panic!("version 1 has no {other:?}"),
+        other => panic!("the golden files have no {other:?}"),
     };
     rest.retain(|_, value| !(value.is_null() || *value == false || *value == 0));
     Update(entity.name().into(), entity.captured_at().as_micros(), kind, floats, rest)
@@ -87,9 +117,9 @@ fn mover_switches<D: Dim>(mover: &MoverNetState<D>, rest: &mut Map<String, Value
     rest.insert("crouching".into(), mover.crouching.into());
 }
 
-fn attributes(attributes: &Attributes) -> Map<String, Value> {
+fn attributes(attributes: &Attributes, sender: &str) -> Map<String, Value> {
     let all = json!({
-        "owner": (attributes.owner != "host").then_some(&attributes.owner),
+        "owner": (attributes.owner != sender).then_some(&attributes.owner),
         "epoch": attributes.epoch,
         "holder": attributes.holder,
         "parent": attributes.parent,
@@ -102,7 +132,7 @@ fn attributes(attributes: &Attributes) -> Map<String, Value> {
     serde_json::from_value(all).unwrap()
 }
 
-fn payload(payload: &Payload) -> Value {
+pub fn payload(payload: &Payload) -> Value {
     match payload.as_json_text() {
         Some(text) => json!({ "json": text }),
         None => json!({ "hex": hex(payload.as_bytes()) }),
