@@ -1,7 +1,6 @@
 //! Fields of every kind, which follow a thing's motion.
 
 use snapwire::fields::{Kind, Schema, Value};
-use snapwire::{EntityId, Sender};
 
 pub fn schema() -> Schema {
     let mut schema = Schema::new();
@@ -22,10 +21,10 @@ pub fn schema() -> Schema {
     schema
 }
 
-/// `chance` is a random number, which decides the fields that rarely change.
-pub fn set(sender: &mut Sender, id: EntityId, velocity: [f32; 3], angle: f32, chance: u32) {
+/// `chance` is a random number, which decides the fields that rarely change. `put` sets a field, or unsets it.
+pub fn set(velocity: [f32; 3], angle: f32, chance: u32, mut put: impl FnMut(&str, Option<Value>)) {
     let [x, y, z] = velocity.map(f64::from);
-    let mut set = |name: &str, value: Value| sender.set_field(id, name, value).unwrap();
+    let mut set = |name: &str, value: Value| put(name, Some(value));
     set("rising", Value::Bool(y > 0.0));
     set("gear", Value::Integer(y as i64));
     set("climb", Value::Float(y));
@@ -37,7 +36,7 @@ pub fn set(sender: &mut Sender, id: EntityId, velocity: [f32; 3], angle: f32, ch
         1 => set("label", Value::Text(&format!("é{chance}"))),
         2 => set("token", Value::Bytes(&chance.to_le_bytes())),
         3 => set("target", Value::Text(&format!("thing{}", chance % 9))),
-        4 => sender.unset_field(id, "aim").unwrap(),
+        4 => put("aim", None),
         _ => {}
     }
 }

@@ -1,17 +1,19 @@
-//! Runs fixed streams and describes every tick. `scripts/check_portable.sh` compares platforms by that.
+//! Runs fixed streams, sessions and rooms, and describes every tick. `scripts/check_portable.sh` compares platforms by that.
 
+mod digest;
 mod fields;
+mod rooms;
+mod sessions;
 mod world;
 
 use std::ffi::{CString, c_char};
-use std::fmt::Write;
-use std::hash::{DefaultHasher, Hasher};
 use std::time::Duration;
 
 use snapwire::VelocityPrecision::{Half, Omitted, Step};
 use snapwire::link::{Conditions, Link};
 use snapwire::{Config, Format, Profile, Receiver, Sender, Timestamp};
 
+use crate::digest::Digest;
 use crate::world::World;
 
 const TICK: Duration = Duration::from_micros(16_667);
@@ -53,7 +55,21 @@ pub fn transcript() -> String {
             run(&format!("{format}/{case}"), &config.with_nonce(7), conditions, &mut text);
         }
     }
+    let stream = Config::binary_v2(Profile::default()).with_fields(fields::schema());
+    for (case, conditions) in [("clean", &clean), ("loss", &lossy)] {
+        sessions::run(&format!("session/{case}"), &stream, conditions, &mut text);
+        let budgeted = stream.clone().with_send_rate(20.0).with_budget(12_000);
+        sessions::run(&format!("session-budget/{case}"), &budgeted, conditions, &mut text);
+        for (format, stream) in [("json", Config::json()), ("v1", Config::default()), ("v2", stream.clone())]
+        {
+            rooms::run(&format!("room-{format}/{case}"), &stream, conditions, &mut text);
+        }
+    }
     text
+}
+
+fn time_of(tick: u32) -> Timestamp {
+    Timestamp::from_millis(1_800_000_000_000) + TICK * tick
 }
 
 /// The transcript for a WebAssembly host, ended by a zero byte. A module has no other way to export it.
@@ -68,8 +84,7 @@ fn run(case: &str, config: &Config, conditions: &Conditions, text: &mut String) 
     let (peer, mut world) =
         (sender.add_peer().unwrap(), World::new(&mut sender, config.format() == Format::BinaryV2));
     for tick in 0..TICKS {
-        let now = Timestamp::from_millis(1_800_000_000_000) + TICK * tick;
-        let (mut packets, mut decoded, mut bytes) = (DefaultHasher::new(), DefaultHasher::new(), 0);
+        let (now, mut digest) = (time_of(tick), Digest::default());
         while let Some((_, packet)) = up.poll(now) {
             sender.receive(peer, now, &packet).unwrap();
         }
@@ -83,21 +98,16 @@ fn run(case: &str, config: &Config, conditions: &Conditions, text: &mut String) 
         for (is_down, packet) in
             states.chain(std::iter::from_fn(|| Some((false, receiver.poll_transmit(now)?))))
         {
-            packets.write(&packet);
-            bytes += packet.len();
+            digest.sent(&packet);
             if is_down { &mut down } else { &mut up }.send(now, packet);
         }
         for (entity, context) in receiver.tick(now, TICK) {
-            // No two floats have the same debug text.
-            let all = (entity.name(), entity.state(), entity.attributes(), context);
-            decoded.write(format!("{all:?}").as_bytes());
+            digest.decoded((entity.name(), entity.state(), entity.attributes(), context));
             for (name, value) in entity.fields().iter() {
-                decoded.write(format!("{name}{value:?}{:?}", entity.fields().drawn(name)).as_bytes());
+                digest.decoded((name, value, entity.fields().drawn(name)));
             }
         }
-        let (packets, decoded) = (packets.finish(), decoded.finish());
-        writeln!(text, "{case} tick {tick}: {bytes} bytes, packets {packets:016x}, decoded {decoded:016x}")
-            .unwrap();
+        digest.write_line(case, tick, text);
     }
     assert!(receiver.entities().count() > world::COUNT / 4, "{case} delivered too little to show anything");
     let has_fields = receiver.entities().any(|entity| entity.fields().iter().next().is_some());

@@ -3,7 +3,8 @@
 use std::array::from_fn;
 
 use snapwire::{
-    AxisLocks, D2, D3, EntityId, MoverNetState, NetState, Payload, RigidBodyNetState, Sender, Timestamp,
+    AxisLocks, D2, D3, EntityId, Message, MoverNetState, NetState, Payload, RigidBodyNetState, Sender,
+    Timestamp,
 };
 
 use crate::fields;
@@ -28,16 +29,29 @@ struct Thing {
     asleep: bool,
 }
 
-struct Random(u32);
+pub struct Random(pub u32);
 
 impl Random {
-    fn next(&mut self) -> u32 {
+    pub fn next(&mut self) -> u32 {
         self.0 = self.0.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
         self.0 >> 8
     }
 
-    fn vector(&mut self, reach: f32) -> [f32; 3] {
+    pub fn vector(&mut self, reach: f32) -> [f32; 3] {
         from_fn(|_| (self.next() as f32 / 8_388_608.0 - 1.0) * reach)
+    }
+
+    /// Now and then a message of any sort. Some take many packets, whose pace is worked out in floats.
+    pub fn message(&mut self, entity: Option<EntityId>) -> Option<Message> {
+        let length = if self.next().is_multiple_of(8) { 3000 } else { 1 + self.next() % 40 };
+        let message = Message::from_bytes(vec![self.next() as u8; length as usize]).unwrap();
+        match self.next() % 24 {
+            0 | 1 => Some(message),
+            2 => Some(message.unreliable()),
+            3 => Some(message.at_playback()),
+            4 => entity.map(|entity| message.about(entity)),
+            _ => None,
+        }
     }
 }
 
@@ -79,7 +93,10 @@ impl World {
             }
             sender.set_state(thing.id, now, thing.state(index)).unwrap();
             if self.is_version_2 && index % 3 == 0 {
-                fields::set(sender, thing.id, thing.velocity, thing.angle, number);
+                fields::set(thing.velocity, thing.angle, number, |name, value| match value {
+                    Some(value) => sender.set_field(thing.id, name, value).unwrap(),
+                    None => sender.unset_field(thing.id, name).unwrap(),
+                });
             }
         }
     }
