@@ -119,7 +119,7 @@ impl Game {
             });
             let own = client.receiver().find(&index.to_string()).map(|entity| entity.id());
             random.message(own).iter().for_each(|message| client.send(message).unwrap());
-            digest.decoded((client.tick_number(), client.tick_time(), client.speed(), client.earliness()));
+            digest.decoded((client.tick_number(), client.tick_time(), client.tick_speed()));
             for entity in client.receiver().entities() {
                 let command = client.command_for(entity.id()).map(|command| describe(command, commands));
                 arrived[1][0] += u32::from(command.is_some() && !client.controls(entity.id()));

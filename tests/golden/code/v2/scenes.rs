@@ -90,8 +90,10 @@ fn rosters(mut studio: Studio) -> Studio {
     (0..80_u8).for_each(|index| set(&mut studio, &format!("r{index}"), parked(index.into())));
     for tick in 0..32_u8 {
         let is_moving = |index: &u8| match tick {
-            4..12 => index % 5 == 0 && (2 * tick - 8..84 - tick).contains(index) && index % 7 != tick % 7,
-            14..28 => (40..45).contains(index) && (index + tick / 2) % 3 != 0,
+            4..12 => {
+                index.is_multiple_of(5) && (2 * tick - 8..84 - tick).contains(index) && index % 7 != tick % 7
+            }
+            14..28 => (40..45).contains(index) && !(index + tick / 2).is_multiple_of(3),
             _ => false,
         };
         for index in (0..80).filter(is_moving) {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::iter::from_fn;
 
 use serde_json::{Value, json};
-use snapwire::endpoint::{Client, ClientEvent, Command, DatagramError, Departure, ServerEvent};
+use snapwire::endpoint::{Client, ClientEvent, Command, DatagramError, DisconnectReason, ServerEvent};
 use snapwire::fields::{Kind, Schema, Value as FieldValue};
 use snapwire::link::Link;
 use snapwire::{Config, Message, PacketError, ReceiveError, Receiver, Timestamp};
@@ -159,7 +159,7 @@ struct Heard {
     /// The unreliable messages and the reliable ones, each as its entity's name and its bytes.
     messages: [Vec<Value>; 2],
     /// Unless this end left by itself.
-    departure: Option<Departure>,
+    departure: Option<DisconnectReason>,
 }
 
 impl Heard {
@@ -178,7 +178,7 @@ impl Heard {
         let reason = lines().find_map(|line| line["parts"]["reason"].as_str());
         let mut heard = Self {
             has_joined: lines().any(|line| line["parts"]["kind"] == "session"),
-            departure: reason.map(|reason| Departure::Refused(reason.into())),
+            departure: reason.map(|reason| DisconnectReason::Refused(reason.into())),
             ..Self::default()
         };
         for record in records() {
@@ -186,7 +186,7 @@ impl Heard {
                 let entity = record["serial"].as_u64().map(|serial| &names[&Some(serial)]);
                 heard.messages[usize::from(record["reliable"] == true)].push(json!([entity, record["hex"]]));
             } else if record["kind"] == "goodbye" {
-                heard.departure = Some(Departure::Goodbye);
+                heard.departure = Some(DisconnectReason::ClosedByPeer);
             }
         }
         heard
@@ -237,7 +237,7 @@ fn a_server_reads_the_golden_clients() {
                         let entity = message.entity().and_then(|id| server.sender().name(id));
                         heard.get_mut(name(peer)).unwrap().message(&message, entity);
                     }
-                    ServerEvent::Left { reason: Departure::Closed, .. } => {}
+                    ServerEvent::Left { reason: DisconnectReason::ClosedLocally, .. } => {}
                     ServerEvent::Left { peer, reason, .. } => {
                         heard.get_mut(name(peer)).unwrap().departure = Some(reason);
                     }
@@ -268,9 +268,8 @@ fn a_server_reads_the_golden_clients() {
 #[derive(Default)]
 struct Replay {
     heard: Heard,
-    /// How many forwarded commands and reports were found to be as stored.
+    /// How many forwarded commands were found to be as stored.
     forwarded: usize,
-    reports: usize,
     /// How many of its own messages the client gave up on, once it had left.
     undelivered: Option<usize>,
 }
@@ -284,7 +283,7 @@ fn replay_to_client(game: &Game, name: &str, all: &[Value]) -> Replay {
         all.iter().filter(|it| it["client"] == name && it["from"] == "server").collect();
     for (frame, now) in (0..game.frames).map(|frame| (frame, time(frame))) {
         for line in from_server.iter().filter(|line| line["at"] == now.as_micros()) {
-            let (parts, earliness) = (&line["parts"], client.earliness());
+            let parts = &line["parts"];
             key[1] = parts["ticket"].as_u64().map_or(key[1], |ticket| ticket as u32);
             assert_read(client.receive(now, &rekeyed(game, line, key)), line);
             if !client.is_connected() {
@@ -298,10 +297,6 @@ fn replay_to_client(game: &Game, name: &str, all: &[Value]) -> Replay {
             }
             for run in items(&parts["forwarded"]) {
                 forwarded.extend(by_tick(run).map(|(tick, (_, it))| ((run["player"].to_string(), tick), it)));
-            }
-            if let Some(seconds) = client.earliness().filter(|&seconds| Some(seconds) != earliness) {
-                assert_eq!(parts["report"]["earliness"][1], (seconds * 1e6 / SUBTICK as f32).round() as i64);
-                replay.reports += 1;
             }
         }
         while client.tick(now) {
@@ -322,7 +317,7 @@ fn replay_to_client(game: &Game, name: &str, all: &[Value]) -> Replay {
                         .heard
                         .message(&message, message.entity().map(|id| client.entity(id).unwrap().name()));
                 }
-                ClientEvent::Left { reason: Departure::Closed, undelivered, .. } => {
+                ClientEvent::Left { reason: DisconnectReason::ClosedLocally, undelivered, .. } => {
                     replay.undelivered = Some(undelivered.len());
                 }
                 ClientEvent::Left { reason, .. } => replay.heard.departure = Some(reason),
@@ -337,16 +332,16 @@ fn replay_to_client(game: &Game, name: &str, all: &[Value]) -> Replay {
 
 #[test]
 fn a_client_reads_the_golden_server() {
-    let (mut forwarded, mut reports) = (0, 0);
+    let mut forwarded = 0;
     for game in &games::ALL {
         let all = lines(game.name);
         for name in game.clients {
             let replay = replay_to_client(game, name, &all);
             assert_eq!(replay.heard, Heard::stored(&all, name, "server"), "{name}");
-            (forwarded, reports) = (forwarded + replay.forwarded, reports + replay.reports);
+            forwarded += replay.forwarded;
         }
     }
-    assert!(forwarded > 0 && reports > 0);
+    assert!(forwarded > 0);
 }
 
 #[test]
