@@ -1,4 +1,4 @@
-//! The packet that carries a room's messages over one link. `schema/room.md` has the layout.
+//! The packet that carries a room's messages over one link. `schema/room-messages.md` has the layout.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;

@@ -1,4 +1,4 @@
-//! What a channel's records say. `schema/room.md` specifies them.
+//! What a channel's records say. `schema/room-messages.md` specifies them.
 
 use bytes::{Buf, BufMut, Bytes};
 

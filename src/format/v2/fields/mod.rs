@@ -1,4 +1,4 @@
-//! The game's own fields in a packet. `schema/packet-v2.md` has the layout.
+//! The game's own fields in a packet. `schema/fields-v2.md` has the layout.
 //!
 //! An update has its entity's fields if they have changed since the peer's baseline of it. `change` codes them
 //! against that, with the codes of a `tuning` that `tuner` fits to what the peer has lately been sent.
