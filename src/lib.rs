@@ -52,3 +52,7 @@ struct Characters;
 #[cfg(all(doctest, feature = "rapier3d"))]
 #[doc = include_str!("../docs/engines.md")]
 struct Engines;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/moving-to-version-2.md")]
+struct MovingToVersion2;

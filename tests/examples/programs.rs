@@ -1,56 +1,16 @@
-//! Runs the examples as a user would: separate processes, and real sockets on loopback.
-#![cfg(feature = "cli")]
+//! The programs in `examples`.
 
-use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
-use std::path::PathBuf;
-use std::process::{Child, Command, Output, Stdio};
-use std::sync::LazyLock;
+use std::process::Stdio;
 
 use glam::Vec3;
-use serde_json::Value;
 
-/// Cargo tells a test nothing of the examples, and `--test examples` alone does not build them.
-static EXAMPLES: LazyLock<HashMap<String, PathBuf>> = LazyLock::new(|| {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
-    cargo.args(["build", "--examples", "--features", "cli", "--message-format=json-render-diagnostics"]);
-    cargo.args((!cfg!(debug_assertions)).then_some("--release"));
-    // Some build scripts run again if they see the variables that Cargo has set for this test.
-    for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
-        if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
-            cargo.env_remove(name);
-        }
-    }
-    let executable = |line| {
-        let message: Value = serde_json::from_str(line).ok()?;
-        Some((message["target"]["name"].as_str()?.to_owned(), message["executable"].as_str()?.into()))
-    };
-    succeed(cargo.output().unwrap()).lines().filter_map(executable).collect()
-});
-
-fn example(name: &str) -> Command {
-    Command::new(&EXAMPLES[name])
-}
-
-fn succeed(output: Output) -> String {
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
+use crate::support::{KillOnDrop, example, succeed};
 
 /// The positions in lines such as "puck is at [1.0, 2.0]".
 fn positions(text: &str, name: &str) -> Vec<Vec<f32>> {
     let lines = text.lines().filter(|line| line.starts_with(name));
     lines.map(|line| serde_json::from_str(line.split_once(" at ").unwrap().1).unwrap()).collect()
-}
-
-/// A replica waits for ever if its owner fails to start.
-struct KillOnDrop(Child);
-
-impl Drop for KillOnDrop {
-    fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).ok();
-    }
 }
 
 #[test]
@@ -121,9 +81,9 @@ fn the_yard_needs_at_most_sixty_lines_of_networking() {
             .map(str::trim)
             .filter(|line| !(line.is_empty() || line.starts_with("//") || line.starts_with("use ")))
     };
-    let others = [include_str!("../examples/yard/main.rs"), include_str!("../examples/yard/game.rs")];
+    let others = [include_str!("../../examples/yard/main.rs"), include_str!("../../examples/yard/game.rs")];
     let touches = |line: &&str| ["socket.", "Socket", "PROTOCOL"].iter().any(|word| line.contains(word));
-    let lines = code(include_str!("../examples/yard/net.rs"))
+    let lines = code(include_str!("../../examples/yard/net.rs"))
         .chain(others.into_iter().flat_map(code).filter(touches));
     let count = lines.count();
     assert!(count <= 60, "{count} lines");
