@@ -2,15 +2,8 @@
 # Shows that peers of the first release and today's understand each other.
 source "$(dirname "$0")/env.sh"
 
-first_release=9436460
-if ! git cat-file -e "$first_release^{commit}" 2>/dev/null; then
-    echo "Skipped: the first release, commit $first_release, is not in this clone."
-    exit
-fi
-
 out=$CARGO_TARGET_DIR/interop
-mkdir -p "$out/first-release"
-git archive "$first_release" | tar -x -C "$out/first-release"
+unpack_first_release "$out/first-release"
 # Cargo refuses two packages with the same name and version.
 sed -i 's/^version = .*/version = "0.0.1"/' "$out/first-release/Cargo.toml"
 

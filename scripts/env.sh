@@ -10,6 +10,22 @@ oldest_rust=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml).0
 
 has() { command -v "$1" >/dev/null; }
 
+# Ends a check that cannot run here, with the status that .ci/run reports as "skipped".
+skipped_status=77
+skip() {
+    echo "Skipped: $1"
+    exit $skipped_status
+}
+
+# Replaces a folder with the files of the first release.
+unpack_first_release() {
+    local commit=9436460
+    git cat-file -e "$commit^{commit}" 2>/dev/null || skip "the first release, commit $commit, is not in this clone."
+    rm -rf "$1"
+    mkdir -p "$1"
+    git archive "$commit" | tar -x -C "$1"
+}
+
 rustup_has_oldest() { [[ $(rustup toolchain list 2>/dev/null) == *"$oldest_rust-"* ]]; }
 
 # The minimum Rust version, with the targets that the checks and the npm package build for.

@@ -103,7 +103,7 @@ pub enum DeliveryFailure {
     Unsupported,
     /// The peer took no message for twice the timeout, as when its application does not poll its events.
     #[error("it has taken no message for twice the timeout")]
-    Stalled,
+    NotReading,
 }
 
 /// Why a saved room was refused. The room is left as it was.

@@ -69,7 +69,7 @@ impl Link {
             Some(DeliveryFailure::Unsupported)
         } else {
             let is_stalled = channel.stalled_since().is_some_and(|it| session.clock.since(it) >= 2 * timeout);
-            is_stalled.then_some(DeliveryFailure::Stalled)
+            is_stalled.then_some(DeliveryFailure::NotReading)
         }
     }
 

@@ -18,7 +18,7 @@ const SETTLED: u8 = 16;
 const FAILED: u8 = 17;
 /// Each has its place here as its number.
 const FAILURES: [DeliveryFailure; 3] =
-    [DeliveryFailure::Disconnected, DeliveryFailure::Unsupported, DeliveryFailure::Stalled];
+    [DeliveryFailure::Disconnected, DeliveryFailure::Unsupported, DeliveryFailure::NotReading];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Route {

@@ -165,5 +165,5 @@ fn a_peer_that_reads_no_events_holds_a_limited_amount_and_its_senders_are_told()
     net.step();
     let held = received(&net, "c", "b").len();
     assert_eq!(held, MAX_QUEUED_BYTES.div_ceil(100_000));
-    assert_eq!(failures(&net, "b")[0], Failure::new(held as u32, "c", DeliveryFailure::Stalled));
+    assert_eq!(failures(&net, "b")[0], Failure::new(held as u32, "c", DeliveryFailure::NotReading));
 }

@@ -146,7 +146,7 @@ fn event(event: &Event, fields: &Option<Schema>) -> Option<JsValue> {
 to_js! {
     DeliveryFailure, |failure| match failure {
         DeliveryFailure::Unsupported => "unsupported",
-        DeliveryFailure::Stalled => "stalled",
+        DeliveryFailure::NotReading => "notReading",
         _ => "disconnected",
     };
 }
