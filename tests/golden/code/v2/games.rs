@@ -5,12 +5,14 @@ use std::time::Duration;
 use snapwire::endpoint::{Client, EndpointConfig, Server};
 use snapwire::fields::{Schema, Value};
 use snapwire::link::Conditions;
-use snapwire::{Config, D2, Message, Profile, RigidBodyNetState};
+use snapwire::{Config, D2, Message, Profile, RigidBodyNetState, Timestamp};
 
 pub type Host = Server<&'static str>;
 
 pub struct Game {
     pub name: &'static str,
+    /// When it begins, in seconds. That is so far on that views have wrapped.
+    start: i64,
     pub frames: u64,
     /// A replay multiplies each datagram's number by this, to reach those that do not fit a header.
     pub number_scale: u64,
@@ -22,11 +24,12 @@ pub struct Game {
     pub play: fn(&mut Client, &str, u64),
 }
 
-pub const ALL: [Game; 2] = [EXAMPLE, SESSION];
+pub const ALL: [Game; 3] = [EXAMPLE, SESSION, OLD_SERVER];
 
 /// One client steers, says "hi", and leaves.
 pub const EXAMPLE: Game = Game {
     name: "example-session",
+    start: 100,
     frames: 14,
     number_scale: 7001,
     clients: &["bob"],
@@ -46,6 +49,7 @@ pub const EXAMPLE: Game = Game {
 /// Ann has a bad link and is sent away at last, Bob leaves, and Eve is refused.
 const SESSION: Game = Game {
     name: "session",
+    start: 100,
     frames: 64,
     number_scale: 1,
     clients: &["ann", "bob", "eve"],
@@ -58,7 +62,39 @@ const SESSION: Game = Game {
     play,
 };
 
+/// Its serial numbers and times outgrow the shortest form of their codes, in which the order does not show.
+const OLD_SERVER: Game = Game {
+    name: "old-server",
+    start: 200,
+    frames: 20,
+    number_scale: 1,
+    clients: &["bob"],
+    schemas: [r#"{"jump":"bool"}"#, "{}"],
+    serve: |server, frame| match frame {
+        0 => {
+            for _ in 0..1500 {
+                let spark = server.spawn("spark").unwrap();
+                server.despawn(spark).unwrap();
+            }
+            server.spawn("mine").unwrap();
+        }
+        6 => {
+            let (mine, spark) = (server.sender().find("mine").unwrap(), server.spawn("spark").unwrap());
+            server.broadcast(&message("tick").about(mine).at_playback()).unwrap();
+            server.broadcast(&message("boom").about(spark)).unwrap();
+            server.despawn(spark).unwrap();
+        }
+        _ => {}
+    },
+    play: |_, _, _| {},
+};
+
 impl Game {
+    /// There is a frame for each tick.
+    pub fn time(&self, frame: u64) -> Timestamp {
+        Timestamp::from_millis(1000 * self.start + 20 * frame as i64)
+    }
+
     pub fn commands(&self) -> Schema {
         serde_json::from_str(self.schemas[0]).unwrap()
     }

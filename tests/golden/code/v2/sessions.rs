@@ -21,11 +21,6 @@ use crate::{bytes_of, decode, unhex};
 /// At 50 ticks a second, in microseconds.
 const SUBTICK: i64 = 1250;
 
-/// There is a frame for each tick. The clock is so far on that views have wrapped.
-fn time(frame: u64) -> Timestamp {
-    Timestamp::from_millis(100_000 + 20 * frame as i64)
-}
-
 pub fn items(array: &Value) -> impl DoubleEndedIterator<Item = &Value> {
     array.as_array().into_iter().flatten()
 }
@@ -62,7 +57,7 @@ pub fn make(game: &Game) -> Vec<Value> {
         (name, (Client::new(&game.config(name)).unwrap(), Scribe::new(name), up, down))
     };
     let (mut seats, mut lines) = (game.clients.iter().map(seat).collect::<BTreeMap<_, _>>(), Vec::new());
-    for (frame, now) in (0..game.frames).map(|frame| (frame, time(frame))) {
+    for (frame, now) in (0..game.frames).map(|frame| (frame, game.time(frame))) {
         for (&name, (_, scribe, up, _)) in &mut seats {
             while let Some((_, datagram)) = up.poll(now) {
                 lines.push(scribe.line(now, "client", &datagram));
@@ -210,7 +205,7 @@ fn a_server_reads_the_golden_clients() {
         let (mut keys, mut names) = (BTreeMap::<&str, Key>::new(), Vec::new());
         let mut heard: BTreeMap<_, _> = game.clients.iter().map(|&name| (name, Heard::default())).collect();
         let (mut commands, mut compared) = (BTreeMap::new(), 0);
-        for (frame, now) in (0..game.frames).map(|frame| (frame, time(frame))) {
+        for (frame, now) in (0..game.frames).map(|frame| (frame, game.time(frame))) {
             for line in all.iter().filter(|line| line["at"] == now.as_micros() && line["from"] == "client") {
                 let name = *game.clients.iter().find(|&&name| line["client"] == name).unwrap();
                 let key =
@@ -276,12 +271,12 @@ struct Replay {
 
 fn replay_to_client(game: &Game, name: &str, all: &[Value]) -> Replay {
     let (mut client, schema) = (Client::new(&game.config(name)).unwrap(), game.commands());
-    let hello = client.poll_transmit(time(0)).unwrap();
+    let hello = client.poll_transmit(game.time(0)).unwrap();
     let mut key = [u32::from_le_bytes(hello[2..6].try_into().unwrap()), 0];
     let (mut replay, mut forwarded) = (Replay::default(), BTreeMap::new());
     let from_server: Vec<_> =
         all.iter().filter(|it| it["client"] == name && it["from"] == "server").collect();
-    for (frame, now) in (0..game.frames).map(|frame| (frame, time(frame))) {
+    for (frame, now) in (0..game.frames).map(|frame| (frame, game.time(frame))) {
         for line in from_server.iter().filter(|line| line["at"] == now.as_micros()) {
             let parts = &line["parts"];
             key[1] = parts["ticket"].as_u64().map_or(key[1], |ticket| ticket as u32);
