@@ -105,8 +105,10 @@ pub(crate) fn families() -> &'static [Family; FAMILIES] {
 }
 
 pub(crate) fn family_named(name: &str) -> u8 {
-    lines("family").position(|line| line.split(' ').next() == Some(name)).expect("the text has the family")
-        as u8
+    // Every new sender asks, so the text is searched only once.
+    static NAMES: LazyLock<Vec<&str>> =
+        LazyLock::new(|| lines("family").filter_map(|line| line.split(' ').next()).collect());
+    NAMES.iter().position(|&known| known == name).expect("the text has the family") as u8
 }
 
 /// The code of each context, so that a look-up need not find its place first.
