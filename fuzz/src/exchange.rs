@@ -1,17 +1,20 @@
 //! Two peers that each send and receive over one connection, driven by a script.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use arbitrary::Arbitrary;
+use snapwire::fields::Declaration;
 use snapwire::{Attributes, Bytes, Config, Entity, EntityId, Format, Interest, NetState, PeerId, Profile};
 use snapwire::{Receiver, Recipient, Sender, Timestamp, Visibility};
 
 use crate::bystander::Bystander;
 use crate::fields::{self, Assignment};
 use crate::forger::Forger;
+use crate::imprint::Imprint;
 use crate::script::{self, Damage, Fate, State, Wire, pick};
 use crate::setup::Setup;
 use crate::truth::{distance_from, is_delivery_of, is_moving};
@@ -22,6 +25,8 @@ const NAMES: [&str; 8] = ["a", "ball", "ball1", "ball2", "", "zoë \"\\", "crate
 const ANCHOR: &str = "anchor";
 /// The name of the peer. It is among [`NAMES`], so that a script can make it an entity's holder.
 const PEER: &str = "a";
+/// The other entities' fields change only when the script says so, which lets them come back to a baseline.
+const DRIFTING: [&str; 3] = ["ball", "ball1", "ball2"];
 /// How many of an entity's fields change with each tick. More would only slow a run.
 const DRIFTING_FIELDS: usize = 15;
 /// Version 2 codes 32 entities at a time, and has a short roster for those within 64 numbers.
@@ -121,8 +126,9 @@ struct Past {
 impl Past {
     /// In version 2, data and descriptions that come in fragments fall behind the other attributes.
     fn has(&self, got: &Attributes, format: Format) -> bool {
-        if format != Format::BinaryV2 {
-            return self.attributes.contains(got);
+        let is_whole = self.attributes.iter().rev().any(|set| set == got);
+        if is_whole || format != Format::BinaryV2 {
+            return is_whole;
         }
         let has_the_rest = |set: &Attributes| {
             let mut set = set.clone();
@@ -136,7 +142,7 @@ impl Past {
 }
 
 /// The fields that a peer may see of each entity.
-type FieldsByName = BTreeMap<&'static str, String>;
+type FieldsByName = BTreeMap<&'static str, Imprint>;
 
 struct End {
     /// Those of the sender.
@@ -158,7 +164,7 @@ struct End {
     recent: Vec<Bytes>,
     /// Every packet that was sent to it.
     archive: Vec<Bytes>,
-    /// What the fields were when it sent each packet.
+    /// What the fields were when it sent each packet. Only a run without a threat looks them up.
     fields_sent: BTreeMap<Bytes, Rc<FieldsByName>>,
     /// Follows the packets that are sent to it.
     forger: Forger,
@@ -302,13 +308,10 @@ impl Exchange {
         let now = self.now;
         for side in [0, 1] {
             let [end, other] = self.ends.get_disjoint_mut([side, 1 - side]).unwrap();
-            let moved: Vec<_> = end.live.iter().map(|(&name, live)| (name, live.state)).collect();
-            for (name, mut state) in moved.into_iter().filter(|_| is_moving) {
-                script::advance(&mut state, pause.as_secs_f32());
-                end.set(name, now, state);
-                end.drift_fields(name);
+            if is_moving {
+                end.advance(now, pause.as_secs_f32());
             }
-            for packet in end.transmit(now) {
+            for packet in end.transmit(now, self.threat == Threat::None) {
                 let is_for_sender = Recipient::of(&packet) == Recipient::Sender;
                 if self.threat == if is_for_sender { Threat::Acks } else { Threat::Packets } {
                     other.recent.insert(0, packet.clone());
@@ -453,6 +456,22 @@ impl End {
         }
     }
 
+    /// Moves every entity on by this many seconds.
+    fn advance(&mut self, now: Timestamp, dt: f32) {
+        // Both are in the order of their names, so one pass finds every past.
+        let mut pasts = self.past.iter_mut();
+        for (name, live) in &mut self.live {
+            let (_, past) = pasts.find(|(other, _)| *other == name).unwrap();
+            let mut state = live.state;
+            script::advance(&mut state, dt);
+            if self.sender.set_state(live.id, now, state).is_ok() {
+                live.state = state;
+                past.states.push((now, state));
+            }
+        }
+        DRIFTING.into_iter().for_each(|name| self.drift_fields(name));
+    }
+
     fn despawn(&mut self, name: &str) {
         if let Some(live) = self.live.remove(name) {
             self.sender.despawn(live.id).unwrap();
@@ -488,16 +507,16 @@ impl End {
     }
 
     fn drift_fields(&mut self, name: &str) {
-        // The others change only when the script says so, which lets them come back to a baseline.
-        if !name.starts_with("ball") {
-            return;
-        }
-        let id = self.live[name].id;
+        let Some((&Live { id, .. }, schema)) = self.live.get(name).zip(self.config.fields()) else { return };
         let set = self.sender.fields(id).unwrap().iter().take(DRIFTING_FIELDS);
-        let drifted: Vec<_> =
-            set.filter_map(|(field, value)| Some((field.to_owned(), fields::drifted(value)?))).collect();
+        let mut declared = schema.fields().iter().map(Declaration::name);
+        let drifted: Vec<_> = set
+            .filter_map(|(field, value)| {
+                Some((declared.find(|&name| name == field)?, fields::drifted(value)?))
+            })
+            .collect();
         for (field, value) in drifted {
-            _ = self.sender.set_field(id, &field[..], value);
+            _ = self.sender.set_field(id, field, value);
         }
     }
 
@@ -534,9 +553,9 @@ impl End {
     }
 
     /// All that both halves have to send. Neither may have anything before the time that it gave.
-    fn transmit(&mut self, now: Timestamp) -> Vec<Bytes> {
+    fn transmit(&mut self, now: Timestamp, keeps_fields: bool) -> Vec<Bytes> {
         let dues = [self.sender.poll_timeout(), self.receiver.poll_timeout()];
-        let states = self.poll_sender(now);
+        let states = self.poll_sender(now, keeps_fields);
         let replies: Vec<_> = std::iter::from_fn(|| self.receiver.poll_transmit(now)).collect();
         for (half, packets, due, mtu) in [
             ("sender", &states, dues[0], self.sender_mtu),
@@ -554,20 +573,21 @@ impl End {
     }
 
     /// Returns the peer's packets, and gives the bystander its own.
-    fn poll_sender(&mut self, now: Timestamp) -> Vec<Bytes> {
+    fn poll_sender(&mut self, now: Timestamp, keeps_fields: bool) -> Vec<Bytes> {
         let (own, others): (Vec<_>, Vec<_>) =
             std::iter::from_fn(|| self.sender.poll_transmit(now)).partition(|(peer, _)| *peer == self.peer);
         if let Some(mut bystander) = self.bystander.take() {
-            let fields = self.visible_fields(false);
+            let mut fields = None;
             for (_, packet) in others {
+                let fields = fields.get_or_insert_with(|| self.visible_fields(false));
                 let received = bystander.receiver.receive(now, &packet).unwrap();
-                received.updated().for_each(|entity| self.check_was_sent(entity, &fields));
+                received.updated().for_each(|entity| self.check_was_sent(entity, fields));
             }
             bystander.answer(&mut self.sender, now);
             self.bystander = Some(bystander);
         }
         let mut fields = None;
-        for (_, packet) in &own {
+        for (_, packet) in own.iter().filter(|_| keeps_fields) {
             let fields = fields.get_or_insert_with(|| Rc::new(self.visible_fields(self.is_peer_named)));
             self.fields_sent.insert(packet.clone(), fields.clone());
         }
@@ -632,7 +652,7 @@ impl End {
         let is_shown =
             |name, live| self.must_show(live, profile).unwrap_or(other.receiver.find(name).is_some());
         let mut shown = self.live.iter().filter(|(name, live)| is_shown(name, live));
-        let fields = self.visible_fields(self.is_peer_named);
+        let fields = LazyCell::new(|| self.visible_fields(self.is_peer_named));
         self.sender.is_acknowledged(self.peer)
             && shown.clone().count() == other.receiver.entities().count()
             && shown.all(|(name, live)| {

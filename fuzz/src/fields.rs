@@ -1,11 +1,13 @@
 //! Schemas with fields of every kind, and the values that scripts give them.
 
 use std::f64::consts::PI;
+use std::sync::OnceLock;
 
 use arbitrary::Arbitrary;
 use snapwire::fields::{Declaration, Fields, Kind, Schema, Value};
 use snapwire::limits::{MAX_FIELD_BYTES, MAX_FIELD_INTEGER, MAX_FIELDS};
 
+use crate::imprint::Imprint;
 use crate::script::pick;
 
 /// One of each kind, and then the extremes.
@@ -29,6 +31,11 @@ const KINDS: [Kind; 15] = [
 
 /// The first so many kinds, round and round. Every fourth field is for the holder only.
 pub fn schema(count: usize) -> Schema {
+    static SCHEMAS: [OnceLock<Schema>; MAX_FIELDS + 1] = [const { OnceLock::new() }; MAX_FIELDS + 1];
+    SCHEMAS[count].get_or_init(|| declare(count)).clone()
+}
+
+fn declare(count: usize) -> Schema {
     let mut schema = Schema::new();
     for (index, &kind) in KINDS.iter().cycle().take(count).enumerate() {
         let add = if index % 4 == 2 { Schema::add_holder_only::<Value> } else { Schema::add::<Value> };
@@ -66,17 +73,17 @@ pub fn with_value<T>(field: &Declaration, choice: u8, take: impl FnOnce(Value) -
     let extremes = [MAX_FIELD_INTEGER as f64, -MAX_FIELD_INTEGER as f64, 9e11, -9e11, 40_000.0, PI, -PI];
     let number = if choice < 200 { f64::from(choice) - 50.0 } else { pick(&extremes, choice) };
     let length = pick(&[0, 1, 3, 20, MAX_FIELD_BYTES], choice);
-    let (text, bytes) = (pick(&["x", "é", "\"\n"], choice).repeat(length), vec![choice; length]);
-    take(match field.kind() {
+    let value = match field.kind() {
         Kind::Bool => Value::Bool(choice % 2 == 1),
         Kind::Integer { .. } => Value::Integer(number as i64),
         Kind::Float { step } if step > 1.0 => Value::Float(number * step),
         Kind::Float { .. } | Kind::Angle { .. } => Value::Float(number),
         Kind::Vector2 { .. } => Value::Vector2([number, 1.0]),
         Kind::Vector3 { .. } => Value::Vector3([0.0, -number, number / 7.0]),
-        Kind::Bytes => Value::Bytes(&bytes),
-        _ => Value::Text(&text),
-    })
+        Kind::Bytes => return take(Value::Bytes(&vec![choice; length])),
+        _ => return take(Value::Text(&pick(&["x", "é", "\"\n"], choice).repeat(length))),
+    };
+    take(value)
 }
 
 /// What a value becomes a tick later. Steady change is what makes a sender tune its codes.
@@ -90,12 +97,12 @@ pub fn drifted(value: Value) -> Option<Value<'static>> {
     }
 }
 
-/// The fields that a peer may see, as text that differs if any value does.
-pub fn describe(fields: Fields, schema: Option<&Schema>, is_holder: bool) -> String {
+/// The fields that a peer may see.
+pub fn describe(fields: Fields, schema: Option<&Schema>, is_holder: bool) -> Imprint {
     // Both are in the order of the schema, so one pass finds every declaration.
     let mut declared = schema.into_iter().flat_map(Schema::fields);
     let mut is_secret = |name| {
         !is_holder && declared.find(|field| field.name() == name).is_some_and(Declaration::is_holder_only)
     };
-    fields.iter().filter(|&(name, _)| !is_secret(name)).map(|field| format!("{field:?}")).collect()
+    fields.iter().filter(|&(name, _)| !is_secret(name)).collect()
 }

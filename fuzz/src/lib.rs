@@ -5,6 +5,7 @@ pub mod endpoints;
 pub mod exchange;
 pub mod fields;
 mod forger;
+mod imprint;
 pub mod json;
 pub mod recording;
 pub mod room;

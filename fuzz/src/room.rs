@@ -11,6 +11,7 @@ use snapwire::{Attributes, Bytes, Config, D3, EntityId, Message, Profile, RigidB
 
 use crate::fields::{self, Assignment};
 use crate::forger::Forger;
+use crate::imprint::Imprint;
 use crate::script::{self, Damage, Fate, State, Wire, pick};
 use crate::truth::is_finite;
 use crate::watch::Allowance;
@@ -148,7 +149,7 @@ struct Likeness<'a> {
     name: &'a str,
     owner: Option<&'a str>,
     epoch: i64,
-    fields: String,
+    fields: Imprint,
     data: Option<&'a [u8]>,
 }
 
@@ -179,9 +180,8 @@ pub fn run(input: &[u8]) {
     for (me, step) in steps {
         party.step(usize::from(me % 3), step);
     }
-    for member in &party.members {
-        crate::saved_room::check_restores(&member.room.save());
-    }
+    let saves: BTreeSet<_> = party.members.iter().map(|member| member.room.save()).collect();
+    saves.iter().for_each(|saved| crate::saved_room::check_restores(saved));
     if !party.setup.is_hostile {
         party.settle();
         party.check_channels();
@@ -329,7 +329,7 @@ impl Party {
                 assert!(packet.len() <= MTU, "a packet of {} bytes is over the MTU", packet.len());
                 let name = self.members[me].room.peer_name(peer);
                 let to = PEERS.iter().position(|&peer| Some(peer) == name).unwrap();
-                self.forgers[to][me].overhear(&escort(&packet).unwrap_or_else(|| packet.to_vec()));
+                self.forgers[to][me].overhear(escort(&packet).as_deref().unwrap_or(&packet));
                 let to = &mut self.members[to];
                 if packet[0] == MESSAGES {
                     to.last_messages[me] = packet.clone();
@@ -426,11 +426,9 @@ impl Member {
             assert!(is_in_order, "{event:?} is out of order");
             events.push(event);
         }
-        assert_eq!(
-            self.known,
-            self.room.entities().map(|entity| entity.id()).collect(),
-            "an event is missing"
-        );
+        let mut ids: Vec<_> = self.room.entities().map(|entity| entity.id()).collect();
+        ids.sort_unstable();
+        assert!(ids.iter().eq(&self.known), "an event is missing: {ids:?} are not {:?}", self.known);
         for (entity, _) in self.room.tick(now, dt) {
             assert!(entity.state().is_none_or(|state| is_finite(&state)), "{:?}", entity.state());
         }

@@ -20,7 +20,7 @@ pub fn run(input: &[u8]) {
     let with_fields = Config::binary_v2(Profile::default()).with_fields(fields::schema(9));
     let stream = pick(&[Config::default(), Config::json(), with_fields], input.len() as u8);
     let config = RoomConfig::mesh(stream.with_nonce(1)).with_max_entities(20).with_max_removals(4);
-    for saved in [input, &mended] {
+    for saved in std::iter::once(input).chain((mended != input).then_some(&mended[..])) {
         let mut room = Room::new("ann", &config).unwrap();
         let restore = || room.restore(Timestamp::ZERO, saved).map_err(|error| error.to_string());
         if Allowance::default().spend(saved, restore).is_ok() {

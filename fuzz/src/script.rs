@@ -1,6 +1,7 @@
 //! The values that scripts are made of. Any bytes are a script, and few bytes make a likely value.
 
 use std::fmt::Debug;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use arbitrary::{Arbitrary, Unstructured};
@@ -129,13 +130,10 @@ pub fn advance(state: &mut NetState, dt: f32) {
 /// From [`FIRST_LARGE`] on it needs fragments, which only version 2 has.
 pub fn payload(number: u8) -> Option<Payload> {
     if number >= FIRST_LARGE {
-        // No two stretches are alike, so a fragment in the wrong place shows.
-        let counting = (usize::from(number)..).flat_map(|count| count.to_string().into_bytes());
-        let digits: Vec<u8> =
-            counting.take(pick(&[1300, 2500, 6000, MAX_PAYLOAD_BYTES], number / 2)).collect();
+        let digits = digits(number);
         return match number % 2 {
-            0 => Payload::from_bytes(digits).ok(),
-            _ => Payload::from_json_text(&format!(r#"{{"map":"{}"}}"#, digits[10..].escape_ascii())).ok(),
+            0 => Payload::from_bytes(digits.to_owned()).ok(),
+            _ => Payload::from_json_text(&format!(r#"{{"map":"{}"}}"#, &digits[10..])).ok(),
         };
     }
     match number % 4 {
@@ -144,6 +142,15 @@ pub fn payload(number: u8) -> Option<Payload> {
         2 => Payload::from_json(&[number]).ok(),
         _ => Payload::from_bytes(vec![number; usize::from(number / 4).pow(2) / 3]).ok(),
     }
+}
+
+/// No two stretches are alike, so a fragment in the wrong place shows.
+fn digits(first: u8) -> &'static str {
+    static DIGITS: [OnceLock<String>; 256] = [const { OnceLock::new() }; 256];
+    DIGITS[usize::from(first)].get_or_init(|| {
+        let counting = (usize::from(first)..).flat_map(|count| count.to_string().into_bytes());
+        counting.take(pick(&[1300, 2500, 6000, MAX_PAYLOAD_BYTES], first / 2)).map(char::from).collect()
+    })
 }
 
 /// A packet made from a real one, so that it gets past the header often enough.

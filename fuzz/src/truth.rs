@@ -1,18 +1,48 @@
 //! The error bounds of a profile, checked without the crate's own quantiser.
 
 use std::mem::discriminant;
+use std::ops::Deref;
 
 use snapwire::fields::Value;
 use snapwire::{AxisLocks, Dim, MoverNetState, NetState, Profile, RigidBodyNetState, VelocityPrecision};
+
+/// A few numbers, kept off the heap because every delivered state is taken apart.
+#[derive(Default)]
+struct Numbers {
+    all: [f32; 9],
+    count: usize,
+}
+
+impl Numbers {
+    fn and(mut self, more: &[f32]) -> Self {
+        self.all[self.count..][..more.len()].copy_from_slice(more);
+        self.count += more.len();
+        self
+    }
+}
+
+impl From<&[f32]> for Numbers {
+    fn from(numbers: &[f32]) -> Self {
+        Self::default().and(numbers)
+    }
+}
+
+impl Deref for Numbers {
+    type Target = [f32];
+
+    fn deref(&self) -> &[f32] {
+        &self.all[..self.count]
+    }
+}
 
 /// A state of any kind, by the precision that each number travels at.
 #[derive(Default)]
 struct Parts {
     switches: (bool, bool, AxisLocks),
-    position: Vec<f32>,
-    rotation: Vec<f32>,
-    linear: Vec<f32>,
-    angular: Vec<f32>,
+    position: Numbers,
+    rotation: Numbers,
+    linear: Numbers,
+    angular: Numbers,
 }
 
 impl Parts {
@@ -41,20 +71,21 @@ impl Parts {
     }
 
     fn mover<D: Dim<Vector: AsRef<[f32]>>>(mover: &MoverNetState<D>, rotation: &[f32]) -> Self {
-        let velocities = [mover.fall_velocity, mover.air_velocity, mover.velocity.unwrap_or_default()];
+        let [fall, air, whole] =
+            [mover.fall_velocity, mover.air_velocity, mover.velocity.unwrap_or_default()];
         Self {
             switches: (mover.crouching, mover.velocity.is_some(), AxisLocks::default()),
             position: mover.position.as_ref().into(),
             rotation: rotation.into(),
-            linear: velocities.iter().flat_map(AsRef::as_ref).copied().collect(),
-            angular: Vec::new(),
+            linear: Numbers::from(fall.as_ref()).and(air.as_ref()).and(whole.as_ref()),
+            angular: Numbers::default(),
         }
     }
 }
 
 pub fn is_finite(state: &NetState) -> bool {
     let Parts { position, rotation, linear, angular, .. } = Parts::of(state);
-    [position, rotation, linear, angular].iter().flatten().all(|number| number.is_finite())
+    [&position, &rotation, &linear, &angular].iter().all(|part| part.iter().all(|number| number.is_finite()))
 }
 
 pub fn is_finite_value(value: Value) -> bool {
@@ -70,7 +101,7 @@ pub fn is_finite_value(value: Value) -> bool {
 pub fn is_moving(state: &NetState) -> bool {
     let Parts { switches: (is_asleep, ..), linear, angular, .. } = Parts::of(state);
     let is_body = matches!(state, NetState::Body2(_) | NetState::Body3(_));
-    is_body && !is_asleep && linear.iter().chain(&angular).any(|&speed| speed != 0.0)
+    is_body && !is_asleep && linear.iter().chain(&*angular).any(|&speed| speed != 0.0)
 }
 
 /// Nothing if the state has no position. A 2D one lies at a z of zero.

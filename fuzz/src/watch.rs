@@ -6,6 +6,7 @@ use std::time::Duration;
 use snapwire::{Attributes, Config, Entity, EntityId, NetState, Profile, Receiver, Timestamp};
 
 use crate::Sample;
+use crate::imprint::Imprint;
 use crate::truth::{is_finite, is_finite_value};
 
 /// A receiver has a table as long as the highest entity number, so the fixed allowance depends on this.
@@ -16,6 +17,7 @@ pub const MAX_ENTITIES: usize = 4096;
 pub struct Allowance {
     held: i64,
     input_bytes: i64,
+    picture: Picture,
 }
 
 impl Allowance {
@@ -40,7 +42,7 @@ impl Allowance {
 
     /// Gives a receiver a packet that may be anything.
     pub fn receive(&mut self, receiver: &mut Receiver, now: Timestamp, packet: &[u8]) {
-        let before = picture(receiver);
+        self.picture.update(receiver);
         let outcome = self.spend(packet, || {
             // Both ways in share their decoder, but only one counts bits.
             let received = match packet.len() % 2 {
@@ -49,7 +51,7 @@ impl Allowance {
             };
             received.map(drop).map_err(|error| error.to_string())
         });
-        assert!(outcome.is_ok() || picture(receiver) == before, "a refused packet changed the receiver");
+        assert!(outcome.is_ok() || !self.picture.update(receiver), "a refused packet changed the receiver");
         for (entity, _) in receiver.tick(now, Duration::from_millis(16)) {
             assert!(is_finite(entity.state()), "{entity:?} is not finite");
             for (name, _) in entity.fields().iter() {
@@ -67,24 +69,52 @@ impl Allowance {
 }
 
 /// All that the application can see of an entity.
-#[derive(PartialEq)]
 struct Likeness {
     id: EntityId,
     state: NetState,
-    attributes: Attributes,
-    fields: String,
     captured_at: Timestamp,
     sequence: u64,
+    attributes: Attributes,
+    fields: Imprint,
 }
 
-fn picture(receiver: &Receiver) -> Vec<Likeness> {
-    let row = |entity: Entity| Likeness {
-        id: entity.id(),
-        state: *entity.state(),
-        attributes: entity.attributes().clone(),
-        fields: entity.fields().to_json(),
-        captured_at: entity.captured_at(),
-        sequence: entity.sequence(),
-    };
-    receiver.entities().map(row).collect()
+/// A receiver's entities as they last were. It is updated in place, since a packet changes little of it.
+#[derive(Default)]
+struct Picture {
+    entities: Vec<Likeness>,
+    scratch: Imprint,
+}
+
+impl Picture {
+    /// Returns whether anything has changed.
+    fn update(&mut self, receiver: &Receiver) -> bool {
+        let (mut has_changed, mut count) = (false, 0);
+        for entity in receiver.entities() {
+            let motion = (entity.id(), *entity.state(), entity.captured_at(), entity.sequence());
+            if count == self.entities.len() {
+                let (id, state, captured_at, sequence) = motion;
+                let (attributes, fields) = (entity.attributes().clone(), Imprint::default());
+                self.entities.push(Likeness { id, state, captured_at, sequence, attributes, fields });
+                has_changed = true;
+            }
+            let was = &mut self.entities[count];
+            count += 1;
+            has_changed |= (was.id, was.state, was.captured_at, was.sequence) != motion;
+            (was.id, was.state, was.captured_at, was.sequence) = motion;
+            if was.attributes != *entity.attributes() {
+                was.attributes.clone_from(entity.attributes());
+                has_changed = true;
+            }
+            self.scratch.clear();
+            self.scratch.extend(entity.fields().iter());
+            if was.fields != self.scratch {
+                std::hint::black_box(entity.fields().to_json());
+                std::mem::swap(&mut was.fields, &mut self.scratch);
+                has_changed = true;
+            }
+        }
+        has_changed |= count < self.entities.len();
+        self.entities.truncate(count);
+        has_changed
+    }
 }

@@ -17,6 +17,7 @@ use self::craft::Craft;
 use self::player::{MAX_BURST, Player, describe};
 use self::seal::{Sealer, key_in};
 use crate::fields::{self, Assignment};
+use crate::imprint::Imprint;
 use crate::script::{self, Fate, State, Wire, Wound, pick};
 use crate::watch::{Allowance, MAX_ENTITIES};
 
@@ -161,7 +162,7 @@ struct Game {
     tallies: HashMap<PeerId, Tally>,
     /// What the bystander has yet to read, and its commands that the server has yet to get.
     owed: VecDeque<Message>,
-    issued: BTreeMap<u64, String>,
+    issued: BTreeMap<u64, Imprint>,
 }
 
 /// Runs the script that these bytes are.

@@ -7,6 +7,7 @@ use snapwire::fields::Schema;
 use snapwire::{Bytes, EntityId, Message, Timestamp};
 
 use crate::fields;
+use crate::imprint::Imprint;
 
 /// No end has this much to send at once, unless it would never stop.
 pub const MAX_BURST: usize = 2000;
@@ -20,9 +21,9 @@ pub struct Player {
     has_left: bool,
 }
 
-/// All of a command, as text that differs if any value does.
-pub fn describe(command: Command, schema: &Schema) -> String {
-    schema.fields().iter().map(|field| format!("{:?}", command.get(field.name()).unwrap())).collect()
+/// All of a command.
+pub fn describe(command: Command, schema: &Schema) -> Imprint {
+    schema.fields().iter().map(|field| (field.name(), command.get(field.name()).unwrap())).collect()
 }
 
 impl Player {
