@@ -1,14 +1,15 @@
-//! Each line of the input is one message.
+//! Each line of the input is one message. The stream has fields if the input begins with a space.
 
 use snapwire::json::{Message, Reader, write_state, write_state_with_plain_data};
 use snapwire::{Config, NetState, Profile, Recipient};
 
-use crate::Sample;
 use crate::watch::Allowance;
+use crate::{Sample, fields};
 
 pub fn run(input: &[u8]) {
-    let Sample { mut sender, peer, mut receiver, mut now, .. } =
-        Sample::new(&Config::json().with_max_entities(12), 2);
+    let config = Config::json().with_max_entities(12);
+    let config = if input.starts_with(b" ") { config.with_fields(fields::schema(9)) } else { config };
+    let Sample { mut sender, peer, mut receiver, mut now, .. } = Sample::new(&config, 2);
     let (mut reader, mut allowance) = (Reader::new(), Allowance::default());
     for line in input.split(|&byte| byte == b'\n').take(16) {
         check_reading(&mut reader, line);

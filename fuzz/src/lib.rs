@@ -13,6 +13,7 @@ pub mod saved_room;
 mod script;
 mod setup;
 mod truth;
+pub mod values;
 mod watch;
 
 use snapwire::fields::Value;

@@ -67,6 +67,20 @@ fn replay(header: Header, records: &[(Timestamp, u16, Vec<u8>)], mends_checks: b
     }
 }
 
+/// The same records, with the right checksums and the right checks in their packets.
+pub fn mended(file: &[u8]) -> Option<Vec<u8>> {
+    let mut file = file.to_vec();
+    mend_checksums(&mut file);
+    let Contents { header, mut records, .. } = read(&file, usize::MAX);
+    let mut forgers = BTreeMap::<u16, Forger>::new();
+    for (_, stream, packet) in &mut records {
+        let forger = forgers.entry(*stream).or_default();
+        *packet = forger.mended(packet);
+        forger.follow(packet);
+    }
+    Some(write(&header?, &records))
+}
+
 /// Goes as far as the lengths lead, by the layout in `schema/recording.md`.
 fn mend_checksums(file: &mut [u8]) -> Option<()> {
     let length = u32::from_le_bytes(file.get(4..8)?.try_into().ok()?) as usize;
