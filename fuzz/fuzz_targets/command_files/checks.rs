@@ -5,8 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use snapwire::Profile;
+use snapwire::fields::Schema;
 use snapwire::json::{Item, Message, Reader};
-use snapwire::{Profile, fields::Schema};
 
 use crate::profile::ProfileFile;
 use crate::saving::{Saving, with_file};

@@ -47,7 +47,11 @@ pub fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-pub fn ensure_distinct(_: &Path, _: &Path) -> Result<()> {
+pub fn bytes_at_stake(_: &Path) -> Option<u64> {
+    None
+}
+
+pub fn ensure_distinct(_: [&Path; 1], _: &Path) -> Result<()> {
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use std::{env, fs, process};
 
 const GZIP: &[u8] = b"\x1F\x8B";
 
-/// Its bits choose an encoding, a byte order mark, and a number of gzip members.
+/// Its bits choose an encoding, a byte order mark, a number of gzip members, and zeros after each.
 #[derive(Clone, Copy, Debug)]
 pub struct Saving(pub u8);
 
@@ -33,7 +33,9 @@ impl Saving {
             2 => u16::MAX.into(),
             _ => 1 + file.len() / 3,
         };
-        Some(file.chunks(member_bytes).flat_map(gzip_member).collect())
+        let padding = vec![0; usize::from(self.0 >> 5 & 3)];
+        let members = file.chunks(member_bytes).flat_map(|part| [gzip_member(part), padding.clone()]);
+        Some(members.collect::<Vec<_>>().concat())
     }
 }
 
