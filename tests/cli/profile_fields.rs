@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, car_with, profile_with};
+use crate::support::{Folder, car_with, profile_with, trace};
 
 fn fits_the_json_schema(fields: &str) -> bool {
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
@@ -63,6 +63,8 @@ fn a_bad_declaration_names_its_file_and_field() {
         (r#"{"gear":"boolean"}"#, ["\"gear\"", "\"bool\""]),
         (r#"{"gear":"1"}"#, ["\"gear\"", "a step"]),
         (r#"{"gear":0}"#, ["\"gear\"", "step from"]),
+        (r#"{"gear":{"int":[0,6.5]}}"#, ["\"gear\"", "[min,max]"]),
+        (r#"{"gear":{"int":[0,1e30]}}"#, ["\"gear\"", "[min,max]"]),
         (r#"{"gear":{"int":[1]}}"#, ["\"gear\"", "[min,max]"]),
         (r#"{"gear":{"angle":4}}"#, ["\"gear\"", "step from"]),
         (r#"{"":1}"#, ["field \"\"", "name"]),
@@ -80,4 +82,14 @@ fn a_bad_declaration_names_its_file_and_field() {
     folder.fail("compare trace --profile profile", &["\"gear\"", "twice"]);
     folder.write("profile", profile_with("{}").replace("fields", "feilds"));
     folder.fail("compare trace --profile profile", &["feilds", "`fields`"]);
+}
+
+#[test]
+fn the_bounds_of_an_integer_may_be_spelled_as_floats() {
+    let folder = Folder::with_trace(trace(1, 1.0));
+    folder.declare(r#"{"gear":{"int":[-1.0,1e3]}}"#);
+    assert_eq!(
+        folder.json("compare trace --profile profile")["fields"].to_string(),
+        r#"{"gear":{"int":[-1,1000]}}"#
+    );
 }

@@ -19,13 +19,27 @@ enum Spelling {
     Text,
     Bytes,
     Entity,
-    Int([i64; 2]),
+    Int([Bound; 2]),
     Angle(f64),
     Vec2(f64),
     Vec3(f64),
     HolderOnly(Box<Spelling>),
     #[serde(untagged)]
     Step(Number),
+}
+
+/// A whole number, which JSON may also spell as `6.0` or `1e3`.
+#[derive(Serialize, Deserialize)]
+#[serde(try_from = "Number")]
+struct Bound(i64);
+
+impl TryFrom<Number> for Bound {
+    type Error = &'static str;
+
+    fn try_from(number: Number) -> Result<Self, Self::Error> {
+        let whole = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < i64::MAX as f64);
+        number.as_i64().or(whole.map(|float| float as i64)).map(Self).ok_or("a bound must be a whole number")
+    }
 }
 
 impl Spelling {
@@ -35,7 +49,7 @@ impl Spelling {
             Kind::Text => Self::Text,
             Kind::Bytes => Self::Bytes,
             Kind::Entity => Self::Entity,
-            Kind::Integer { min, max } => Self::Int([min, max]),
+            Kind::Integer { min, max } => Self::Int([Bound(min), Bound(max)]),
             Kind::Angle { step } => Self::Angle(step),
             Kind::Vector2 { step } => Self::Vec2(step),
             Kind::Vector3 { step } => Self::Vec3(step),
@@ -52,7 +66,7 @@ impl Spelling {
             Self::Text => Kind::Text,
             Self::Bytes => Kind::Bytes,
             Self::Entity => Kind::Entity,
-            Self::Int([min, max]) => Kind::Integer { min, max },
+            Self::Int([Bound(min), Bound(max)]) => Kind::Integer { min, max },
             Self::Angle(step) => Kind::Angle { step },
             Self::Vec2(step) => Kind::Vector2 { step },
             Self::Vec3(step) => Kind::Vector3 { step },
