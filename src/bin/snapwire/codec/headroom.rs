@@ -33,9 +33,10 @@ pub fn ensure_free(bytes: usize, script: &Script) -> Result<()> {
     let mut probe = Vec::<u8>::new();
     ensure!(
         black_box(&mut probe).try_reserve_exact(bytes).is_ok(),
-        "there is not enough memory to run all codecs at once on {} entities: {} MiB more are needed to go on. \
-         Compare a part of the trace, or measure one codec with `snapwire encode`",
+        "there is not enough memory to run all codecs at once on {} entities (owners: {}); {} MiB more are \
+         needed to go on. Compare a part of the trace, or measure one codec with `snapwire encode`",
         script.entity_count(),
+        script.owner_count(),
         bytes >> 20
     );
     black_box(probe);

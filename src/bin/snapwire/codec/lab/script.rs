@@ -152,6 +152,10 @@ impl Script {
         self.entities.contains_key(name)
     }
 
+    pub fn owner_count(&self) -> usize {
+        self.owners.len()
+    }
+
     pub fn entity_count(&self) -> usize {
         self.entities.len()
     }
