@@ -15,6 +15,7 @@ done
 
 # These asserted a fault that has been mended, or that version 2 is unknown.
 outdated=(
+    compare::the_table_has_a_row_for_each_codec_even_for_one_tick # It now has a row for version 2 as well.
 )
 
 cd "$out"

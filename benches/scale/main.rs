@@ -95,7 +95,7 @@ fn entities(format: Format) {
     row("Receiver's memory per entity", "the most of those", (most, " B"), Some(4000.0));
 }
 
-/// A budget has to rank the entities and learn their sizes, even when all of them turn out to fit.
+/// A budget that may be too small has to rank the entities and learn their sizes.
 fn budget(format: Format) {
     let unlimited = Case { format, scene: Scene::bouncing(1000), peers: 1, ticks: 300, budget: None }.run();
     let needed = unlimited.bytes_per_second();

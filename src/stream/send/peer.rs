@@ -258,17 +258,18 @@ impl Peer {
         }
         let wanted = selector.leaving.len() + selector.chosen.len();
         let budget = connection.budget.as_ref().map(|budget| budget.due());
+        let mut budget_limit = connection.budget_limit();
         match budget.filter(|&due| due <= link_allowance) {
             Some(due) => {
-                let allowance = Allowance { due, most: connection.budget_limit(), mtu: connection.mtu };
-                selector.fit_budget(shared, views, allowance, |views, index, beside| {
+                let allowance = Allowance { due, most: budget_limit, mtu: connection.mtu };
+                budget_limit = selector.fit_budget(shared, views, allowance, |views, index, beside| {
                     connection.measure(shared, pass, views, index, beside)
                 });
             }
             None => selector.fit_roughly(shared, views, link_allowance),
         }
 
-        let sent = self.send_selected(shared, pass, link_allowance);
+        let sent = self.send_selected(shared, pass, link_allowance, budget_limit);
         let Self { connection, views, selector, .. } = self;
         let is_all_sent =
             sent.leaving + sent.chosen == wanted && !connection.encoder.own_removals().are_waiting;
@@ -281,9 +282,15 @@ impl Peer {
     }
 
     /// The selection's size is only a guess, so it may take somewhat more than the link's allowance.
-    fn send_selected(&mut self, shared: &Shared, pass: Pass, link_allowance: usize) -> Sent {
+    fn send_selected(
+        &mut self,
+        shared: &Shared,
+        pass: Pass,
+        link_allowance: usize,
+        budget_limit: usize,
+    ) -> Sent {
         let Self { connection, views, selector, .. } = self;
-        let (mut sent, budget_limit) = (Sent::default(), connection.budget_limit());
+        let mut sent = Sent::default();
         while sent.bytes < link_allowance.saturating_add(link_allowance / 4) {
             let (purpose, entities, count) = match &selector.leaving[sent.leaving..] {
                 [] => (Purpose::Updates, &selector.chosen[sent.chosen..], &mut sent.chosen),

@@ -15,6 +15,10 @@ const INPUT_REPEAT: Duration = Duration::from_millis(10);
 const INPUT_ROUNDS: u64 = 64;
 /// The most that a replica's error raises its urgency by.
 const MAX_WEIGHT: f32 = 16.0;
+/// Measuring an update costs many times more than sending it. So a selection of at least this many is not measured
+/// if a budget has this many times the space that it is expected to take.
+const MIN_UNMEASURED: usize = 32;
+const UNMEASURED_HEADROOM: f32 = 1.25;
 
 /// The bytes that a budget allows.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +53,8 @@ pub(super) struct Selector {
     inputs_sent_at: Timestamp,
     /// The size that an update has lately had.
     update_bytes: Option<f32>,
+    /// Whether the last selection left out an entity, which may be a large one that the average says nothing of.
+    was_cut: bool,
 }
 
 impl Selector {
@@ -79,14 +85,18 @@ impl Selector {
         retain(&mut self.chosen, views, |views, index| !has_to_wait(views, index));
     }
 
-    /// Keeps the most urgent entities that a budget has space for, by their exact sizes.
+    /// Keeps the most urgent entities that a budget has space for, by their exact sizes. Returns the most bytes
+    /// that may be spent on them.
     pub fn fit_budget(
         &mut self,
         shared: &Shared,
         views: &mut Views,
         Allowance { due, most, mtu }: Allowance,
         mut measure: impl FnMut(&Views, u32, Option<u32>) -> PacketSize,
-    ) {
+    ) -> usize {
+        if self.fits_easily(due) {
+            return due.min(most);
+        }
         self.rank(shared, views);
         self.ranked.sort_unstable_by(by_urgency(self.turn));
         let mut total: usize = 0;
@@ -100,6 +110,14 @@ impl Selector {
         };
         let count = self.ranked.iter().enumerate().take_while(fits).count();
         self.keep_first(count, views);
+        most
+    }
+
+    /// If this guess is wrong, sending still stops at the budget, and the next selection is measured.
+    fn fits_easily(&self, bytes: usize) -> bool {
+        let count = self.chosen.len();
+        let has_space = |each: f32| each * count as f32 * UNMEASURED_HEADROOM <= bytes as f32;
+        count >= MIN_UNMEASURED && !self.was_cut && self.update_bytes.is_some_and(has_space)
     }
 
     /// Keeps the most urgent entities that about fill so many bytes. Nothing is ranked if all fit.
@@ -150,6 +168,7 @@ impl Selector {
         acked_round: Option<u64>,
     ) {
         let (gone, left) = self.chosen.split_at(sent.chosen);
+        self.was_cut = !left.is_empty() || self.ranked.len() > self.chosen.len();
         for &index in left.iter().chain(&self.leaving[sent.leaving..]) {
             *views.wait_mut(index) = views.wait(index).max(1.0);
             views.queue(index);
