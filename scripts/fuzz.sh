@@ -40,9 +40,10 @@ passes() {
     local target=$1 corpus=fuzz/corpus/$1
     if [[ -d $corpus/short ]]; then
         # Short scripts try many more cases. Long ones, which also start from the short ones, reach deeper states.
-        local long=$(((seconds + 3) / 4))
-        ((long == seconds)) ||
-            pass "$target" $((seconds - long)) "$corpus/short" -max_len=48 -use_counters=0 -shrink=1 || return
+        local long=$(((seconds + 3) / 4)) short=(-max_len=48 -use_counters=0 -shrink=1)
+        # Even a short script can leave a room seconds of timeouts to wait out, so the quick ones get more turns.
+        [[ $target != room ]] || short+=(-entropic=1 -entropic_scale_per_exec_time=1)
+        ((long == seconds)) || pass "$target" $((seconds - long)) "$corpus/short" "${short[@]}" || return
         pass "$target" "$long" "$corpus"
     else
         pass "$target" "$seconds" "$corpus" -dict=fuzz/json.dict
