@@ -43,7 +43,7 @@ pub enum Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RemovalReason {
-    /// The entity was despawned. A sender that runs snapwire 0.1.0 gives this reason for every removal.
+    /// The entity was despawned. A sender of the first release gives this reason for every removal.
     Despawned,
     /// It is still there, but out of this peer's range or hidden from it.
     OutOfRange,

@@ -73,7 +73,7 @@ fn the_budget_holds_through_bursts_of_spawns_despawns_and_irregular_ticks() {
 #[test]
 fn an_ample_budget_and_the_priorities_hold_when_updates_suddenly_grow() {
     in_every_format(|config| {
-        let budget = if config.format() == Format::Json { 1_500_000 } else { 100_000 };
+        let budget = if config.format() == Format::Json { 1_100_000 } else { 100_000 };
         let mut pair = Pair::over(&config.with_budget(budget), &network(30, 0, 0.0), 1);
         let entities = pair.spawn_many(40);
         pair.sender.set_priority(entities[39], 100.0).unwrap();
@@ -84,7 +84,7 @@ fn an_ample_budget_and_the_priorities_hold_when_updates_suddenly_grow() {
             ticks += 1;
             fly_all(pair, &entities);
             for &entity in &entities {
-                pair.sender.set_data(entity, filler(400 + ticks % 50)).unwrap();
+                pair.sender.set_data(entity, filler(300 + ticks % 50)).unwrap();
             }
         });
         let [first, last] = ["0", "39"].map(|name| pair.updates_of(name).len());

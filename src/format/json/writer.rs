@@ -35,7 +35,7 @@ pub fn write_state(
 /// gg-web-engine sends an entity without a body, such as a door.
 ///
 /// Data that a reader would take for a body or a mover is written as by [`write_state`], and so are bytes.
-/// A peer with snapwire 0.1.0 refuses an item whose `s` is not a body or a mover.
+/// A peer of the first release refuses an item whose `s` is not a body or a mover.
 ///
 /// ```
 /// use snapwire::json::{Item, write_state_with_plain_data};
