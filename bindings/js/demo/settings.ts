@@ -1,6 +1,6 @@
 // The settings of all tabs. They are in localStorage, so a later tab finds them and the last change wins.
 
-export type Format = "binary" | "json";
+export type Format = "binary-v2" | "json";
 
 export interface Settings {
   format: Format;
@@ -15,7 +15,7 @@ const PREFIX = "snapwire-demo/";
 export function readSettings(): Settings {
   const read = (name: keyof Settings): string | null => localStorage.getItem(PREFIX + name);
   return {
-    format: read("format") === "json" ? "json" : "binary",
+    format: read("format") === "json" ? "json" : "binary-v2",
     delay: Number(read("delay")) || 0,
     loss: Number(read("loss")) || 0,
   };

@@ -241,7 +241,7 @@ test("a wrong argument is named, and the crate's own errors keep their words", (
 });
 
 test("a damaged packet is at most an error, and the stream goes on", () => {
-  for (const format of ["binary", "binary-v1", "json"] as const) {
+  for (const format of ["binary-v2", "binary-v1", "json"] as const) {
     const random = seeded(1);
     const stream = new Stream({ format });
     const { sender, receiver } = stream;

@@ -12,7 +12,7 @@ await init();
 const START = { x: 0, y: 0.3, z: 0 };
 
 for (const dimensions of DIMENSIONS) {
-  for (const format of ["binary", "json"] as const) {
+  for (const format of ["binary-v2", "json"] as const) {
     test(`a box is grabbed, thrown and inherited, in ${dimensions}D and ${format}`, () => {
       const table = new Table({ dimensions, format });
       const { ann, bob } = table;

@@ -65,7 +65,7 @@ function rounded(value: unknown): unknown {
   return JSON.parse(JSON.stringify(value, round));
 }
 
-for (const format of ["binary", "binary-v1", "json"] as const) {
+for (const format of ["binary-v2", "binary-v1", "json"] as const) {
   describe(format, () => {
     test("bodies and movers come back as the same objects, in 2D and 3D", () => {
       for (const [dimensions, states] of [

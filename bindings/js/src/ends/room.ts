@@ -26,7 +26,12 @@ export type RoomEvent<F extends Schema = Schema> =
   | { type: "fields"; id: EntityId; changed: (keyof F & string)[] }
   | { type: "message"; from: string; message: Message }
   /** The room has given up on a reliable message, which may have arrived all the same. */
-  | { type: "undelivered"; to: string; message: Message; reason: "disconnected" | "unsupported" | "notReading" };
+  | {
+      type: "undelivered";
+      to: string;
+      message: Message;
+      reason: "disconnected" | "unsupported" | "notReading";
+    };
 
 export interface RoomSpawnOptions<
   D extends Dimensions = 3,

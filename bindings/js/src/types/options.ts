@@ -32,8 +32,8 @@ export interface Tuning {
 /** The settings of any end. Give both ends the same. Times are in milliseconds, and lengths in the world's units. */
 export interface StreamOptions<D extends Dimensions = 3, F extends Schema = Schema> {
   dimensions?: D;
-  /** The default, `"binary"`, is version 2. A binary end reads either version. */
-  format?: "binary" | "binary-v1" | "json";
+  /** The default is `"binary-v2"`. A binary end reads either version. */
+  format?: "binary-v2" | "binary-v1" | "json";
   /** The game's own values on entities, such as `{ health: { int: [0, 100] } }`. */
   fields?: F;
   /** JSON has every digit unless this is given. */
@@ -67,7 +67,7 @@ export interface EndpointOptions<
   F extends Schema = Schema,
   C extends Schema = Schema,
 > extends StreamOptions<D, F> {
-  format?: "binary";
+  format?: "binary-v2";
   /** What a player's command holds. */
   commands?: C;
   /** Ticks a second. The default is 60. */

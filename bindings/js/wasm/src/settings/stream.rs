@@ -15,7 +15,7 @@ extern "C" {
 type NewConfig = fn(Profile) -> Config;
 
 const FORMATS: [(&str, NewConfig); 3] =
-    [("binary", Config::binary_v2), ("binary-v1", Config::binary), ("json", |_| Config::json())];
+    [("binary-v2", Config::binary_v2), ("binary-v1", Config::binary), ("json", |_| Config::json())];
 
 pub fn config(options: &mut Options) -> Result<Config> {
     let new = options.get("format")?.map_or(Ok(FORMATS[0].1), |format| format.choice(&FORMATS))?;
