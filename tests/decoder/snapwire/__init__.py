@@ -1,0 +1,1 @@
+"""A second decoder of snapwire's formats, written from `schema/` alone."""

@@ -1,0 +1,1 @@
+"""Streams in JSON: `message.schema.json`."""

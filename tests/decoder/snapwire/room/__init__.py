@@ -1,0 +1,1 @@
+"""The messages of a room, and the saved room: `room-messages.md` and `room.md`."""

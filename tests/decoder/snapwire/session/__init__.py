@@ -1,0 +1,1 @@
+"""The datagrams of a server and a client: `datagram.md`."""

@@ -1,1 +1,0 @@
-"""A second decoder of snapwire's binary format, version 1, written from `schema/` alone."""
