@@ -71,7 +71,7 @@ USED = {
 UNUSED = {
     *("mode 3", "surprise 5", "code 0", "an angle beyond half a turn"),
     *("a fragment that is dropped", "a transfer that is replaced"),
-    *("fields too old to keep"),
+    "fields too old to keep",
     "ignored: a packet of another stream",
     "ignored: a packet without an anchor that builds on a roster",
     "ignored: a roster that is not kept",
