@@ -14,6 +14,7 @@ from snapwire.common.attributes import Payload
 from snapwire.common.bits import Bits, Malformed
 from snapwire.common.codes import SCHEMA
 from snapwire.common.recording import read_recording
+from snapwire.json_format.fields import without_fields
 from snapwire.json_format.receiver import Receiver as JsonReceiver
 from snapwire.room.packet import read_packet, unwrapped
 from snapwire.room.reader import RoomReader
@@ -88,6 +89,11 @@ class SavedRooms(unittest.TestCase):
             {"name": name, "fields": e.fields, "data": e.item.attributes["data"]} for name, e in entities
         ]
         same("entities", decoded, lines("v2/saved-room-v2.jsonl"))
+
+    def test_fields_go_to_the_nearest_step_and_null_is_not_set(self) -> None:
+        # In doubles, 0.235 / 0.01 is below 23.5, and 0.235 * 100 is not.
+        data = {"json": '{"fuel":0.235,"yaw":7,"label":null}'}
+        same("fields", without_fields(data, schema_of_fields()), [{"fuel": 0.24, "yaw": 0.72}, None])
 
     def test_every_kind_of_entity_has_its_values(self) -> None:
         room = read_saved_room((GOLDEN / "room-v1.swrm").read_bytes())

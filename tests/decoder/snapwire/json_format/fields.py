@@ -1,5 +1,8 @@
 """Fields in formats without a schema, where they are keys of the data."""
 
+import math
+
+from ..common.arithmetic import limit
 from ..common.attributes import Payload, parse_json
 from ..common.bits import Malformed
 from ..v2.schema import Field, Kind, Schema, Value, round_away
@@ -11,8 +14,9 @@ def without_fields(data: Payload, schema: Schema) -> tuple[dict[str, object], Pa
     keys = parse_json(data["json"]) if data and "json" in data else None
     if not isinstance(keys, dict):
         return {}, data
-    fields = {f.name: f.shown(f.checked(_value(f, keys.pop(f.name)))) for f in schema if f.name in keys}
-    return fields, data if not fields else json_payload(keys) if keys else None
+    found = {field: keys.pop(field.name) for field in schema if field.name in keys}
+    fields = {f.name: f.shown(f.checked(_value(f, value))) for f, value in found.items() if value is not None}
+    return fields, data if not found else json_payload(keys) if keys else None
 
 
 def _value(field: Field, written: object) -> Value:
@@ -35,4 +39,10 @@ def _value(field: Field, written: object) -> Value:
 def _steps(field: Field, number: object) -> int:
     if isinstance(number, bool) or not isinstance(number, int | float):
         raise Malformed(f"{field.name} is not a number")
-    return round_away(number / field.step)
+    n, power = field.decimal
+    steps = round_away(number * power / n)
+    if field.kind != Kind.ANGLE or abs(steps) <= field.limits[1]:
+        return steps
+    if abs(number) > math.pi:
+        number = (math.fmod(number, math.tau) + math.pi) % math.tau - math.pi
+    return limit(round_away(number * power / n), *field.limits)

@@ -45,16 +45,19 @@ def read_parameters(bits: Bits) -> Parameters:
 
 class KeptParameters:
     def __init__(self) -> None:
-        #: By revision, with the packet that they first came in.
-        self._kept: dict[int, tuple[int, Parameters]] = {}
+        #: The newest first, each with the packet that it first came in.
+        self._kept: list[tuple[int, Parameters]] = []
 
     def keep(self, sequence: int, parameters: Parameters) -> None:
-        self._kept.setdefault(parameters.revision, (sequence, parameters))
-        if len(self._kept) > KEPT_PARAMETERS:
-            del self._kept[min(self._kept)]
+        for index, (first, known) in enumerate(self._kept):
+            if known == parameters:
+                self._kept[index] = min(first, sequence), known
+                return
+        self._kept.insert(sum(first > sequence for first, _ in self._kept), (sequence, parameters))
+        del self._kept[KEPT_PARAMETERS:]
 
     def newest(self, horizon: int | None) -> Parameters:
-        for _, (sequence, parameters) in sorted(self._kept.items(), reverse=True):
-            if horizon is not None and sequence <= horizon:
+        for first, parameters in self._kept:
+            if horizon is not None and first <= horizon:
                 return parameters
         raise MissingBaseline("the parameters are not kept")

@@ -81,8 +81,8 @@ def _after_drops(bits: Bits, earlier: list[int]) -> set[int]:
     remaining, index = set(earlier[front : front + n]), front
     for _ in range(count):
         index += bits.number("drop: gap", log2(max(1, 3 * n // (4 * count + 4))))
-        require(index < front + n, "a dropped entry does not exist")
-        remaining.remove(earlier[index])
+        require(index < len(earlier), "a dropped entry does not exist")
+        remaining.discard(earlier[index])
         index += 1
     return remaining
 

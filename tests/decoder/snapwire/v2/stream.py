@@ -50,7 +50,7 @@ class Stream(BaseStream):
         self._states: dict[int, Runs[State]] = defaultdict(lambda: Runs(KEPT_STATES))
         self._fields: dict[int, Runs[Fields]] = defaultdict(lambda: Runs(KEPT_FIELDS))
         self._tunings: Runs[Tuning] = Runs(KEPT_TUNINGS)
-        self._tunings.keep(-1, dict.fromkeys(self.schema, FieldTuning()))
+        self._tunings.keep(0, dict.fromkeys(self.schema, FieldTuning()))
 
     def read(self, bits: Bits, header: Header) -> Body:
         """Changes nothing."""
@@ -71,8 +71,7 @@ class Stream(BaseStream):
             state.check_halves(self.profile)
         changes = self._read_changes(bits, header, marks) if self.schema else Changes(None, {})
         bits.finish()
-        kept = [(n, state) for n, state in states.items() if state.kind != "empty"]
-        if any(self._states[n].would_split(header.sequence, state) for n, state in kept):
+        if any(self._states[n].would_split(header.sequence, state) for n, state in states.items()):
             raise Ignored("a packet that would split a run of states")
         if any(self._fields[n].would_split(header.sequence, new) for n, new in changes.fields.items()):
             raise Ignored("a packet that would split a run of fields")
@@ -85,7 +84,7 @@ class Stream(BaseStream):
             self.rosters[sequence % KEPT_PACKETS] = body.roster
         if body.parameters:
             self._parameters.keep(sequence, body.parameters)
-        if body.changes.tuning:
+        if body.changes.tuning and sequence > self._tunings.runs[-1].first:
             self._tunings.keep(sequence, body.changes.tuning)
         if body.parcel:
             self._transfers.take(body.parcel, sequence, bits)

@@ -101,4 +101,5 @@ class Transfers:
         if held is None or held.first.id != new.id:
             bits.meet("a transfer that is replaced", held is not None)
             held = self._slots[new.id.slot] = Transfer(new)
-        held.arrived.update(enumerate(new.data, new.offset))
+        if len(held.arrived) < new.length:
+            held.arrived.update(enumerate(new.data, new.offset))
