@@ -1,4 +1,4 @@
-"""Rules of version 2 that no golden stream shows, on packets that are written here with a sound check."""
+"""Refusals and rare rules of version 2, on packets that are written here with a sound check."""
 
 import struct
 import unittest

@@ -44,7 +44,7 @@ USED = {
     *(*(f"motion of {kind}" for kind in KINDS[:4]), "motions in two halves", "an exception", "an escape"),
     *(
         f"{choice} {n}"
-        for choice, count in (("mode", 3), ("still", 2), ("surprise", 5))
+        for choice, count in (("mode", 4), ("still", 2), ("surprise", 6))
         for n in range(count)
     ),
     *(f"{group} {n}" for group in ("fall velocity", "air velocity", "chart change") for n in range(4)),
@@ -66,18 +66,15 @@ USED = {
         "fields joining a run",
         "fields at the limit",
     ),
-}
-#: No golden stream has these, so they rest on the pages alone.
-UNUSED = {
-    *("mode 3", "surprise 5", "code 0", "an angle beyond half a turn"),
-    *("a fragment that is dropped", "a transfer that is replaced"),
-    "fields too old to keep",
+    *("code 0", "an angle beyond half a turn", "a fragment that is dropped", "a transfer that is replaced"),
     "ignored: a packet of another stream",
     "ignored: a packet without an anchor that builds on a roster",
     "ignored: a roster that is not kept",
     "ignored: a packet that would split a run of states",
     "ignored: a packet that would split a run of fields",
 }
+#: No golden stream has this, because a receiver is free to choose when it drops old fields.
+UNUSED = {"fields too old to keep"}
 
 
 @cache

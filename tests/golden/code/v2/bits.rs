@@ -22,6 +22,15 @@ pub fn pack(bits: &[bool]) -> Vec<u8> {
     bits.chunks(8).map(|bits| bits.iter().rev().fold(0, |byte, &bit| byte << 1 | u8::from(bit))).collect()
 }
 
+/// The digits of the code that a family has at a place.
+pub fn lengths_at(family: u64, place: u64) -> &'static [u8] {
+    let text = include_str!("../../../../schema/codes-v2.txt");
+    let line = |kind, index| text.lines().filter_map(|line| line.strip_prefix(kind)).nth(index).unwrap();
+    let codes: String = line("family ", family as usize).split(' ').skip(1).collect();
+    let code = usize::from_str_radix(&codes[2 * place as usize..][..2], 16).unwrap();
+    line("code ", code - 1).as_bytes()
+}
+
 impl<'a> Walk<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         Self { bytes, at: 0, rows: String::new() }
@@ -138,11 +147,7 @@ impl<'a> Walk<'a> {
 
     /// A symbol in the code that a family has at a place.
     pub fn symbol(&mut self, label: &str, family: u64, place: u64) -> u64 {
-        let text = include_str!("../../../../schema/codes-v2.txt");
-        let line = |kind, index| text.lines().filter_map(|line| line.strip_prefix(kind)).nth(index).unwrap();
-        let codes: String = line("family ", family as usize).split(' ').skip(1).collect();
-        let code = usize::from_str_radix(&codes[2 * place as usize..][..2], 16).unwrap();
-        let lengths = line("code ", code - 1).as_bytes();
+        let lengths = lengths_at(family, place);
         self.field(label, format!("symbol({place})"), |walk| {
             // How far the bits so far are beyond the first word of their length.
             let mut offset = 0;
@@ -156,7 +161,7 @@ impl<'a> Walk<'a> {
                     None => offset -= symbols.len(),
                 }
             }
-            panic!("code {code} is not complete")
+            panic!("the code at place {place} is not complete")
         })
     }
 }

@@ -5,6 +5,7 @@
 
 mod bits;
 mod datagram;
+mod edges;
 mod examples;
 mod frames;
 mod games;
@@ -13,6 +14,7 @@ mod room_packet;
 mod rooms;
 mod saved_room;
 mod scenes;
+mod script;
 mod sessions;
 
 use serde_json::Value;
@@ -30,7 +32,7 @@ fn lines(name: &str) -> Vec<Value> {
 
 #[test]
 fn every_recording_decodes_to_its_committed_values() {
-    scenes::NAMES.iter().for_each(|name| assert_replays(&stem(name)));
+    scenes::NAMES.iter().chain(&edges::NAMES).for_each(|name| assert_replays(&stem(name)));
 }
 
 #[test]
@@ -45,6 +47,9 @@ fn write_the_missing_files() {
     };
     for name in scenes::NAMES.into_iter().filter(|name| is_missing(name)) {
         scenes::play(name).save(&stem(name));
+    }
+    for name in edges::NAMES.into_iter().filter(|name| is_missing(name)) {
+        edges::write(name).save(&stem(name));
     }
     write("packets", &packets::make);
     games::ALL.iter().for_each(|game| write(game.name, &|| sessions::make(game)));
