@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use snapwire::fields::{Kind, Value};
-use snapwire::{EntityId, Profile, ReceiveError, Receiver, Sender};
+use snapwire::{EntityId, Profile, ReceiveError, Receiver, Sender, Timestamp};
 
 use super::*;
 use crate::support::*;
@@ -149,4 +149,37 @@ fn fields_count_towards_a_receivers_memory() {
         pair.transmit().iter().find_map(|packet| pair.receiver.receive(pair.now, packet).err())
     });
     assert_eq!(refusal, Some(ReceiveError::TooManyBytes(1 << 17)));
+}
+
+/// The sender has not heard of the overtaken packets, so it goes on building on the value from before them.
+#[test]
+fn a_baseline_outlasts_any_number_of_overtaken_changes() {
+    for overtaken in 1..25 {
+        let config = version_2().with_fields(parse(r#"{"count":{"int":[0,1000]}}"#));
+        let count = config.fields().unwrap().key::<i64>("count").unwrap();
+        let (mut sender, mut receiver) =
+            (Sender::new("host", &config).unwrap(), Receiver::new(&config).unwrap());
+        let (peer, entity) = (sender.add_peer().unwrap(), sender.spawn("a").unwrap());
+        let mut held = Vec::new();
+        for tick in 0..overtaken + 8 {
+            let (now, is_overtaking) = (Timestamp::from_millis(10 * tick), tick == overtaken + 1);
+            match is_overtaking {
+                true => _ = sender.spawn("b").unwrap(),
+                false => sender.set_field(entity, count, tick).unwrap(),
+            }
+            for (_, packet) in std::iter::from_fn(|| sender.poll_transmit(now)) {
+                match (1..=overtaken).contains(&tick) {
+                    true => held.push(packet),
+                    false => _ = receiver.receive(now, &packet).unwrap(),
+                }
+            }
+            if tick == 0 || is_overtaking {
+                while let Some(reply) = receiver.poll_transmit(now) {
+                    sender.receive(peer, now, &reply).unwrap();
+                }
+                held.drain(..).for_each(|packet| _ = receiver.receive(now, &packet).unwrap());
+            }
+        }
+        assert_eq!(receiver.find("a").unwrap().fields().get(count), Some(overtaken + 7));
+    }
 }

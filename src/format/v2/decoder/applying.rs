@@ -158,7 +158,7 @@ impl Packet<'_> {
 /// Keeps the game's fields as baselines, and applies those of the updates that were the newest.
 fn apply_fields(header: &Header, target: &mut Target, tracks: &mut Tracks) {
     let Some(fields) = &mut tracks.fields else { return };
-    fields.keep(header.sequence, header.horizon);
+    fields.keep(header.sequence);
     for (number, row) in fields.changes() {
         let track = tracks.tracks.get(number).filter(|track| track.latest == Some(header.sequence));
         if let Some(id) = track.and_then(|track| track.entity) {

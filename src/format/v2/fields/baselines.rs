@@ -49,12 +49,13 @@ impl Baselines {
         })
     }
 
-    /// Keeps a packet's values. Its sender builds on nothing older than what it had sent by `horizon`.
+    /// Keeps a packet's values. They were coded against those that came by the packet `built_on`, and later ones
+    /// build on nothing older. Packets between that and the horizon may have arrived without the sender's knowing.
     #[inline]
-    pub fn keep(&mut self, schema: &Schema, sequence: u64, horizon: u64, row: Row) {
+    pub fn keep(&mut self, schema: &Schema, sequence: u64, built_on: u64, row: Row) {
         debug_assert!(self.has_place_for(schema, sequence, row));
         if self.runs.is_full() {
-            self.drop_oldest(horizon);
+            self.drop_oldest(built_on);
         }
         if sequence < self.floor {
             return;
@@ -70,9 +71,9 @@ impl Baselines {
         }
     }
 
-    fn drop_oldest(&mut self, horizon: u64) {
+    fn drop_oldest(&mut self, built_on: u64) {
         let excess = if self.runs.len() >= MAX_RUNS { DROPPED_RUNS } else { 0 };
-        let count = self.count_until(horizon).saturating_sub(1 + SPARE_RUNS).max(excess);
+        let count = self.count_until(built_on).saturating_sub(1 + SPARE_RUNS).max(excess);
         if count > 0 {
             self.runs.remove(0..count);
             self.floor = self.runs.labels()[0].first;

@@ -23,8 +23,7 @@ pub(crate) struct FieldsDecoder {
     /// What the last packet brought.
     new_tuning: Tuning,
     has_tuning: bool,
-    /// Each with its entity's number.
-    changes: Rows<u32>,
+    changes: Rows<Subject>,
     change_reader: ChangeReader,
     draft: Values,
 }
@@ -99,7 +98,8 @@ impl FieldsDecoder {
             let names_set =
                 plain_changes.is_some_and(|count| changes.len() as u64 >= count) && reader.take_flag();
             let kept = baselines.get(number);
-            let before = match !names_set || reader.take_flag() {
+            let has_baseline = !names_set || reader.take_flag();
+            let before = match has_baseline {
                 true => baseline.and_then(|sequence| kept?.at(sequence)),
                 false => Some(Row::default()),
             };
@@ -113,7 +113,7 @@ impl FieldsDecoder {
             if kept.is_some_and(|kept| !kept.has_place_for(schema, sequence, draft.row())) {
                 return Err(PacketError::MissingBaseline(number));
             }
-            changes.push(number, draft.row());
+            changes.push(Subject { number, baseline: baseline.filter(|_| has_baseline) }, draft.row());
             place += 1;
         }
         Ok(())
@@ -122,20 +122,24 @@ impl FieldsDecoder {
     /// The fields that the last packet brought, with their entities' numbers.
     #[inline]
     pub fn changes(&self) -> impl Iterator<Item = (u32, Row<'_>)> {
-        self.changes.labels().iter().enumerate().map(|(place, &number)| (number, self.changes.row(place)))
+        self.changes
+            .labels()
+            .iter()
+            .enumerate()
+            .map(|(place, subject)| (subject.number, self.changes.row(place)))
     }
 
     /// Keeps what the last packet brought, for later ones to build on.
-    pub fn keep(&mut self, sequence: u64, horizon: Option<u64>) {
+    pub fn keep(&mut self, sequence: u64) {
         if self.has_tuning && sequence > self.tuning.sequence && self.new_tuning != self.tuning.tuning {
             std::mem::swap(&mut self.tuning, &mut self.earlier_tuning);
             std::mem::swap(&mut self.tuning.tuning, &mut self.new_tuning);
             self.tuning.sequence = sequence;
         }
-        for (place, &number) in self.changes.labels().iter().enumerate() {
+        for (place, &Subject { number, baseline }) in self.changes.labels().iter().enumerate() {
             self.baseline_bytes -= self.baselines.get(number).map_or(0, |kept| kept.bytes_held());
             let kept = self.baselines.get_or_insert_with(number, || Box::new(Baselines::new(&self.schema)));
-            kept.keep(&self.schema, sequence, horizon.unwrap_or(0), self.changes.row(place));
+            kept.keep(&self.schema, sequence, baseline.unwrap_or(0), self.changes.row(place));
             self.baseline_bytes += kept.bytes_held();
         }
     }
