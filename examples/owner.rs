@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use rapier3d::prelude::*;
 use snapwire::bind::capture;
-use snapwire::{Config, Sender};
+use snapwire::{Config, Profile, Sender};
 
 const TICK: Duration = Duration::from_nanos(1_000_000_000 / 60);
 
@@ -17,7 +17,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     socket.connect(replica)?;
     socket.set_nonblocking(true)?;
 
-    let mut sender = Sender::new("owner", &Config::default().with_send_rate(20.0))?;
+    let mut sender = Sender::new("owner", &Config::binary_v2(Profile::default()).with_send_rate(20.0))?;
     let peer = sender.add_peer()?;
     let mut world = PhysicsWorld::new();
     world.insert_collider(ColliderBuilder::cuboid(50.0, 0.5, 50.0), None);

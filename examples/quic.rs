@@ -11,7 +11,7 @@ use quinn::rustls::RootCertStore;
 use quinn::rustls::pki_types::PrivatePkcs8KeyDer;
 use quinn::{ClientConfig, Connection, ConnectionError, Endpoint, SendDatagramError};
 use quinn::{ServerConfig, TransportConfig};
-use snapwire::{Bytes, Config, D2, Receiver, RigidBodyNetState, Sender};
+use snapwire::{Bytes, Config, D2, Profile, Receiver, RigidBodyNetState, Sender};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -50,7 +50,8 @@ async fn main() -> Result<()> {
 
 /// Slides a puck along for a second, and hangs up once the client knows where it stopped.
 pub async fn own(connection: Connection) -> Result<()> {
-    let mut sender = Sender::new("server", &Config::default().with_mtu(mtu(&connection)?))?;
+    let mut sender =
+        Sender::new("server", &Config::binary_v2(Profile::default()).with_mtu(mtu(&connection)?))?;
     let (peer, puck) = (sender.add_peer()?, sender.spawn("puck")?);
     let (start, mut ticks, mut step) = (Instant::now(), tokio::time::interval(TICK), 0u8);
     let idle_space = connection.datagram_send_buffer_space();
@@ -85,7 +86,7 @@ pub async fn own(connection: Connection) -> Result<()> {
 
 /// Prints where the puck is, until the server hangs up.
 pub async fn follow(connection: Connection) -> Result<()> {
-    let mut receiver = Receiver::new(&Config::default())?;
+    let mut receiver = Receiver::new(&Config::binary_v2(Profile::default()))?;
     let (start, mut ticks) = (Instant::now(), tokio::time::interval(TICK));
     loop {
         tokio::select! {

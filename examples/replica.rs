@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rapier3d::prelude::*;
 use snapwire::bind::StreamBinding;
 use snapwire::correct::History;
-use snapwire::{Config, Receiver};
+use snapwire::{Config, Profile, Receiver};
 
 const TICK: Duration = Duration::from_nanos(1_000_000_000 / 60);
 
@@ -18,7 +18,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     socket.connect(socket.peek_from(&mut buffer)?.1)?;
     socket.set_nonblocking(true)?;
 
-    let mut receiver = Receiver::new(&Config::default())?;
+    let mut receiver = Receiver::new(&Config::binary_v2(Profile::default()))?;
     let mut world = PhysicsWorld::new();
     world.insert_collider(ColliderBuilder::cuboid(50.0, 0.5, 50.0), None);
     let mut replicas = StreamBinding::new(History::new(world.gravity.into()));
