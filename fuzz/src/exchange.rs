@@ -144,6 +144,12 @@ impl Past {
 /// The fields that a peer may see of each entity.
 type FieldsByName = BTreeMap<&'static str, Imprint>;
 
+/// What held when a packet was sent. By the time it arrives, its sender may have restarted in another version.
+struct Origin {
+    format: Format,
+    fields: FieldsByName,
+}
+
 struct End {
     /// Those of the sender.
     setup: Setup,
@@ -164,8 +170,8 @@ struct End {
     recent: Vec<Bytes>,
     /// Every packet that was sent to it.
     archive: Vec<Bytes>,
-    /// What the fields were when it sent each packet. Only a run without a threat looks them up.
-    fields_sent: BTreeMap<Bytes, Rc<FieldsByName>>,
+    /// For each packet that it has sent. Only a run without a threat looks them up.
+    origins: BTreeMap<Bytes, Rc<Origin>>,
     /// Follows the packets that are sent to it.
     forger: Forger,
     allowance: Allowance,
@@ -354,7 +360,7 @@ impl Exchange {
         if self.threat != Threat::None || is_for_sender {
             end.take_anything(self.now, packet, is_for_sender);
         } else if let Ok(received) = end.receiver.receive(self.now, packet) {
-            received.updated().for_each(|entity| other.check_was_sent(entity, &other.fields_sent[packet]));
+            received.updated().for_each(|entity| other.check_was_sent(entity, &other.origins[packet]));
         }
     }
 
@@ -395,7 +401,7 @@ impl End {
             incoming: Wire::default(),
             recent: Vec::new(),
             archive: Vec::new(),
-            fields_sent: BTreeMap::new(),
+            origins: BTreeMap::new(),
             forger: Forger::default(),
             allowance: Allowance::default(),
         };
@@ -525,6 +531,10 @@ impl End {
         attributes.flat_map(|it| [&it.data, &it.description]).flatten().map(|it| it.as_bytes().len()).sum()
     }
 
+    fn origin(&self, is_named: bool) -> Origin {
+        Origin { format: self.config.format(), fields: self.visible_fields(is_named) }
+    }
+
     fn visible_fields(&self, is_named: bool) -> FieldsByName {
         let describe = |id| {
             let is_holder = is_named && self.sender.attributes(id).unwrap().holder.as_deref() == Some(PEER);
@@ -553,9 +563,9 @@ impl End {
     }
 
     /// All that both halves have to send. Neither may have anything before the time that it gave.
-    fn transmit(&mut self, now: Timestamp, keeps_fields: bool) -> Vec<Bytes> {
+    fn transmit(&mut self, now: Timestamp, keeps_origins: bool) -> Vec<Bytes> {
         let dues = [self.sender.poll_timeout(), self.receiver.poll_timeout()];
-        let states = self.poll_sender(now, keeps_fields);
+        let states = self.poll_sender(now, keeps_origins);
         let replies: Vec<_> = std::iter::from_fn(|| self.receiver.poll_transmit(now)).collect();
         for (half, packets, due, mtu) in [
             ("sender", &states, dues[0], self.sender_mtu),
@@ -573,23 +583,23 @@ impl End {
     }
 
     /// Returns the peer's packets, and gives the bystander its own.
-    fn poll_sender(&mut self, now: Timestamp, keeps_fields: bool) -> Vec<Bytes> {
+    fn poll_sender(&mut self, now: Timestamp, keeps_origins: bool) -> Vec<Bytes> {
         let (own, others): (Vec<_>, Vec<_>) =
             std::iter::from_fn(|| self.sender.poll_transmit(now)).partition(|(peer, _)| *peer == self.peer);
         if let Some(mut bystander) = self.bystander.take() {
-            let mut fields = None;
+            let mut origin = None;
             for (_, packet) in others {
-                let fields = fields.get_or_insert_with(|| self.visible_fields(false));
+                let origin = origin.get_or_insert_with(|| self.origin(false));
                 let received = bystander.receiver.receive(now, &packet).unwrap();
-                received.updated().for_each(|entity| self.check_was_sent(entity, fields));
+                received.updated().for_each(|entity| self.check_was_sent(entity, origin));
             }
             bystander.answer(&mut self.sender, now);
             self.bystander = Some(bystander);
         }
-        let mut fields = None;
-        for (_, packet) in own.iter().filter(|_| keeps_fields) {
-            let fields = fields.get_or_insert_with(|| Rc::new(self.visible_fields(self.is_peer_named)));
-            self.fields_sent.insert(packet.clone(), fields.clone());
+        let mut origin = None;
+        for (_, packet) in own.iter().filter(|_| keeps_origins) {
+            let origin = origin.get_or_insert_with(|| Rc::new(self.origin(self.is_peer_named)));
+            self.origins.insert(packet.clone(), origin.clone());
         }
         own.into_iter().map(|(_, packet)| packet).collect()
     }
@@ -613,17 +623,14 @@ impl End {
         }
     }
 
-    fn check_was_sent(&self, entity: Entity, fields: &FieldsByName) {
+    fn check_was_sent(&self, entity: Entity, Origin { format, fields }: &Origin) {
         let (past, profile) = (&self.past[entity.name()], self.config.profile());
         let was_set = past.states.iter().rev().any(|(time, state)| {
             let is_then = time.as_micros().abs_diff(entity.captured_at().as_micros()) <= 125;
             (is_then || *state == NetState::Empty) && is_delivery_of(entity.state(), state, profile)
         });
         assert!(was_set, "{entity:?} has a state that was never set: {:?}", past.states);
-        assert!(
-            past.has(entity.attributes(), self.config.format()),
-            "{entity:?} has attributes that were never set"
-        );
+        assert!(past.has(entity.attributes(), *format), "{entity:?} has attributes that were never set");
         assert_eq!(
             fields::describe(entity.fields(), None, true),
             fields[entity.name()],
