@@ -155,11 +155,14 @@ async function throwBox(tab: Page): Promise<void> {
   );
 }
 
-async function switchTo(format: "Binary" | "JSON", clicked: Page, ...others: Page[]): Promise<void> {
+/** The formats, by their labels on the page. */
+const FORMATS = { Binary: "binary-v2", JSON: "json" };
+
+async function switchTo(format: keyof typeof FORMATS, clicked: Page, ...others: Page[]): Promise<void> {
   await clicked.getByLabel(format).check();
   for (const tab of [clicked, ...others]) {
     const read = (): Promise<string> => tab.evaluate(() => demo.session.format);
-    await until(`the room is in ${format}`, read, (now) => now === format.toLowerCase());
+    await until(`the room is in ${format}`, read, (now) => now === FORMATS[format]);
   }
 }
 

@@ -64,5 +64,5 @@ test("a Node client follows a native server over loopback", { timeout: 900_000 }
   client.leave();
   const last = lines.next();
   await playUntil(() => server.exitCode !== null);
-  assert.equal((await last).value, "Goodbye");
+  assert.equal((await last).value, "ClosedByPeer");
 });
