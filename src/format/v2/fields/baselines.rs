@@ -49,7 +49,7 @@ impl Baselines {
         })
     }
 
-    /// Keeps a packet's values. They were coded against those that came by the packet `built_on`, and later ones
+    /// Keeps a packet's values. Their update builds on what came by the packet `built_on`, and later ones
     /// build on nothing older. Packets between that and the horizon may have arrived without the sender's knowing.
     #[inline]
     pub fn keep(&mut self, schema: &Schema, sequence: u64, built_on: u64, row: Row) {

@@ -98,8 +98,7 @@ impl FieldsDecoder {
             let names_set =
                 plain_changes.is_some_and(|count| changes.len() as u64 >= count) && reader.take_flag();
             let kept = baselines.get(number);
-            let has_baseline = !names_set || reader.take_flag();
-            let before = match has_baseline {
+            let before = match !names_set || reader.take_flag() {
                 true => baseline.and_then(|sequence| kept?.at(sequence)),
                 false => Some(Row::default()),
             };
@@ -113,7 +112,7 @@ impl FieldsDecoder {
             if kept.is_some_and(|kept| !kept.has_place_for(schema, sequence, draft.row())) {
                 return Err(PacketError::MissingBaseline(number));
             }
-            changes.push(Subject { number, baseline: baseline.filter(|_| has_baseline) }, draft.row());
+            changes.push(Subject { number, baseline }, draft.row());
             place += 1;
         }
         Ok(())
