@@ -144,10 +144,14 @@ impl OwnCommands {
 pub(super) struct OthersCommands(BTreeMap<u32, BTreeMap<u64, Arc<Values>>>);
 
 impl OthersCommands {
-    /// Returns false, and adds nothing, if there are this many other players already.
-    pub fn add(&mut self, player: u32, run: CommandRun, schema: &Schema, max_players: usize) -> bool {
-        if self.0.len() >= max_players && !self.0.contains_key(&player) {
-            return false;
+    /// A client is not told who has left. So when there are this many players already, the one whose commands
+    /// stopped first is forgotten.
+    pub fn add(&mut self, player: u32, run: CommandRun, schema: &Schema, max_players: usize) {
+        if self.0.len() >= max_players
+            && !self.0.contains_key(&player)
+            && let Some((&stalest, _)) = self.0.iter().min_by_key(|(_, known)| known.keys().next_back())
+        {
+            self.0.remove(&stalest);
         }
         let known = self.0.entry(player).or_default();
         let mut before: Option<Arc<Values>> = None;
@@ -159,7 +163,6 @@ impl OthersCommands {
         while known.len() > MAX_FORWARDED {
             known.pop_first();
         }
-        true
     }
 
     /// Forgets the commands before a tick, and the players that have no others.

@@ -141,9 +141,8 @@ impl Intake<'_> {
 
     fn hear_forwarded(&mut self, forwarded: &Forwarded) -> Result<(), PacketError> {
         let run = CommandRun::from_bytes(&forwarded.run, &self.config.commands)?;
-        let limit = self.config.stream.max_peers;
-        let is_added = self.play.others.add(forwarded.player, run, &self.config.commands, limit);
-        is_added.then_some(()).ok_or(PacketError::Limit { what: "players", limit })
+        self.play.others.add(forwarded.player, run, &self.config.commands, self.config.stream.max_peers);
+        Ok(())
     }
 
     fn hear_packet(&mut self, packet: &[u8], tick: u64, fence: u64) -> Result<(), ReceiveError> {
